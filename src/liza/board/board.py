@@ -17,6 +17,8 @@ from liza.rules.turn import Outage, Seat, Turn
 
 T = TypeVar("T")
 LIZA = "liza"  # The author of what code did by itself.
+# Stored on every board, so they must outlast any renaming of these classes.
+_STATE_KEYS: dict[type, str] = {Goal: "goal", Sprint: "sprint", Config: "config", Spent: "spent"}
 
 
 class Event(Record, frozen=True):
@@ -55,12 +57,12 @@ class Board(Store):
         return self._one(Spent)
 
     def set(self, value: Goal | Sprint | Config | Spent) -> None:
-        self.put("state", type(value).__name__.lower(), value)
+        self.put("state", _STATE_KEYS[type(value)], value)
 
     def _one(self, shape: type[T]) -> T:
-        value = self.get("state", shape.__name__.lower(), shape)
+        value = self.get("state", _STATE_KEYS[shape], shape)
         if value is None:
-            raise self.damaged(f"it has no {shape.__name__.lower()}")
+            raise self.damaged(f"it has no {_STATE_KEYS[shape]}")
         return value
 
     # Tasks

@@ -10,13 +10,15 @@ from typing import Any
 
 Group = dict[str, Any]
 
+HOOK_SCRIPT = Path(__file__).with_name("__main__.py")  # Users' settings name this path, so it must not move.
+
 _GUARDED_TOOLS = "Bash|Read|Grep|Write|Edit|MultiEdit|NotebookEdit|apply_patch"
 _TIMEOUT = 30  # A hook that times out lets the call through, so allow for a machine under load.
 
 
 def command(*args: str) -> str:
     """Isolated and without `site`: quick, and out of reach of the project's own Python settings."""
-    return shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("__main__.py")), *args])
+    return shlex.join([sys.executable, "-IS", str(HOOK_SCRIPT), *args])
 
 
 def group(matcher: str, *commands: str, **more: object) -> Group:

@@ -16,7 +16,9 @@ class LeftAlone(Exception):
     """The file is the user's, or cannot be read. The message completes a sentence that begins with its path."""
 
 
-class _Change(Record, frozen=True, tag=True):
+class _Change(Record, frozen=True):
+    """The tag of each subclass is stored in users' receipts, so it must outlast any renaming."""
+
     path: str
 
     @property
@@ -24,7 +26,7 @@ class _Change(Record, frozen=True, tag=True):
         return Path(self.path)
 
 
-class Link(_Change, frozen=True):
+class Link(_Change, frozen=True, tag="Link"):
     target: str
 
     def holds(self) -> bool:
@@ -39,7 +41,7 @@ class Link(_Change, frozen=True):
         self.file.unlink()
 
 
-class File(_Change, frozen=True):
+class File(_Change, frozen=True, tag="File"):
     text: str
 
     def holds(self) -> bool:
@@ -54,7 +56,7 @@ class File(_Change, frozen=True):
         self.file.unlink()
 
 
-class Lines(_Change, frozen=True):
+class Lines(_Change, frozen=True, tag="Lines"):
     """Text added to a file, so that its comments and layout stay. A TOML file must parse before and after."""
 
     text: str
@@ -84,7 +86,7 @@ class Lines(_Change, frozen=True):
         rewrite(self.file, f"{before}{found[:1]}{after}"[1:])
 
 
-class Setting(_Change, frozen=True):
+class Setting(_Change, frozen=True, tag="Setting"):
     """One value in a JSON file, or with `listed`, one item of a list there."""
 
     keys: tuple[str, ...]
