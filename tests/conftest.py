@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from liza.turn import sandbox
+from liza.execution import sandbox
 from support import vendors
 from support.endpoint import Endpoint
 from support.project import Project

@@ -2,13 +2,13 @@
 
 import socket
 import subprocess
-from pathlib import Path
 
 import psutil
 
+from support import ROOT
 from support.project import LIZA, wait_until
 
-TEMPORAL = Path(__file__).parents[2] / ".tools/temporal/bin/temporal"
+TEMPORAL = ROOT / ".tools/temporal/bin/temporal"
 
 
 def free_port():

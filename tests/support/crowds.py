@@ -4,13 +4,13 @@ import time
 
 from msgspec.structs import replace
 
-from liza.operations import seats, turns
+from liza.model import pipeline_file
+from liza.model.config import Route
+from liza.model.evidence import Check, Evidence, Finding, Strength
+from liza.model.review import Objection
+from liza.model.task import Approval, Checkpoint, Handoff, Stage, Subtask, Task
+from liza.operations.agent import seats, turns
 from liza.operations.workspace import Workspace
-from liza.rules import pipeline_file
-from liza.rules.config import Route
-from liza.rules.evidence import Check, Evidence, Finding, Strength
-from liza.rules.review import Objection
-from liza.rules.task import Approval, Checkpoint, Handoff, Stage, Subtask, Task
 from liza.supervisor import prompts
 from support.project import wait_until
 

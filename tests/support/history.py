@@ -4,14 +4,16 @@ import time
 
 from liza.git.private import Work
 from liza.git.repo import Repo
-from liza.operations import branch, goals, seats, tasks, turns, work
+from liza.model.config import Config, Route
+from liza.model.evidence import Check, Evidence
+from liza.model.goal import Landing
+from liza.model.review import Verdict
+from liza.model.task import Checkpoint, Subtask
+from liza.model.turn import Outcome, TurnResult, Usage
+from liza.operations.agent import seats, turns
+from liza.operations.goal import branch, goals
+from liza.operations.task import tasks, work
 from liza.operations.workspace import Caller
-from liza.rules.config import Config, Route
-from liza.rules.evidence import Check, Evidence
-from liza.rules.goal import Landing
-from liza.rules.review import Verdict
-from liza.rules.task import Checkpoint, Subtask
-from liza.rules.turn import Outcome, TurnResult, Usage
 
 PASSED = Evidence((), (Check("pytest", 0, 1.5, "12 passed"),), ("work.txt",))
 PRICED = Usage(100, 10, 1000, 0, 0.25)

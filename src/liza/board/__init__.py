@@ -1,1 +1,1 @@
-"""The blackboard: SQLite is the truth, and the YAML files are views of it."""
+"""The board: SQLite, its migrations, and typed queries."""

@@ -8,12 +8,12 @@ import msgspec
 from msgspec.structs import replace
 
 from liza.board.store import Store
-from liza.rules.config import Config
-from liza.rules.goal import Goal, Spent, Sprint
-from liza.rules.record import Record
-from liza.rules.refusal import Refusal, unknown
-from liza.rules.task import DELIVERED, LIVE, TERMINAL, Stage, Task
-from liza.rules.turn import Outage, Seat, Turn
+from liza.model.config import Config
+from liza.model.goal import Goal, Spent, Sprint
+from liza.model.task import DELIVERED, LIVE, TERMINAL, Stage, Task
+from liza.model.turn import Outage, Seat, Turn
+from liza.util.record import Record
+from liza.util.refusal import Refusal, unknown
 
 T = TypeVar("T")
 LIZA = "liza"  # The author of what code did by itself.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import apsw
 
-from liza.rules.refusal import Refusal
+from liza.util.refusal import Refusal
 
 # Append only: a released entry never changes. `PRAGMA user_version` counts those applied.
 MIGRATIONS = (

@@ -10,8 +10,8 @@ import apsw
 import msgspec
 
 from liza.board import schema
-from liza.board.bells import Bells
-from liza.rules.refusal import Refusal
+from liza.board.notifications import Bells
+from liza.util.refusal import Refusal
 
 T = TypeVar("T")
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from liza.rules.refusal import Refusal
+from liza.util.refusal import Refusal
 
 if TYPE_CHECKING:
-    from liza.supervisor.remote.server import Cluster
+    from liza.remote.server import Cluster
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -40,7 +40,7 @@ def take(options: dict[str, Any], *, required: bool = False) -> "Cluster | None"
             remedy="in Liza's source folder, pip install '.[temporal]'",
             code="temporal",
         )
-    from liza.supervisor.remote.server import Cluster
+    from liza.remote.server import Cluster
 
     return Cluster(address, os.path.abspath(url) if os.path.exists(url) else url, insecure)
 

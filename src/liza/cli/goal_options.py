@@ -8,12 +8,12 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
+from liza.agents.providers import catalog
 from liza.commands.call import Call
 from liza.git import command as git
 from liza.git.repo import Repo
-from liza.operations import goals
-from liza.providers import catalog
-from liza.rules.config import KEYS, Config
+from liza.model.config import KEYS, Config
+from liza.operations.goal import goals
 
 OF_A_NEW_GOAL = {
     "spec": "--spec",

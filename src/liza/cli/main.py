@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from liza.commands import dispatch
+from liza.commands import dispatch, view_sync
 from liza.commands.call import INTERRUPTED, Call, Reply
 from liza.commands.verb import json_option
 from liza.git.repo import work_ref
+from liza.model.task import Task
+from liza.model.turn import Turn
 from liza.operations.workspace import Workspace
-from liza.rules.refusal import Refusal
-from liza.rules.task import Task
-from liza.rules.text import printable
-from liza.rules.turn import Turn
+from liza.util.refusal import Refusal
+from liza.util.text import printable
 
 if TYPE_CHECKING:
     from liza.git.private import Work
@@ -76,7 +76,7 @@ class PersonsCall(Call):
     @cached_property
     def workspace(self) -> Workspace:
         workspace = Workspace(self.root)
-        workspace.read_edits()
+        view_sync.read_edits(workspace)
         _warn(workspace)
         return workspace
 
@@ -87,7 +87,7 @@ class PersonsCall(Call):
         return checkout.private.work()
 
     def await_gates(self, turn: Turn, task: Task) -> None:
-        from liza.supervisor import checks
+        from liza.landing import checks
 
         checks.check_now(self.workspace, task)
 
@@ -128,7 +128,7 @@ def _current_folder() -> Path:
 
 def _refresh_views(call: Call) -> None:
     try:
-        call.workspace.refresh_views()
+        view_sync.refresh(call.workspace)
         _warn(call.workspace)
     except Refusal:
         return  # The command has reported the same trouble, or did not depend on it.

@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, Any
 import click
 from msgspec.structs import replace
 
+from liza.agents.providers import catalog
+from liza.checkouts.manager import Site
 from liza.commands import formats
 from liza.commands.call import INTERRUPTED, NEEDS_HUMAN, Call, Reply
 from liza.commands.verb import TEXT, Section, assignments, verb
 from liza.git import command as git
+from liza.model import config as settings
+from liza.model.config import Config
+from liza.model.review import Verdict
+from liza.model.turn import HUMAN
 from liza.pairing import entries, guidance, landing, moves, rounds, worktree
 from liza.pairing.blackboard import Blackboard, locate, site_of
 from liza.pairing.increment import DOER, LANDING, OVER, TERMINAL, Increment, Phase
-from liza.providers import catalog
-from liza.rules import config as settings
-from liza.rules.config import Config
-from liza.rules.refusal import Refusal
-from liza.rules.review import Verdict
-from liza.rules.text import one_line, plural, printable
-from liza.rules.turn import HUMAN
-from liza.turn.site import Site
+from liza.util.refusal import Refusal
+from liza.util.text import one_line, plural, printable
 
 if TYPE_CHECKING:
     from liza.pairing.headless import Team
@@ -142,7 +142,7 @@ def _staffed(call: Call, increment: Increment, options: dict[str, Any]) -> Incre
 
 
 def _opening(site: Site, increment: Increment, path: Path) -> str:
-    from liza.cli import opening
+    from liza.cli import start_summary
 
     config = increment.config
     rows = [
@@ -152,9 +152,13 @@ def _opening(site: Site, increment: Increment, path: Path) -> str:
         ("Lands on", increment.topic_branch),
         ("Stages", ", ".join(stage.name for stage in increment.stages)),
         ("Gates", "delegated (yolo); your branch is not moved" if increment.yolo else "yours"),
-        *opening.command_rows(site, config, increment.base_sha),
-        *(("CLI", opening.billing(config, agent.cli, name)) for name, agent in increment.agents.items() if agent.cli),
-        ("Sandbox", opening.confinement(config)),
+        *start_summary.command_rows(site, config, increment.base_sha),
+        *(
+            ("CLI", start_summary.billing(config, agent.cli, name))
+            for name, agent in increment.agents.items()
+            if agent.cli
+        ),
+        ("Sandbox", start_summary.confinement(config)),
     ]
     return _with_our_options(formats.table([], rows)) + "\n"
 

@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, TextIO
 
-from liza.board import bells
+from liza.board import notifications
 from liza.board.board import Event
 from liza.commands import formats, narration
-from liza.operations import standing
+from liza.model.config import Mode
 from liza.operations.workspace import Workspace
-from liza.rules import times
-from liza.rules.config import Mode
-from liza.rules.text import one_line
+from liza.reports import goal_status
+from liza.util import times
+from liza.util.text import one_line
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -52,7 +52,7 @@ def shown(workspace: Workspace, stream: TextIO) -> Iterator[None]:
         while not last:
             select.select([bell], [], [], 1 if live else None)
             done.wait(0.1)  # Takes in a burst of changes at once.
-            bells.silence(bell)
+            notifications.silence(bell)
             last = done.is_set()
             events = workspace.board.events(after=seen)
             for line in filter(None, (_line(event, started) for event in events)):
@@ -122,6 +122,6 @@ def _panel(workspace: Workspace, started: float) -> str:
         ]
         lines.append(formats.table([], rows, "  "))
     lines += [f"  {line}" for line in _pauses(workspace)]
-    if halt := standing.halt(workspace):
+    if halt := goal_status.halt(workspace):
         lines.append(f"  {one_line(halt.message)} Next: {halt.remedy}")
     return "\n".join(lines)

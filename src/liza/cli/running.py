@@ -4,24 +4,26 @@ from collections.abc import Sequence
 
 import click
 
-from liza.cli import closing, progress
+from liza.cli import end_summary, progress
+from liza.commands import view_sync
 from liza.commands.call import Call, Reply
-from liza.operations import plans, reading_copy, sprints
+from liza.landing import human_commits
+from liza.model.task import Task
+from liza.operations.goal import plans, reading_copy, sprints
 from liza.operations.workspace import Workspace
-from liza.rules.refusal import Refusal
-from liza.rules.task import Task
-from liza.rules.text import printable
-from liza.supervisor import detach, host, human_commits
+from liza.supervisor import detach, main_loop
+from liza.util.refusal import Refusal
+from liza.util.text import printable
 
 
-def until_done(call: Call, workspace: Workspace, open_runner: host.OpenRunner | None = None) -> Reply:
+def until_done(call: Call, workspace: Workspace, open_runner: main_loop.OpenRunner | None = None) -> Reply:
     while True:
         with progress.shown(workspace, progress.stream_for(call.json)):
-            ending = host.supervise(workspace, open_runner=open_runner)
-        reply = closing.summary(workspace, ending)
+            ending = main_loop.supervise(workspace, open_runner=open_runner)
+        reply = end_summary.summary(workspace, ending)
         if not (call.interactive and any(need.kind == "checkpoint" for need in ending.needs)):
             return reply
-        workspace.refresh_views()
+        view_sync.refresh(workspace)
         click.echo(printable(reply.text))
         if not _pass_checkpoint(workspace, call.caller.name):
             return Reply(reply.result, "It stays at the checkpoint.\n  next: liza run", reply.code)

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from liza.agents.providers import catalog
 from liza.hooks.clis import CLIS
 from liza.install import project, suggestion
-from liza.providers import catalog
-from liza.rules.refusal import suggestion as nearest
+from liza.util.refusal import suggestion as nearest
 
 
 def ask(root: Path, options: dict[str, Any]) -> tuple[list[str], str | None]:

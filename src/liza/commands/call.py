@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from liza.git.repo import find_root
+from liza.model.task import Task
+from liza.model.turn import Turn
 from liza.operations.workspace import Caller, Workspace
-from liza.rules import documents
-from liza.rules.record import Record
-from liza.rules.refusal import Refusal
-from liza.rules.task import Task
-from liza.rules.turn import Turn
+from liza.util import documents
+from liza.util.record import Record
+from liza.util.refusal import Refusal
 
 if TYPE_CHECKING:
     from liza.git.private import Work

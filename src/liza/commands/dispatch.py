@@ -13,8 +13,8 @@ from click.exceptions import NoArgsIsHelpError
 
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section
-from liza.rules.refusal import Refusal, suggestion
-from liza.rules.text import printable
+from liza.util.refusal import Refusal, suggestion
+from liza.util.text import printable
 
 _ALIASES = {"watch": "tui", "checkpoint": "sprint-checkpoint"}
 

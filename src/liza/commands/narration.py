@@ -1,10 +1,10 @@
 """The run in words, for the terminal of `liza run` and for the dashboard."""
 
-from liza.board import shapes
 from liza.board.board import LIZA, Event
-from liza.rules.goal import Spent
-from liza.rules.text import one_line, plural
-from liza.rules.times import span
+from liza.model.goal import Spent
+from liza.util.text import one_line, plural
+from liza.util.times import span
+from liza.views import shapes
 
 _UNSAID = {"created", "submission_received", "pre_execution_checkpoint", "task_output_set", "config_changed"}
 _ALERTED = {"blocked", "circuit_breaker_tripped"}

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from liza.board import shapes, trouble
-from liza.board.shapes import Shape
 from liza.commands.call import Call
-from liza.operations import human_notes
-from liza.rules.refusal import unknown
-from liza.rules.task import Task
-from liza.rules.times import span, stamp
+from liza.model.task import Task
+from liza.operations.goal import human_notes
+from liza.util.refusal import unknown
+from liza.util.times import span, stamp
+from liza.views import health_shapes, shapes
+from liza.views.shapes import Shape
 
 Lazy = dict[str, Callable[[], Any]]
 
@@ -36,9 +36,9 @@ class Queries:
             "metrics": self.metrics,
             "human_notes": self._notes,
             "quarantined_verdicts": list,  # A verdict from a turn that lost its claim is refused, never held.
-            "anomalies": lambda: trouble.sections(board)["anomalies"],
-            "discovered": lambda: trouble.sections(board)["discovered"],
-            "circuit_breaker": lambda: trouble.sections(board)["circuit_breaker"],
+            "anomalies": lambda: health_shapes.sections(board)["anomalies"],
+            "discovered": lambda: health_shapes.sections(board)["discovered"],
+            "circuit_breaker": lambda: health_shapes.sections(board)["circuit_breaker"],
         }
         if head in roots:
             return _descend(roots[head](), rest)
@@ -85,11 +85,11 @@ class Queries:
 
     def agents(self) -> dict[str, Shape]:
         """Each agent, with what is computed about it."""
-        from liza.operations import seats  # It loads psutil.
+        from liza.operations.agent import seats  # It loads psutil.
 
         board, config = self._board, self._board.config
         registered, turns = board.seats(), {turn.agent: turn for turn in board.live_turns()}
-        dead, described = seats.orphans(board), shapes.agents(board)
+        dead, described = seats.dead_agents(board), shapes.agents(board)
         for name, shape in described.items():
             seat, turn = registered.get(name), turns.get(name)
             owner = seat.owner if seat else turn and turn.owner

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from liza.commands.call import Call, Reply
-from liza.rules.refusal import Refusal
+from liza.util.refusal import Refusal
 
 MAX_TEXT = 20_000
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from liza.commands.verb import commas, numbered
-from liza.rules.review import Answer, Ruling, Verdict
+from liza.model.review import Answer, Ruling, Verdict
 
 _RULE = "N=accept|counter|refute|escalate:WHY"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
 from liza.git.repo import Repo
-from liza.rules.detection import MANIFEST
+from liza.languages.detection import MANIFEST
 
 _TEST_NAME = re.compile(
     r"(^|/)(test_[^/]*|tests?\.(py|[cm]?[jt]s|sh)|test-[^/]*\.[cm]?js|[^/]*([._-]test|[._]spec|[a-z]Tests?)\.\w+)$"

@@ -1,5 +1,6 @@
 """The one way into the gates."""
 
+import asyncio
 import shlex
 import shutil
 import sys
@@ -9,17 +10,17 @@ from pathlib import Path
 
 from msgspec.structs import astuple, replace
 
-from liza.gates import assertions, harness, reading, secrets
-from liza.gates.bench import Bench
+from liza.checkouts import role_hooks
+from liza.checkouts.checkout import SetupFailed
+from liza.checkouts.manager import Site
+from liza.execution.masking import Mask
+from liza.gates import assertions, runner_changes, secrets, text_checks
 from liza.gates.change import Change, is_prose, is_source
 from liza.gates.results import Result, file_of, files_of, listed
+from liza.gates.run_cache import Bench
 from liza.gates.spec import CheckSpec
 from liza.gates.suite import Suite, Trial, failed
-from liza.rules.evidence import Check, Evidence, Finding, Strength
-from liza.turn import role_hooks
-from liza.turn.checkout import SetupFailed
-from liza.turn.environment import Mask
-from liza.turn.site import Site
+from liza.model.evidence import Check, Evidence, Finding, Strength
 
 _PRE_COMMIT = ".pre-commit-config.yaml"
 
@@ -39,6 +40,15 @@ def examine(site: Site, spec: CheckSpec, stop: threading.Event | None = None) ->
         replace(finding, detail=mask(finding.detail), tests=tuple(map(mask, finding.tests))) for finding in findings
     )
     return Evidence(masked, tuple(gates.bench.checks), gates.change.paths)
+
+
+async def examine_in_thread(site: Site, spec: CheckSpec) -> Evidence:
+    """Cancelling this call ends the gates."""
+    stop = threading.Event()
+    try:
+        return await asyncio.to_thread(examine, site, spec, stop)
+    finally:
+        stop.set()
 
 
 class _Gates:
@@ -91,7 +101,7 @@ class _Gates:
 
     def submission(self) -> Iterator[Finding]:
         spec, change = self.spec, self.change
-        faults = [*reading.broken_references(change, spec.references), *reading.conflict_markers(change)]
+        faults = [*text_checks.broken_references(change, spec.references), *text_checks.conflict_markers(change)]
         if spec.commit != spec.base:
             faults += secrets.committed(change, spec.config.allowed_secrets)
         if spec.writes_code and not change.paths:
@@ -103,12 +113,12 @@ class _Gates:
             yield from self._tests()
         yield from self._other_checks()
         yield from self.hooks()
-        yield from reading.suspicious_code(change)
-        yield from reading.outside_checkpoint(change, spec.announced)
+        yield from text_checks.suspicious_code(change)
+        yield from text_checks.outside_checkpoint(change, spec.announced)
 
     def _tests(self) -> Iterator[Finding]:
         spec, change, test, quick = self.spec, self.change, self.test, self.spec.config.quick_test_cmd
-        settings = harness.changed_files(change, f"{test or ''} ; {quick or ''}", " ; ".join(spec.validation))
+        settings = runner_changes.changed_files(change, f"{test or ''} ; {quick or ''}", " ; ".join(spec.validation))
         code = [path for path in change.code if path not in settings and (spec.writes_code or is_source(path))]
         if runner := [path for path in settings if self.of_base.test or not change.is_new(path)]:
             detail = f"What decides how tests run has changed: {listed(runner)}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Literal
 
-from liza.rules.record import Record
+from liza.util.record import Record
 
 Outcome = Literal["passed", "flaky", "skipped", "failed"]
 _NO_TESTS = 5  # The exit code of pytest, and of unittest since Python 3.12.

@@ -13,10 +13,10 @@ from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 from liza import assets
-from liza.files import scratch_folder
+from liza.checkouts.checkout import Checkout
 from liza.gates.change import is_test_code, is_test_file
 from liza.gates.results import Outcome, Result
-from liza.turn.checkout import Checkout
+from liza.util.files import scratch_folder
 
 Report = Iterator[tuple[str, Outcome]]
 

@@ -11,11 +11,11 @@ from fnmatch import fnmatch
 from functools import cache
 from importlib import import_module
 
+from liza.execution.masking import TOKEN, Mask
 from liza.gates.change import Change, added_lines, is_test_code
 from liza.gates.results import listed
-from liza.rules.detection import MANIFEST
-from liza.rules.evidence import Finding, Strength
-from liza.turn.environment import TOKEN, Mask
+from liza.languages.detection import MANIFEST
+from liza.model.evidence import Finding, Strength
 
 # Those that know a token by its shape. The rest take hashes, addresses and ordinary names for secrets.
 _BY_SHAPE = (

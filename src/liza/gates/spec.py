@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from liza.rules.config import Config
-from liza.rules.record import Record
-from liza.turn.role_hooks import RoleHooks
+from liza.checkouts.role_hooks import RoleHooks
+from liza.model.config import Config
+from liza.util.record import Record
 
 
 class CheckSpec(Record, frozen=True, kw_only=True):

@@ -7,14 +7,14 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from liza.checkouts.checkout import SetupFailed
 from liza.gates import runners
 from liza.gates.assertions import is_rewritten
-from liza.gates.bench import Bench
 from liza.gates.change import Change, is_test_code, is_test_file
 from liza.gates.results import Result, file_of, files_of, listed
-from liza.rules.detection import MANIFEST
-from liza.rules.evidence import Finding, Strength
-from liza.turn.checkout import SetupFailed
+from liza.gates.run_cache import Bench
+from liza.languages.detection import MANIFEST
+from liza.model.evidence import Finding, Strength
 
 _ONE_PROCESS = {"pytest", "unittest"}  # Here one test file can patch what the others see.
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from liza.rules.refusal import Refusal
+from liza.util.refusal import Refusal
 
 MINIMUM = (2, 38)  # The first with `merge-tree --write-tree`.
 _LOCK_PATIENCE = 5.0

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from liza import files
 from liza.git.command import Git, GitError
 from liza.git.repo import Repo
-from liza.rules.record import Record
+from liza.util import files
+from liza.util.record import Record
 
 _CARRIED = re.compile(
     r"(filter|merge|diff|lfs)\.|core\.(hookspath|autocrlf|eol|filemode|ignorecase|precomposeunicode|symlinks)$"

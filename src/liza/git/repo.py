@@ -4,10 +4,10 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
-from liza.files import scratch_folder
 from liza.git.command import Git
-from liza.rules.record import Record
-from liza.rules.refusal import Refusal
+from liza.util.files import scratch_folder
+from liza.util.record import Record
+from liza.util.refusal import Refusal
 
 
 class Merge(Record, frozen=True):

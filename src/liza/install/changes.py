@@ -8,8 +8,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from liza import files
-from liza.rules.record import Record
+from liza.util import files
+from liza.util.record import Record
 
 
 class LeftAlone(Exception):

@@ -5,16 +5,16 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from liza.agents.providers import catalog
+from liza.execution import sandbox
 from liza.git import command as git
 from liza.hooks import documents
 from liza.hooks.clis import CLIS
 from liza.install import home, native, probes, project, receipt
 from liza.install.changes import LeftAlone, Link, Setting
 from liza.install.receipt import Stored
-from liza.providers import catalog
-from liza.rules.record import Record
-from liza.rules.refusal import Refusal
-from liza.turn import sandbox
+from liza.util.record import Record
+from liza.util.refusal import Refusal
 
 OK, WARN, FAIL = "ok", "warn", "fail"
 

@@ -8,11 +8,11 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from liza.agents.providers.base import json_line
 from liza.hooks import session
 from liza.hooks.__main__ import DENY
 from liza.hooks.clis import CLIS
 from liza.install import changes, native
-from liza.providers.base import json_line
 
 _PATIENCE = 30
 _LOGIN = {"claude": ["claude", "auth", "status"], "codex": ["codex", "login", "status"]}

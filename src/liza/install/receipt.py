@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from liza import files
 from liza.install import changes
 from liza.install.changes import Change, File, LeftAlone, Lines, Link, Setting
-from liza.rules.refusal import Refusal
+from liza.util import files
+from liza.util.refusal import Refusal
 
 
 class Report:

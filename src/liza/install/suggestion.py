@@ -5,7 +5,7 @@ from pathlib import Path
 
 from liza.git.repo import Repo
 from liza.hooks import documents
-from liza.rules import detection
+from liza.languages import detection
 
 
 def at_top(root: Path) -> str | None:

@@ -12,8 +12,8 @@ import msgspec
 from liza import assets
 from liza.hooks import documents
 from liza.install import changes
-from liza.rules.record import Record
-from liza.rules.refusal import unknown
+from liza.util.record import Record
+from liza.util.refusal import unknown
 
 PROFILES = ("lean", "balanced", "full")  # Each includes those before it.
 # In order of preference.

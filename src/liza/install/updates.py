@@ -11,11 +11,11 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from liza import files
 from liza.git import command as git
 from liza.hooks import documents
-from liza.rules.record import Record
-from liza.rules.refusal import Refusal
+from liza.util import files
+from liza.util.record import Record
+from liza.util.refusal import Refusal
 
 if TYPE_CHECKING:
     from importlib.metadata import Distribution

@@ -4,19 +4,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from liza import files
-from liza.board import views
 from liza.board.board import Board
-from liza.board.revisions import Rendered
 from liza.git.repo import Repo
-from liza.rules.goal import Progress
-from liza.rules.pipeline import Pipeline
-from liza.rules.record import Record
-from liza.rules.refusal import Refusal
-from liza.rules.turn import HUMAN, Turn
+from liza.model.pipeline import Pipeline
+from liza.model.turn import HUMAN, Turn
+from liza.util import files
+from liza.util.record import Record
+from liza.util.refusal import Refusal
 
 if TYPE_CHECKING:
-    from liza.turn.site import Site
+    from liza.checkouts.manager import Site
 
 STATE = ".liza"
 BOARD = "board.db"
@@ -63,7 +60,7 @@ class Workspace:
 
     @cached_property
     def site(self) -> "Site":
-        from liza.turn.site import Site  # Most commands never touch a checkout.
+        from liza.checkouts.manager import Site  # Most commands never touch a checkout.
 
         return Site(self.repo)
 
@@ -76,7 +73,7 @@ class Workspace:
         path = self.state / PIPELINE
         if not path.exists() or (source := path.read_bytes()) == frozen.source:
             return frozen.pipeline
-        from liza.rules import pipeline_file
+        from liza.model import pipeline_file
 
         edited = pipeline_file.load(source, f"{STATE}/{PIPELINE}")
         if lost := {pair for pair, _ in self.board.counts()} - edited.role_pairs.keys():
@@ -100,22 +97,3 @@ class Workspace:
     def is_supervised(self) -> bool:
         with files.locked(self.leader_lock, wait=False) as free:
             return not free
-
-    def read_edits(self) -> None:
-        """Take in an edit of `state.yaml`, so that what follows sees it."""
-        views.read_edit(self.board, self._take_in)
-
-    def _take_in(self, data: bytes, rendered: Rendered) -> None:
-        from liza.operations import edits
-
-        self.warnings += filter(None, [edits.take_in(self, data, rendered)])
-
-    def refresh_views(self) -> None:
-        if not self.board.in_place():
-            return
-        views.refresh(self.board, self.pipeline, self._take_in)
-        if self.board.sprint.status is not Progress.IN_PROGRESS:
-            from liza.operations import digest
-
-            digest.publish(self)
-            views.refresh(self.board, self.pipeline, self._take_in)  # It may have raised an alert.

@@ -11,16 +11,15 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import asdict, replace
 
-from liza import files
-from liza.board import yaml_text
+from liza.checkouts.manager import Site
+from liza.execution.masking import Mask
 from liza.git.repo import Repo, find_root
+from liza.model import config
 from liza.pairing.increment import CODE, FORMAT_VERSION, Increment, Phase
-from liza.rules import config, documents, times
-from liza.rules.documents import Misfit
-from liza.rules.refusal import Refusal
-from liza.rules.text import printable
-from liza.turn.environment import Mask
-from liza.turn.site import Site
+from liza.util import documents, files, times, yaml_text
+from liza.util.documents import Misfit
+from liza.util.refusal import Refusal
+from liza.util.text import printable
 
 _FENCE = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 _ENTRY = re.compile(r"^#+ .* <!-- (\d+) -->\s*$", re.MULTILINE)  # With the revision that added it.

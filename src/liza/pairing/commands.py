@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from liza.commands import verdicts
 from liza.commands.call import Call, Reply
 from liza.commands.verb import TEXT, Section, Verb, assignments, numbered, verb
+from liza.model.turn import HUMAN
 from liza.pairing import entries, moves, rounds, worktree
 from liza.pairing.blackboard import Blackboard, locate
 from liza.pairing.guidance import Guide
 from liza.pairing.increment import DOER, STAGES, Increment, Judgment
-from liza.rules import documents
-from liza.rules.refusal import Refusal
-from liza.rules.turn import HUMAN
+from liza.util import documents
+from liza.util.refusal import Refusal
 
 _BY_HAND = "See the notes in the file."
 _JUDGMENTS: dict[str, Judgment] = {

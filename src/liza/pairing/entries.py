@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from liza.model.evidence import Evidence
+from liza.model.review import Objection, Standing
 from liza.pairing.increment import Increment
-from liza.rules.evidence import Evidence
-from liza.rules.review import Objection, Standing
 
 # The gates and the ledger word their remedies for a goal's commands.
 _OUR_WORDS = {

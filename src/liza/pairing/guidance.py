@@ -3,15 +3,15 @@
 import shlex
 from pathlib import Path
 
+from liza.model import review
+from liza.model.evidence import Strength
+from liza.model.review import Standing
+from liza.model.turn import HUMAN
 from liza.pairing import entries
 from liza.pairing.blackboard import Blackboard
 from liza.pairing.increment import ANALYSIS, CODE, DOER, LANDING, PLAN, RED_TEST, TERMINAL, Increment, Phase
-from liza.rules import review
-from liza.rules.evidence import Strength
-from liza.rules.record import Record
-from liza.rules.review import Standing
-from liza.rules.text import one_line
-from liza.rules.turn import HUMAN
+from liza.util.record import Record
+from liza.util.text import one_line
 
 _WORK = {
     ANALYSIS: "Find the root cause, with evidence, and change nothing yet.",

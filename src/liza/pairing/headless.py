@@ -9,23 +9,24 @@ from collections.abc import Callable
 
 import click
 
+from liza.agents import transcript
+from liza.agents.providers import catalog
+from liza.agents.spec import Request, Response, TurnSpec
 from liza.commands import dispatch
 from liza.commands.verb import json_option
+from liza.execution.masking import Mask
 from liza.gates.examine import examine
 from liza.gates.spec import CheckSpec
+from liza.model import evidence, review
+from liza.model.turn import PAUSING, Outage, Outcome, Session, TurnResult, Usage
 from liza.pairing import commands, entries, guidance, moves, worktree
 from liza.pairing.blackboard import Blackboard, Page
 from liza.pairing.increment import CODE, DOER, LANDING, OVER, RED_TEST, Increment
-from liza.providers import catalog
-from liza.rules import evidence, review, times
-from liza.rules.refusal import Refusal
-from liza.rules.text import one_line
-from liza.rules.turn import PAUSING, Outage, Outcome, Session, TurnResult, Usage
 from liza.supervisor import contract, prompts
 from liza.supervisor.runner import LocalRunner
-from liza.turn import transcript
-from liza.turn.environment import Mask
-from liza.turn.spec import Request, Response, TurnSpec
+from liza.util import times
+from liza.util.refusal import Refusal
+from liza.util.text import one_line
 
 _TURN_TIMEOUT = 7200
 _FRUITLESS_TURNS = 3  # In a row, before the human is asked to look.

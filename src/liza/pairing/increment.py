@@ -5,10 +5,10 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from liza.rules.config import Config
-from liza.rules.evidence import Finding
-from liza.rules.record import Record
-from liza.rules.review import Objection
+from liza.model.config import Config
+from liza.model.evidence import Finding
+from liza.model.review import Objection
+from liza.util.record import Record
 
 FORMAT_VERSION = 1
 DOER = "doer"

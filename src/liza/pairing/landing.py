@@ -5,13 +5,13 @@ from msgspec.structs import replace
 from liza.gates.examine import examine
 from liza.gates.spec import CheckSpec
 from liza.git.command import Git, GitError
+from liza.model import evidence
+from liza.model.evidence import Strength
+from liza.model.turn import HUMAN
 from liza.pairing import entries, guidance, moves, worktree
 from liza.pairing.blackboard import Blackboard, now
 from liza.pairing.increment import LANDING, Increment, Phase
-from liza.rules import evidence
-from liza.rules.evidence import Strength
-from liza.rules.refusal import Refusal
-from liza.rules.turn import HUMAN
+from liza.util.refusal import Refusal
 
 
 def approve(blackboard: Blackboard, text: str = "", *, seen: Increment | None = None) -> Increment:

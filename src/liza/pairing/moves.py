@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from liza.model import review
+from liza.model.evidence import Evidence
+from liza.model.review import Ledger, Standing, Verdict
+from liza.model.turn import HUMAN
 from liza.pairing.increment import ANALYSIS, CODE, DOER, PLAN, RED_TEST, TERMINAL, Increment, Judgment, Phase, Stage
-from liza.rules import review
-from liza.rules.evidence import Evidence
-from liza.rules.refusal import Refusal
-from liza.rules.review import Ledger, Standing, Verdict
-from liza.rules.turn import HUMAN
+from liza.util.refusal import Refusal
 
 
 class OutOfTurn(Refusal):

@@ -8,20 +8,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from liza.execution.masking import Mask
 from liza.gates.change import is_test_code
 from liza.gates.examine import examine
 from liza.gates.spec import CheckSpec
+from liza.model import evidence
+from liza.model.config import Config
+from liza.model.evidence import Evidence, Finding, Strength
+from liza.model.review import Verdict
+from liza.model.turn import HUMAN
 from liza.pairing import entries, moves, worktree
 from liza.pairing.blackboard import Blackboard, Page, now, site_of
 from liza.pairing.increment import CODE, DOER, FORMAT_VERSION, RED_TEST, Agent, Increment, Judgment, Phase, Stage
-from liza.rules import evidence
-from liza.rules.config import Config
-from liza.rules.evidence import Evidence, Finding, Strength
-from liza.rules.refusal import Refusal
-from liza.rules.review import Verdict
-from liza.rules.text import one_line
-from liza.rules.turn import HUMAN
-from liza.turn.environment import Mask
+from liza.util.refusal import Refusal
+from liza.util.text import one_line
 
 
 def propose(root: Path, path: Path, goal: str, config: Config, **options: bool) -> Increment:

@@ -4,14 +4,14 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from liza.checkouts.checkout import Checkout
 from liza.git.command import GitError
 from liza.git.private import PrivateRepo
+from liza.model.config import Config
 from liza.pairing import moves
 from liza.pairing.blackboard import Blackboard, Page
 from liza.pairing.increment import OVER, Increment, Phase
-from liza.rules.config import Config
-from liza.rules.refusal import Refusal
-from liza.turn.checkout import Checkout
+from liza.util.refusal import Refusal
 
 
 def settings(increment: Increment) -> Config:

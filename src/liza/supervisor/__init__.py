@@ -1,1 +1,1 @@
-"""Seats at work: staffing, prompts, gates, the merge queue, and what runs the turns."""
+"""The main loop: what can start, who takes it, and with which prompt."""

@@ -7,17 +7,17 @@ import time
 
 import click
 
+from liza.agents.providers import catalog
+from liza.agents.spec import Request, Response
 from liza.commands import dispatch
 from liza.commands.call import Call, unreadable
 from liza.commands.verb import json_option
 from liza.git.private import Work
+from liza.model.task import Stage, Task
+from liza.model.turn import Turn
 from liza.operations.workspace import Caller, Workspace
-from liza.providers import catalog
-from liza.rules.record import Record
-from liza.rules.refusal import Refusal
-from liza.rules.task import Stage, Task
-from liza.rules.turn import Turn
-from liza.turn.spec import Request, Response
+from liza.util.record import Record
+from liza.util.refusal import Refusal
 
 
 @click.group(cls=dispatch.Verbs)

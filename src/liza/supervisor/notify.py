@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from liza.operations import sprints, standing
+from liza.model.goal import Need, Progress
+from liza.operations.goal import sprints
 from liza.operations.workspace import Workspace
-from liza.rules.goal import Need, Progress
-from liza.rules.text import one_line, printable
+from liza.reports import goal_status
+from liza.util.text import one_line, printable
 
 _PATIENCE = 30
 _COMPLETE = "complete"
@@ -30,7 +31,7 @@ def news(workspace: Workspace) -> list[Need]:
         if board.goal.status is Progress.COMPLETED:
             current = [Need(_COMPLETE, f"The goal is complete: {one_line(board.goal.description)}", "liza ship")]
         else:
-            current = [need for need in standing.needs(workspace) if need.kind not in _OWN_DOING]
+            current = [need for need in goal_status.needs(workspace) if need.kind not in _OWN_DOING]
         told = board.get("state", "notified", list[Need]) or []
         board.put("state", "notified", current)
     return [need for need in current if need not in told]

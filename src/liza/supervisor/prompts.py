@@ -4,18 +4,19 @@ from functools import cache, partial
 
 import jinja2
 
-from liza import assets, files
-from liza.operations import orchestration
+from liza import assets
+from liza.agents.spec import TurnSpec
+from liza.checkouts.role_hooks import RoleHooks
+from liza.execution.masking import Mask
+from liza.model import evidence, review
+from liza.model.config import RoleSettings
+from liza.model.task import Stage, Task
+from liza.model.turn import Turn
+from liza.operations.agent import orchestration
 from liza.operations.workspace import Workspace
-from liza.rules import evidence, review
-from liza.rules.config import RoleSettings
-from liza.rules.task import Stage, Task
-from liza.rules.text import one_line
-from liza.rules.turn import Turn
 from liza.supervisor import contract
-from liza.turn.environment import Mask
-from liza.turn.role_hooks import RoleHooks
-from liza.turn.spec import TurnSpec
+from liza.util import files
+from liza.util.text import one_line
 
 MAX_BYTES = 24_000  # With the contract. Only what must never be cut can take a prompt past this.
 _SHARES = (2, 1, 0.5, 0.2, 0)  # Of each part's own limit, tried in turn.

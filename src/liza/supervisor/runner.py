@@ -11,16 +11,16 @@ from typing import Any, Protocol, TypeVar
 
 from msgspec.structs import replace
 
-from liza.gates.examine import examine
+from liza.agents import launch, transcript
+from liza.agents.spec import Handle, Request, Response, TurnSpec
+from liza.checkouts.checkout import Checkout, Interrupted, SetupFailed
+from liza.checkouts.manager import Site
+from liza.gates.examine import examine_in_thread
 from liza.gates.spec import CheckSpec
 from liza.git.private import Work
-from liza.rules.evidence import Evidence
-from liza.rules.refusal import Refusal
-from liza.rules.turn import Outcome, TurnResult
-from liza.turn import launch, transcript
-from liza.turn.checkout import Checkout, Interrupted, SetupFailed
-from liza.turn.site import Site
-from liza.turn.spec import Handle, Request, Response, TurnSpec
+from liza.model.evidence import Evidence
+from liza.model.turn import Outcome, TurnResult
+from liza.util.refusal import Refusal
 
 T = TypeVar("T")
 _THREADS = 1024  # A live turn holds one, and one more for each call; they are made only when needed.
@@ -72,11 +72,7 @@ class LocalRunner:
             self._turns[turn_id][1].set()
 
     async def check(self, spec: CheckSpec) -> Evidence:
-        stop = threading.Event()
-        try:
-            return await asyncio.to_thread(examine, self._site, spec, stop)
-        finally:
-            stop.set()
+        return await examine_in_thread(self._site, spec)
 
     async def _run(self, spec: TurnSpec, stop: threading.Event) -> TurnResult:
         with ExitStack() as borrowed:

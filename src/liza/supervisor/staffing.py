@@ -4,14 +4,15 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from liza.operations import checkpoints, orchestration, seats, turns
+from liza.model import graph, routing
+from liza.model.config import Route
+from liza.model.goal import cap_at_risk, over_budget
+from liza.model.task import FOR_DOER, FOR_REVIEWER, Stage, Task
+from liza.model.turn import Owner, Turn, down_everywhere
+from liza.operations.agent import orchestration, seats, turns
+from liza.operations.goal import checkpoints
 from liza.operations.workspace import Workspace
-from liza.rules import graph, routing
-from liza.rules.config import Route
-from liza.rules.goal import cap_at_risk, over_budget
-from liza.rules.record import Record
-from liza.rules.task import FOR_DOER, FOR_REVIEWER, Stage, Task
-from liza.rules.turn import Owner, Turn, down_everywhere
+from liza.util.record import Record
 
 
 class Pinned(Record, frozen=True):

@@ -8,20 +8,20 @@ from textual import work
 from textual.app import App, ComposeResult
 from textual.widgets import Static
 
-from liza.operations import standing
+from liza.agents.providers import catalog
+from liza.model import graph, routing
+from liza.model.config import Mode
+from liza.model.goal import Progress
+from liza.model.task import LIVE, Stage, Task
 from liza.operations.workspace import Workspace
-from liza.providers import catalog
-from liza.rules import graph, routing
-from liza.rules.config import Mode
-from liza.rules.goal import Progress
-from liza.rules.refusal import Refusal
-from liza.rules.task import LIVE, Stage, Task
-from liza.rules.text import printable
+from liza.reports import goal_status
 from liza.tui import control, pages, panels, tree
 from liza.tui.form import Field, Form
 from liza.tui.reader import Reader
 from liza.tui.snapshot import Watcher
 from liza.tui.widgets import Footer, Row, Rows, in_order, plain
+from liza.util.refusal import Refusal
+from liza.util.text import printable
 
 _FOOTER = [("g", "go"), ("p", "pause"), ("r", "resume"), ("a", "add"), ("s", "agent"), ("c", "checkpoint")]
 _FOOTER += [("Q", "stop"), ("?", "help"), ("q", "leave")]
@@ -129,7 +129,7 @@ class Dashboard(App[Refusal]):
             return "Tasks: none yet. The orchestrator makes the first"
         title = f"Tasks with '{self._wanted}' (esc shows all)" if self._wanted else "Tasks"
         task = self._selected() if self.panels["tasks"].has_focus else None
-        wait = standing.waits(self.workspace, [task]).get(task.id) if task else None
+        wait = goal_status.waits(self.workspace, [task]).get(task.id) if task else None
         return f"{title}: this one waits for {wait}" if wait else title
 
     async def action_open(self) -> None:

@@ -4,8 +4,8 @@ import asyncio
 import subprocess
 
 from liza.operations.workspace import Workspace
-from liza.rules.refusal import Refusal
 from liza.supervisor import detach
+from liza.util.refusal import Refusal
 
 _TROUBLE = 1500  # Characters from the end of a failed process's output.
 

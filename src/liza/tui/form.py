@@ -11,10 +11,10 @@ from textual.screen import ModalScreen
 from textual.suggester import SuggestFromList
 from textual.widgets import Input, Static
 
-from liza.rules.refusal import Refusal
-from liza.rules.text import one_line, printable
 from liza.tui import panels
 from liza.tui.widgets import BAD, QUIET, in_order, plain
+from liza.util.refusal import Refusal
+from liza.util.text import one_line, printable
 
 
 class Field(NamedTuple):

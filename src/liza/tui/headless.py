@@ -3,11 +3,11 @@
 import sys
 import time
 
-from liza.board import views
+from liza.model.goal import Need
 from liza.operations.workspace import Workspace
-from liza.rules.goal import Need
-from liza.rules.text import one_line
 from liza.tui.snapshot import Watcher
+from liza.util.text import one_line
+from liza.views import state_files
 
 
 def watch(workspace: Workspace, interval: float) -> None:
@@ -16,9 +16,11 @@ def watch(workspace: Workspace, interval: float) -> None:
     told: list[Need] = []
     while True:
         seen = watcher.look()
-        lines = [views.alert_line(alert) for alert in seen.alerts[printed:]]
+        lines = [state_files.alert_line(alert) for alert in seen.alerts[printed:]]
         lines += [
-            views.alert_text(seen.now, "AWAITING HUMAN", f"{one_line(need.message, 400)} Next: {need.remedy}", True)
+            state_files.alert_text(
+                seen.now, "AWAITING HUMAN", f"{one_line(need.message, 400)} Next: {need.remedy}", True
+            )
             for need in seen.needs
             if need not in told
         ]

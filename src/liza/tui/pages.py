@@ -3,20 +3,21 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 
-from liza.board import shapes, trouble, views
+from liza.agents import transcript
+from liza.agents.providers import catalog
+from liza.board import health
 from liza.commands import narration
+from liza.execution.masking import Mask
 from liza.git.repo import work_ref
-from liza.operations import digest, standing
+from liza.model.evidence import Strength
+from liza.model.goal import Need
+from liza.model.task import Task
+from liza.model.turn import Turn
 from liza.operations.workspace import Workspace
-from liza.providers import catalog
-from liza.rules import times
-from liza.rules.evidence import Strength
-from liza.rules.goal import Need
-from liza.rules.task import Task
-from liza.rules.turn import Turn
+from liza.reports import digest, goal_status
 from liza.tui.widgets import BAD, BUSY, GOOD, KEY, QUIET, WARN
-from liza.turn import transcript
-from liza.turn.environment import Mask
+from liza.util import times
+from liza.views import shapes, state_files
 
 Paragraphs = Iterable[tuple[str, str]]  # Text and style. The text is anyone's, and the reader makes it printable.
 Pages = dict[str, Callable[[], Paragraphs]]
@@ -71,8 +72,8 @@ def agent(workspace: Workspace, name: str) -> Pages:
 def need(workspace: Workspace, waiting: Need | None) -> Pages:
     """With none, the summary of a goal that is complete."""
     pages: Pages = {}
-    report = workspace.state / trouble.REPORT
-    if trouble.open_trip(workspace.board) and report.exists():
+    report = workspace.state / health.REPORT
+    if health.open_trip(workspace.board) and report.exists():
         pages["Report"] = lambda: _markdown(report.read_text(encoding="utf-8"))
     elif waiting and waiting.kind != "checkpoint":
         pages["Why"] = lambda: [(waiting.message, ""), _GAP, (f"next: {waiting.remedy}", WARN)]
@@ -88,16 +89,16 @@ def log(workspace: Workspace) -> Pages:
                 yield f"{times.local(event.time)}  {sentence}", WARN if event.name == "alert" else ""
 
     def discoveries() -> Paragraphs:
-        for found in reversed(trouble.discoveries(board).values()):
+        for found in reversed(health.discoveries(board).values()):
             yield f"{found.id} ({found.severity}, {found.converted_to_task or 'open'}) from {found.by}", "bold"
             yield f"  {found.description} {found.recommendation}", ""
 
     return {
-        "Alerts": lambda: [(views.alert_line(alert), "") for alert in reversed(board.events("alert"))],
+        "Alerts": lambda: [(state_files.alert_line(alert), "") for alert in reversed(board.events("alert"))],
         "Activity": activity,
         "Anomalies": lambda: [
             (f"{times.local(found.timestamp)}  {found.task or found.reporter} {found.type}: {found.summary}", "")
-            for found in reversed(trouble.anomalies(board))
+            for found in reversed(health.anomalies(board))
         ],
         "Discoveries": discoveries,
     }
@@ -110,7 +111,7 @@ def _markdown(text: str) -> Paragraphs:
 def _overview(workspace: Workspace, task: Task) -> Paragraphs:
     rounds = f"try {task.iteration}, {task.review_cycles_total} rejected" if task.iteration else "not begun"
     yield f"{workspace.pipeline.status(task)} since {times.local(task.since)} ({rounds})", "bold"
-    if not task.blocked_reason and (wait := standing.waits(workspace, [task]).get(task.id)):
+    if not task.blocked_reason and (wait := goal_status.waits(workspace, [task]).get(task.id)):
         yield f"It waits for {wait}", WARN
     sections = {
         "Blocked": "\n".join([task.blocked_reason, *task.blocked_questions]).strip(),

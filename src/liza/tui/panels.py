@@ -11,12 +11,12 @@ from rich.text import Text
 
 from liza.board.board import Event
 from liza.commands import narration
-from liza.rules import times
-from liza.rules.goal import Need
-from liza.rules.task import DELIVERED, DROPPED, LIVE, Stage
-from liza.rules.text import one_line, plural
+from liza.model.goal import Need
+from liza.model.task import DELIVERED, DROPPED, LIVE, Stage
 from liza.tui.snapshot import Snapshot
 from liza.tui.widgets import BAD, BUSY, GOOD, KEY, QUIET, WARN, Row, by_its_end, fixed, plain
+from liza.util import times
+from liza.util.text import one_line, plural
 
 Keys = Iterable[tuple[str, str]]
 

@@ -13,12 +13,12 @@ from textual.geometry import Size
 from textual.screen import Screen
 from textual.widgets import Static
 
-from liza.rules.refusal import Refusal
-from liza.rules.text import printable
 from liza.tui import panels
 from liza.tui.pages import TRANSCRIPT, Pages
 from liza.tui.panels import Keys
 from liza.tui.widgets import BAD, BUSY, QUIET, Footer, Lines, in_order, plain
+from liza.util.refusal import Refusal
+from liza.util.text import printable
 
 Wrapped = list[tuple[str, str]]
 

@@ -3,18 +3,19 @@
 import time
 from collections import deque
 
-from liza.board import trouble
+from liza.agents import transcript
+from liza.agents.providers import catalog
+from liza.board import health
 from liza.board.board import Event
-from liza.commands import narration
-from liza.operations import orchestration, seats, standing, symptoms
+from liza.commands import clock_alerts, narration, view_sync
+from liza.model.config import Config
+from liza.model.goal import Goal, Need, Progress, Spent, Sprint
+from liza.model.task import FOR_DOER, FOR_REVIEWER, Task
+from liza.model.turn import Outage, Queued, Seat, Turn
+from liza.operations.agent import orchestration, seats
 from liza.operations.workspace import Workspace
-from liza.providers import catalog
-from liza.rules.config import Config
-from liza.rules.goal import Goal, Need, Progress, Spent, Sprint
-from liza.rules.record import Record
-from liza.rules.task import FOR_DOER, FOR_REVIEWER, Task
-from liza.rules.turn import Outage, Queued, Seat, Turn
-from liza.turn import transcript
+from liza.reports import goal_status
+from liza.util.record import Record
 
 _EVENTS = 500
 _TAIL = 32 << 10  # Enough of a transcript to hold its last step.
@@ -75,10 +76,10 @@ class Watcher:
                 idle=[seat for seat in board.seats().values() if seat.id not in busy and not seats.is_dead(seat.owner)],
                 unstaffed=[] if turns else self._unstaffed(),
                 outages=[outage for outage in board.outages(now).values() if outage.until],
-                needs=standing.needs(workspace),
+                needs=goal_status.needs(workspace),
                 alerts=list(self._alerts),
                 events=list(self._events),
-                discoveries=sum(not found.converted_to_task for found in trouble.discoveries(board).values()),
+                discoveries=sum(not found.converted_to_task for found in health.discoveries(board).values()),
             )
 
     def _check_on_the_run(self) -> None:
@@ -86,9 +87,9 @@ class Watcher:
         workspace = self._workspace
         workspace.board.require_in_place()
         before = workspace.board.latest("alert")
-        symptoms.watch_clock(workspace)
+        clock_alerts.raise_due(workspace)
         if workspace.board.latest("alert") != before:
-            workspace.refresh_views()
+            view_sync.refresh(workspace)
 
     def _unstaffed(self) -> list[str]:
         board, pipeline = self._workspace.board, self._workspace.pipeline

@@ -7,10 +7,10 @@ from functools import partial
 
 from rich.text import Text
 
-from liza.rules.pipeline import Pipeline
-from liza.rules.task import DELIVERED, DROPPED, LIVE, TERMINAL, Stage, Task
-from liza.rules.times import span
+from liza.model.pipeline import Pipeline
+from liza.model.task import DELIVERED, DROPPED, LIVE, TERMINAL, Stage, Task
 from liza.tui.widgets import BAD, BUSY, GOOD, QUIET, WARN, Row, by_its_end, fixed, plain
+from liza.util.times import span
 
 # In the order in which they are listed.
 _LOOKS = {

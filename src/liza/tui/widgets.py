@@ -13,7 +13,7 @@ from textual.strip import Strip
 from textual.timer import Timer
 from textual.widgets import Static
 
-from liza.rules.text import one_line
+from liza.util.text import one_line
 
 GOOD, BUSY, WARN, BAD, QUIET, KEY = "#7ec97e", "#62c0e8", "#f0c060", "#ff7b72", "#9098a0", "bold #f0c060"
 

@@ -1,1 +1,1 @@
-"""One process at a time: its checkout, sandbox, socket and transcript. Nothing here knows the board."""
+"""Holds only a path that released versions use."""

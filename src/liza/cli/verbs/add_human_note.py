@@ -2,8 +2,8 @@ import click
 
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, changed_by_option, verb
-from liza.operations import human_notes
-from liza.rules.refusal import Refusal
+from liza.operations.goal import human_notes
+from liza.util.refusal import Refusal
 
 _MAX_BYTES = 4096
 

@@ -2,18 +2,18 @@ from contextlib import nullcontext
 
 import click
 
-from liza.cli import closing, goal_options, progress
+from liza.agents.providers import catalog
+from liza.cli import end_summary, goal_options, progress
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
+from liza.execution import sandbox
 from liza.git import command as git
-from liza.operations import seats
-from liza.providers import catalog
-from liza.rules import routing
-from liza.rules.config import Route
-from liza.rules.refusal import Refusal
-from liza.supervisor import host
+from liza.model import routing
+from liza.model.config import Route
+from liza.operations.agent import seats
+from liza.supervisor import main_loop
 from liza.supervisor.staffing import Pinned
-from liza.turn import sandbox
+from liza.util.refusal import Refusal
 
 
 @verb("agent", Section.RUN)
@@ -45,15 +45,17 @@ def command(
     stream = progress.stream_for(call.json)
     print(f"{agent} is ready, on {provider}, with the sandbox {'on' if confined else 'off'}.", file=stream, flush=True)
     with nullcontext() if interactive else progress.shown(workspace, stream):
-        ending = host.supervise(workspace, pinned=Pinned(agent, role, Route(cli, model), interactive), log=not no_log)
+        ending = main_loop.supervise(
+            workspace, pinned=Pinned(agent, role, Route(cli, model), interactive), log=not no_log
+        )
     why = {
-        host.End.COMPLETE: "the goal is complete",
-        host.End.IDLE: "it had no work for too long, or its seat was taken away",
-        host.End.INTERRUPTED: "it was interrupted; its work is kept",
-        host.End.NEEDS_HUMAN: "you are needed",
+        main_loop.End.COMPLETE: "the goal is complete",
+        main_loop.End.IDLE: "it had no work for too long, or its seat was taken away",
+        main_loop.End.INTERRUPTED: "it was interrupted; its work is kept",
+        main_loop.End.NEEDS_HUMAN: "you are needed",
     }[ending.end]
     failed = any(need.kind in ("base", "login") for need in ending.needs)
-    text = "\n".join([f"{agent} has left: {why}.", *map(closing.worded, ending.needs)])
+    text = "\n".join([f"{agent} has left: {why}.", *map(end_summary.worded, ending.needs)])
     return Reply({"agent_id": agent, "outcome": ending.end.name.lower(), "needs": ending.needs}, text, int(failed))
 
 

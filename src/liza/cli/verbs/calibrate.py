@@ -3,20 +3,20 @@ from typing import TYPE_CHECKING
 
 import click
 
+from liza.agents.providers import catalog
 from liza.commands import formats
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
+from liza.execution import sandbox
 from liza.git import command as git
-from liza.providers import catalog
-from liza.rules.config import Route
-from liza.rules.refusal import Refusal
-from liza.rules.tally import UNKNOWN, dollars, percent
-from liza.rules.text import one_line, plural
-from liza.rules.times import span
-from liza.turn import sandbox
+from liza.model.config import Route
+from liza.model.tally import UNKNOWN, dollars, percent
+from liza.util.refusal import Refusal
+from liza.util.text import one_line, plural
+from liza.util.times import span
 
 if TYPE_CHECKING:
-    from liza.report.calibration import Mean, Rate, Score
+    from liza.evaluation.calibration import Mean, Rate, Score
 
 _EXPOSED = "There is no sandbox here, so a reviewer that searches the disk could find the answers."
 
@@ -30,7 +30,7 @@ def command(call: Call, cli: str, model: str | None, yes: bool) -> Reply:
 
     It reviews small bundled changes, half with a planted defect that their tests miss. Your project is not used.
     """
-    from liza.report import calibration, cases
+    from liza.evaluation import calibration, cases
 
     git.require_git()
     route = Route(catalog.installed(catalog.anchored(cli, call.cwd)).name, model)

@@ -1,11 +1,11 @@
 import click
 
+from liza.checkouts.checkout import SetupFailed
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import Section, verb
-from liza.operations import claims
-from liza.rules import review
-from liza.rules.task import Task
-from liza.turn.checkout import SetupFailed
+from liza.model import review
+from liza.model.task import Task
+from liza.operations.task import claims
 
 
 @verb("claim-task", Section.STEER)

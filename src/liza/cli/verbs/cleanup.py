@@ -3,9 +3,9 @@ import click
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
 from liza.git.repo import Repo
-from liza.operations import cleanup
+from liza.model.goal import Progress
+from liza.operations.goal import cleanup
 from liza.operations.workspace import has_goal
-from liza.rules.goal import Progress
 
 
 @verb("cleanup", Section.STEER)

@@ -1,12 +1,12 @@
 import click
 
+from liza.agents.providers import catalog
 from liza.commands import formats
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
-from liza.operations import settings
-from liza.providers import catalog
-from liza.rules import config
-from liza.rules.refusal import unknown
+from liza.model import config
+from liza.operations.goal import settings
+from liza.util.refusal import unknown
 
 
 @click.group("config")

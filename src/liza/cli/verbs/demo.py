@@ -6,15 +6,15 @@ from pathlib import Path
 import click
 
 from liza import assets
-from liza.cli import opening, progress, running
+from liza.agents.providers import catalog
+from liza.cli import progress, running, start_summary
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
 from liza.git import command as git
 from liza.git.repo import Repo
-from liza.operations import goals
-from liza.providers import catalog
-from liza.rules.config import Config
-from liza.rules.refusal import Refusal
+from liza.model.config import Config
+from liza.operations.goal import goals
+from liza.util.refusal import Refusal
 
 _GOAL = "Build a to-do list for the terminal"
 _SPEC = "specs/vision.md"
@@ -40,7 +40,9 @@ def command(call: Call, folder: Path | None, cli: str | None) -> Reply:
         repo, _GOAL, spec=repo.root / _SPEC, entry_point="general-objective", pipeline=None, config=config
     )
     workspace = call.workspace = goals.begin(repo, proposal)
-    start = opening.describe(workspace.site, proposal.goal, workspace.pipeline, config, f"a new project in {repo.root}")
+    start = start_summary.describe(
+        workspace.site, proposal.goal, workspace.pipeline, config, f"a new project in {repo.root}"
+    )
     print(*([] if cli else [_SCRIPTED]), f"{start}\n", sep="\n", file=progress.stream_for(call.json), flush=True)
     ran = running.until_done(call, workspace)
     result = {"folder": str(repo.root), "scripted": not cli, "run": ran.result}

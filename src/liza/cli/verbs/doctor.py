@@ -2,7 +2,7 @@ from liza.commands import formats
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
 from liza.install import doctor, wording
-from liza.rules.refusal import Refusal
+from liza.util.refusal import Refusal
 
 
 @verb("doctor", Section.SET_UP)

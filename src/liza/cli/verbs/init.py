@@ -2,15 +2,15 @@ from typing import Any
 
 import click
 
-from liza.board import shapes
 from liza.cli import goal_options, provider_flags
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
 from liza.git.repo import Repo
 from liza.hooks.clis import CLIS
 from liza.install import suggestion
-from liza.operations import goals
-from liza.rules.config import KEYS
+from liza.model.config import KEYS
+from liza.operations.goal import goals
+from liza.views import shapes
 
 
 @verb("init", Section.RUN)

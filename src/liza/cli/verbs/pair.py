@@ -3,18 +3,18 @@ from typing import Any
 
 import click
 
+from liza.checkouts.checkout import SetupFailed
 from liza.cli import pair_run
 from liza.commands.call import Call, Reply
 from liza.commands.verb import TEXT, Section, verb
 from liza.git import command as git
+from liza.model.config import Config
+from liza.model.turn import HUMAN
 from liza.pairing import commands, entries, guidance, landing, moves, rounds, worktree
 from liza.pairing.blackboard import locate, now
 from liza.pairing.commands import Seat, on_file, text_options
 from liza.pairing.increment import DOER, TERMINAL, Increment
-from liza.rules.config import Config
-from liza.rules.refusal import Refusal
-from liza.rules.turn import HUMAN
-from liza.turn.checkout import SetupFailed
+from liza.util.refusal import Refusal
 
 
 @click.group("pair")

@@ -2,8 +2,8 @@ import click
 
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, changed_by_option, verb
-from liza.operations import checkpoints, plans
-from liza.rules.text import one_line, plural
+from liza.operations.goal import checkpoints, plans
+from liza.util.text import one_line, plural
 
 
 @verb("proceed", Section.STEER)

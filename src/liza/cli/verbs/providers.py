@@ -2,10 +2,10 @@ import shutil
 
 import click
 
+from liza.agents.providers import catalog
 from liza.commands import formats
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
-from liza.providers import catalog
 
 _NOTES = """
 "Real CLI" means that Liza's tests drive that version against a scripted model, not a real one.

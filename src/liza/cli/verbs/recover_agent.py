@@ -1,9 +1,9 @@
 import click
 
+from liza.agents.providers import catalog
 from liza.commands.call import Call, Reply
 from liza.commands.verb import TEXT, Section, changed_by_option, verb
-from liza.operations import recovery
-from liza.providers import catalog
+from liza.operations.health import recovery
 from liza.supervisor import detach
 
 

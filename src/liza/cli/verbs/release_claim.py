@@ -2,7 +2,7 @@ import click
 
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import TEXT, Section, changed_by_option, verb
-from liza.operations import claims
+from liza.operations.task import claims
 
 
 @verb("release-claim", Section.STEER)

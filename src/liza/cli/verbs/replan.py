@@ -3,7 +3,7 @@ import click
 from liza.cli import running
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import TEXT, Section, changed_by_option, verb
-from liza.supervisor import human_commits
+from liza.landing import human_commits
 
 
 @verb("replan", Section.STEER)

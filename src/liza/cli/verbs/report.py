@@ -2,18 +2,18 @@ from pathlib import Path
 
 import click
 
-from liza import files
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
-from liza.operations.ledger import Books
-from liza.rules.refusal import Refusal
+from liza.reports.usage import Books
+from liza.util import files
+from liza.util.refusal import Refusal
 
 
 @verb("report", Section.WATCH)
 @click.option("--output", "-o", type=Path, metavar="FILE.html", help="[default: .liza/report.html]")
 def command(call: Call, output: Path | None) -> Reply:
     """Write the goal's tasks, turns, cost and evidence as one HTML page."""
-    from liza.report import page
+    from liza.reports.html import page
 
     workspace = call.workspace
     path = (call.cwd / output if output else workspace.state / "report.html").resolve()

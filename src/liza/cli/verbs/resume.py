@@ -1,7 +1,7 @@
-from liza.board import shapes
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, changed_by_option, verb
-from liza.operations import checkpoints, settings, sprints
+from liza.operations.goal import checkpoints, settings, sprints
+from liza.views import shapes
 
 
 @verb("resume", Section.STEER)

@@ -4,16 +4,16 @@ from typing import Any
 import click
 from msgspec.structs import asdict, replace
 
-from liza.cli import cluster_options, goal_options, opening, progress, running
+from liza.checkouts.manager import Site
+from liza.cli import cluster_options, goal_options, progress, running, start_summary
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
 from liza.git import command as git
 from liza.git.repo import Repo
-from liza.operations import goals, settings, sprints
+from liza.model.goal import Progress
+from liza.operations.goal import goals, settings, sprints
 from liza.operations.workspace import Workspace, has_goal
-from liza.rules.goal import Progress
-from liza.rules.text import printable
-from liza.turn.site import Site
+from liza.util.text import printable
 
 _AGAIN = "Give `liza run` its --temporal and --exchange again, or the turns will run on this machine."
 
@@ -32,7 +32,7 @@ def command(call: Call, /, goal: str | None, approve: bool, detach: bool, **opti
     """
     git.require_git()
     if cluster := cluster_options.take(options):
-        from liza.supervisor.remote import coordinator
+        from liza.remote import coordinator
 
         coordinator.require_usable(cluster, Repo(call.root))
     if goal is None or _is_under_way(call, goal, options):
@@ -71,8 +71,8 @@ def _is_under_way(call: Call, description: str, options: dict[str, Any]) -> bool
 def _begin(call: Call, description: str, options: dict[str, Any], *, here: bool) -> bool:
     repo, proposal = Repo(call.root), goal_options.propose(call, description, options)
     pipeline = proposal.pipeline.pipeline
-    proposal = replace(proposal, config=opening.staffed(pipeline, proposal.config, here=here))
-    terms = opening.describe(Site(repo), proposal.goal, pipeline, proposal.config, proposal.base_note, here=here)
+    proposal = replace(proposal, config=start_summary.staffed(pipeline, proposal.config, here=here))
+    terms = start_summary.describe(Site(repo), proposal.goal, pipeline, proposal.config, proposal.base_note, here=here)
     if agreed := _agree(call, terms, ask=not options["yes"]):
         call.workspace = goals.begin(repo, proposal)
     return agreed
@@ -85,8 +85,8 @@ def _continue(call: Call, options: dict[str, Any], *, repeated: bool, here: bool
     board = workspace.board
     before = board.config
     wanted = goal_options.configured(call, before, options | dict.fromkeys(goal_options.OF_A_NEW_GOAL))
-    config = opening.staffed(workspace.pipeline, wanted, here=here)
-    terms = opening.describe(workspace.site, board.goal, workspace.pipeline, config, "the work so far", here=here)
+    config = start_summary.staffed(workspace.pipeline, wanted, here=here)
+    terms = start_summary.describe(workspace.site, board.goal, workspace.pipeline, config, "the work so far", here=here)
     if agreed := _agree(call, terms, ask=not (options["yes"] or board.spent.turns)):
         changes = {key: new for key, new in asdict(config).items() if new != getattr(before, key)}
         settings.change(board, call.caller.name, **changes)

@@ -2,13 +2,13 @@ import shlex
 
 import click
 
-from liza import files
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
-from liza.operations import pull_request, shipping
+from liza.delivery import pull_request, shipping
+from liza.landing import human_commits
+from liza.model.goal import Progress
 from liza.operations.workspace import Workspace
-from liza.rules.goal import Progress
-from liza.supervisor import human_commits
+from liza.util import files
 
 
 @verb("ship", Section.RUN)

@@ -2,8 +2,8 @@ import click
 
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, changed_by_option, verb
-from liza.operations import checkpoints
-from liza.rules.config import Mode
+from liza.model.config import Mode
+from liza.operations.goal import checkpoints
 
 
 @verb("stop", Section.STEER)

@@ -2,8 +2,8 @@ import click
 
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, changed_by_option, verb
-from liza.rules.goal import Progress
-from liza.supervisor import human_commits
+from liza.landing import human_commits
+from liza.model.goal import Progress
 
 
 @verb("sync", Section.STEER)

@@ -11,7 +11,7 @@ from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, commas, verb
 from liza.install import toolchain
 from liza.install.toolchain import Tool
-from liza.rules.refusal import Refusal
+from liza.util.refusal import Refusal
 
 
 @click.group("toolchain", no_args_is_help=False)

@@ -2,9 +2,9 @@ import click
 
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
-from liza.rules import times
-from liza.rules.config import Mode
-from liza.rules.refusal import Refusal
+from liza.model.config import Mode
+from liza.util import times
+from liza.util.refusal import Refusal
 
 
 @verb("tui", Section.WATCH)

@@ -1,11 +1,13 @@
 import click
 
-from liza.cli import closing
+from liza.cli import end_summary
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
-from liza.operations import branch, consistency, seats
-from liza.rules.refusal import Refusal
-from liza.rules.text import plural
+from liza.operations.agent import seats
+from liza.operations.goal import branch
+from liza.reports import consistency
+from liza.util.refusal import Refusal
+from liza.util.text import plural
 
 
 @verb("validate", Section.WATCH)
@@ -29,7 +31,7 @@ def command(
     if found:
         raise Refusal(
             "\n".join(
-                [f"INVALID: {plural(len(found), 'problem')}.", *map(closing.worded, found[:-1]), found[-1].message]
+                [f"INVALID: {plural(len(found), 'problem')}.", *map(end_summary.worded, found[:-1]), found[-1].message]
             ),
             remedy=found[-1].remedy,
             details={"problems": found},

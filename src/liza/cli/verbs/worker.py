@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
+from liza.agents.providers import catalog
 from liza.cli import cluster_options, progress
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
+from liza.execution import sandbox
 from liza.git import command as git
-from liza.providers import catalog
-from liza.rules.text import printable
-from liza.turn import sandbox
+from liza.util.text import printable
 
 _PROGRAMS = ("exec", "acp")
 
@@ -28,7 +28,7 @@ def command(call: Call, /, slots: int, clis: tuple[str, ...], **options: Any) ->
     """
     cluster = cluster_options.take(options, required=True)
     assert cluster
-    from liza.supervisor.remote import worker
+    from liza.remote import worker
 
     git.require_git()
     offered = [name if name in _PROGRAMS else catalog.installed(name).name for name in clis] or [

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import TEXT, Section, commas, verb
-from liza.operations import tasks
-from liza.rules import documents
-from liza.rules.config import Complexity
+from liza.model.config import Complexity
+from liza.operations.task import tasks
+from liza.util import documents
 
 
 @verb("add-task", Section.STEER, operation="add-tasks")

@@ -2,9 +2,9 @@ import click
 
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
-from liza.operations import tasks
-from liza.rules import documents
-from liza.rules.text import one_line, plural
+from liza.operations.task import tasks
+from liza.util import documents
+from liza.util.text import one_line, plural
 
 
 @verb("add-tasks", Section.STEER)

@@ -1,10 +1,11 @@
-from liza.board import trouble
+from liza.board import health
+from liza.commands import clock_alerts
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
-from liza.operations import breaker, symptoms
-from liza.rules.text import one_line
+from liza.operations.health import breaker
+from liza.util.text import one_line
 
-_REPORT = f".liza/{trouble.REPORT}"
+_REPORT = f".liza/{health.REPORT}"
 
 
 @verb("analyze", Section.WATCH)
@@ -12,8 +13,8 @@ def command(call: Call) -> Reply:
     """Look for a pattern of trouble, and trip the circuit breaker on one."""
     workspace, board = call.workspace, call.workspace.board
     breaker.analyze(workspace)
-    symptoms.watch_clock(workspace)
-    trip = trouble.open_trip(board)
+    clock_alerts.raise_due(workspace)
+    trip = health.open_trip(board)
     found = trip.details if trip else {}
     result = {
         "triggered": bool(trip),
@@ -23,7 +24,7 @@ def command(call: Call) -> Reply:
         "report_path": _REPORT if trip else None,
     }
     if not trip:
-        count = len(trouble.anomalies(board, after=trouble.acknowledged(board)))
+        count = len(health.anomalies(board, after=health.acknowledged(board)))
         return Reply(result, f"Circuit breaker: OK. No pattern among the open anomalies ({count}).")
     lines = [
         f"Circuit breaker: TRIGGERED by {found['pattern']} ({found['severity']}).",

@@ -2,7 +2,8 @@ import click
 
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import TEXT, Section, verb
-from liza.operations import recovery, tasks
+from liza.operations.health import recovery
+from liza.operations.task import tasks
 
 
 @verb("cancel-task", Section.STEER)

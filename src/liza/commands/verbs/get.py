@@ -2,14 +2,14 @@ from typing import Any
 
 import click
 
-from liza.board.shapes import Shape
 from liza.commands import formats
 from liza.commands.call import Call, Reply
 from liza.commands.queries import Queries
 from liza.commands.verb import Section, commas, verb
-from liza.rules.refusal import unknown
-from liza.rules.task import LIVE
-from liza.rules.text import one_line
+from liza.model.task import LIVE
+from liza.util.refusal import unknown
+from liza.util.text import one_line
+from liza.views.shapes import Shape
 
 _SUMMARY = ("id", "status", "role_pair", "priority", "assigned_to", "depends_on", "blocked_reason", "description")
 _OUTPUT_SUMMARY = ("id", "status", "role_pair", "output")

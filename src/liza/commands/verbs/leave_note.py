@@ -2,7 +2,7 @@ import click
 
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import TEXT, Section, agent_option, verb
-from liza.operations import notes
+from liza.operations.task import notes
 
 
 @verb("leave-note", Section.AGENTS, operation=None)

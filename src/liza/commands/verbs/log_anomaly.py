@@ -2,8 +2,9 @@ import click
 
 from liza.commands.call import Call, Reply
 from liza.commands.verb import TEXT, Section, assignments, verb
-from liza.operations import breaker, checkpoints, reports
-from liza.rules.anomaly import REPORTABLE
+from liza.model.anomaly import REPORTABLE
+from liza.operations.goal import checkpoints
+from liza.operations.health import breaker, observations
 
 
 @verb("log-anomaly", Section.AGENTS, operation=None)
@@ -14,7 +15,7 @@ def command(call: Call, kind: str, summary: str, detail: tuple[str, ...]) -> Rep
     """Report trouble that may lie beyond one task. Several that agree halt the run."""
     board = call.workspace.board
     with board.transaction():
-        reports.log_anomaly(board, call.caller, kind, summary, assignments(detail, "--detail", "KEY=VALUE"))
+        observations.log_anomaly(board, call.caller, kind, summary, assignments(detail, "--detail", "KEY=VALUE"))
         breaker.analyze(call.workspace)
     next_step = "Carry on." if checkpoints.running(board) else "The run is on hold; `liza status` says why."
     return Reply({"type": kind}, f"Logged. {next_step}")

@@ -2,11 +2,11 @@ from typing import get_args
 
 import click
 
-from liza.board import trouble
 from liza.commands.call import Call, Reply
 from liza.commands.verb import TEXT, Section, verb
-from liza.operations import reports
-from liza.rules.anomaly import Severity, Urgency
+from liza.model.anomaly import Severity, Urgency
+from liza.operations.health import observations
+from liza.views import health_shapes
 
 
 @verb("log-discovery", Section.AGENTS, operation=None)
@@ -23,5 +23,5 @@ from liza.rules.anomaly import Severity, Urgency
 def command(call: Call, description: str, severity: Severity, urgency: Urgency, recommendation: str | None) -> Reply:
     """Report work that you noticed and that is not your task."""
     board = call.workspace.board
-    found = reports.log_discovery(board, call.caller, description, severity, urgency, recommendation or "")
-    return Reply(trouble.discovery_shape(found), f"Logged as {found.id}. Leave it, and carry on with your task.")
+    found = observations.log_discovery(board, call.caller, description, severity, urgency, recommendation or "")
+    return Reply(health_shapes.discovery_shape(found), f"Logged as {found.id}. Leave it, and carry on with your task.")

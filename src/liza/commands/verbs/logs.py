@@ -3,18 +3,18 @@ from pathlib import Path
 
 import click
 
-from liza.board import shapes
+from liza.agents import transcript
+from liza.agents.providers import catalog
 from liza.commands import formats
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
-from liza.operations import seats
+from liza.model.turn import Turn
+from liza.operations.agent import seats
 from liza.operations.workspace import Workspace
-from liza.providers import catalog
-from liza.rules import times
-from liza.rules.refusal import unknown
-from liza.rules.text import one_line, printable
-from liza.rules.turn import Turn
-from liza.turn import transcript
+from liza.util import times
+from liza.util.refusal import unknown
+from liza.util.text import one_line, printable
+from liza.views import shapes
 
 
 @verb("logs", Section.WATCH)

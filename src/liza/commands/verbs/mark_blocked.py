@@ -2,7 +2,7 @@ import click
 
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import TEXT, Section, agent_option, verb
-from liza.operations import work
+from liza.operations.task import work
 
 
 @verb("mark-blocked", Section.AGENTS)

@@ -1,9 +1,9 @@
 import click
 
-from liza.board import trouble
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
-from liza.operations import reports
+from liza.operations.health import observations
+from liza.views import health_shapes
 
 
 @verb("set-discovery-disposition", Section.STEER)
@@ -11,5 +11,5 @@ from liza.operations import reports
 @click.argument("disposition", metavar="TASK_ID|deferred|dismissed")
 def command(call: Call, discovery_id: str, disposition: str) -> Reply:
     """Say what becomes of a discovery."""
-    settled = reports.settle_discovery(call.workspace.board, call.caller, discovery_id, disposition)
-    return Reply(trouble.discovery_shape(settled), f"{discovery_id}: {disposition}.")
+    settled = observations.settle_discovery(call.workspace.board, call.caller, discovery_id, disposition)
+    return Reply(health_shapes.discovery_shape(settled), f"{discovery_id}: {disposition}.")

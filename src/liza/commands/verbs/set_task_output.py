@@ -2,10 +2,10 @@ import click
 
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import Section, agent_option, verb
-from liza.operations import work
-from liza.rules import documents
-from liza.rules.task import Subtask
-from liza.rules.text import plural
+from liza.model.task import Subtask
+from liza.operations.task import work
+from liza.util import documents
+from liza.util.text import plural
 
 
 @verb("set-task-output", Section.AGENTS)

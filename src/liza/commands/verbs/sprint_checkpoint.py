@@ -1,7 +1,7 @@
-from liza.board import shapes
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
-from liza.operations import checkpoints
+from liza.operations.goal import checkpoints
+from liza.views import shapes
 
 
 @verb("sprint-checkpoint", Section.STEER)

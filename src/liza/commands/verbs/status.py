@@ -3,15 +3,17 @@ from collections import Counter
 
 import click
 
-from liza.board import shapes
 from liza.commands import formats
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
-from liza.operations import orchestration, standing, transitions
-from liza.rules.goal import Progress
-from liza.rules.task import LIVE
-from liza.rules.text import one_line
-from liza.rules.times import span
+from liza.model.goal import Progress
+from liza.model.task import LIVE
+from liza.operations.agent import orchestration
+from liza.operations.task import transitions
+from liza.reports import goal_status
+from liza.util.text import one_line
+from liza.util.times import span
+from liza.views import shapes
 
 _SHOWN = 50
 
@@ -33,7 +35,7 @@ def command(call: Call, form: str, detailed: bool) -> Reply:
             "mode": board.config.mode,
             "tasks": dict(counts),
             "agents": shapes.agents(board),
-            "waiting": (waiting := standing.waits(workspace, board.tasks(LIVE, limit=-1 if detailed else _SHOWN))),
+            "waiting": (waiting := goal_status.waits(workspace, board.tasks(LIVE, limit=-1 if detailed else _SHOWN))),
             "wake_causes": list((causes := orchestration.causes(workspace)).values()),
             "open_transitions": (
                 due := [
@@ -41,7 +43,7 @@ def command(call: Call, form: str, detailed: bool) -> Reply:
                     for step, sources in transitions.ready(workspace, "manual")
                 ]
             ),
-            "needs": (needs := standing.needs(workspace)),
+            "needs": (needs := goal_status.needs(workspace)),
         }
         goal, sprint = board.goal, board.sprint
         lines = [

@@ -1,12 +1,12 @@
 import click
 
-from liza.board import shapes
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import Section, agent_option, assignments, numbered, verb
-from liza.operations import work
-from liza.rules import evidence, lifecycle
-from liza.rules.refusal import Refusal
-from liza.rules.task import Stage
+from liza.model import evidence, lifecycle
+from liza.model.task import Stage
+from liza.operations.task import work
+from liza.util.refusal import Refusal
+from liza.views import shapes
 
 
 @verb("submit-for-review", Section.AGENTS)

@@ -3,8 +3,8 @@ import click
 from liza.commands import verdicts
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import Section, agent_option, verb
-from liza.operations import work
-from liza.rules.refusal import Refusal
+from liza.operations.task import work
+from liza.util.refusal import Refusal
 
 
 @verb("submit-verdict", Section.AGENTS)

@@ -2,7 +2,7 @@ import click
 
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import TEXT, Section, verb
-from liza.operations import tasks
+from liza.operations.task import tasks
 
 
 @verb("unblock-task", Section.STEER)

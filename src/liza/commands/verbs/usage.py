@@ -5,11 +5,11 @@ import click
 from liza.commands import formats
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
-from liza.operations import costs
-from liza.operations.ledger import GROUPS, Books
-from liza.rules.tally import Tally
-from liza.rules.text import one_line
-from liza.rules.times import span
+from liza.model.tally import Tally
+from liza.reports import usage_text
+from liza.reports.usage import GROUPS, Books
+from liza.util.text import one_line
+from liza.util.times import span
 
 _SHOWN = 10
 
@@ -22,7 +22,7 @@ def command(call: Call, detailed: bool) -> Reply:
     if not ledger.total.turns:
         return Reply(ledger, "No agent has taken a turn yet.\n  next: liza run")
     shown = slice(None if detailed else _SHOWN)
-    parts = [formats.table([], [[label, figure, note or " "] for label, figure, note in costs.headlines(ledger)])]
+    parts = [formats.table([], [[label, figure, note or " "] for label, figure, note in usage_text.headlines(ledger)])]
     parts += [_table(group, ledger.by(group)[shown if group == "task" else slice(None)]) for group in GROUPS]
     if ledger.defects:
         rows = [[defect.layer, defect.task, one_line(defect.detail, 80)] for defect in ledger.defects[shown]]

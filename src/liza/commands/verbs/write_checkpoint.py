@@ -2,8 +2,8 @@ import click
 
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import TEXT, Section, agent_option, commas, verb
-from liza.operations import work
-from liza.rules.task import Checkpoint
+from liza.model.task import Checkpoint
+from liza.operations.task import work
 
 
 @verb("write-checkpoint", Section.AGENTS)

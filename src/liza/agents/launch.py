@@ -1,0 +1,143 @@
+"""One launch of a provider in a checkout, from start to the last of its processes."""
+
+import asyncio
+import os
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from liza import client
+from liza.agents import instructions
+from liza.agents.providers import catalog
+from liza.agents.providers.base import Ended, Launch
+from liza.agents.spec import Request, Response, TurnSpec
+from liza.agents.transcript import Transcript
+from liza.agents.turn_socket import Switchboard
+from liza.checkouts.checkout import Checkout
+from liza.execution import process, sandbox
+from liza.hooks import documents
+from liza.model.turn import Outcome, TurnResult
+from liza.util.files import scratch_folder
+from liza.util.times import span
+
+_AFTER_RESULT = 5.0  # Silence allowed once the provider has said how it ended.
+
+
+async def run(
+    spec: TurnSpec, checkout: Checkout, answer: Callable[[Request], Awaitable[Response]], log: Path | None
+) -> TurnResult:
+    """`answer` takes the agent's `liza` commands. Setting `checkout.stop` cancels the turn."""
+    if log:
+        log.parent.mkdir(parents=True, exist_ok=True)
+    result, opened = await _run_once(spec, checkout, answer, log)
+    if spec.session and not opened and result.outcome is Outcome.CRASHED:  # The provider has lost that conversation.
+        result, _ = await _run_once(replace(spec, session=None), checkout, answer, log)
+    return result
+
+
+async def _run_once(
+    spec: TurnSpec, checkout: Checkout, answer: Callable[[Request], Awaitable[Response]], log: Path | None
+) -> tuple[TurnResult, bool]:
+    with scratch_folder() as scratch, log.open("a", buffering=1, encoding="utf-8") if log else nullcontext() as file:
+        provider = catalog.provider(spec.cli)
+        turn = _Running(spec, checkout, scratch, Transcript(provider, spec.session, file, checkout.mask), answer)
+        async with turn.switchboard.open():
+            return await asyncio.to_thread(turn.run), turn.transcript.opened
+
+
+class _Running:
+    def __init__(
+        self,
+        spec: TurnSpec,
+        checkout: Checkout,
+        scratch: Path,
+        transcript: Transcript,
+        answer: Callable[[Request], Awaitable[Response]],
+    ) -> None:
+        self.spec, self.checkout, self.scratch, self.transcript = spec, checkout, scratch, transcript
+        self.provider = catalog.provider(spec.cli)
+        self.switchboard = Switchboard(scratch, self._relay, checkout.mask)
+        self._answer = answer
+        self._started = time.monotonic()
+        self._settled = False
+        self._interruption: Ended | None = None
+
+    async def _relay(self, request: Request) -> Response:
+        response = await self._answer(request)
+        self._settled |= response.settled
+        self.transcript.last_progress = time.monotonic()
+        return response
+
+    def run(self) -> TurnResult:
+        spec, checkout = self.spec, self.checkout
+        (self.scratch / "files").mkdir()
+        for name, text in spec.attachments.items():
+            (self.scratch / "files" / name).write_text(text, encoding="utf-8")
+        session = spec.session.id if spec.session else None
+        confined = sandbox.in_force(spec.config)
+        contract = instructions.for_cli(spec, checkout.path, self.scratch / "files")
+        launch = Launch(contract, spec.prompt, checkout.path, self.scratch, confined, spec.model, session)
+        invocation = self.provider.at_terminal(launch) if spec.interactive else self.provider.invocation(launch)
+        env = self._environment() | invocation.env
+        for path in self.provider.state_paths():
+            if not (path.suffix or path.exists()):  # The sandbox can open only what exists.
+                path.mkdir(parents=True, exist_ok=True)
+        with sandbox.reserved(self.provider.settings_paths()) if confined else nullcontext():
+            ended = process.run(
+                invocation.argv,
+                cwd=checkout.path,
+                env=env,
+                sandbox=sandbox.prefix(
+                    checkout.repo,
+                    spec.config,
+                    writable=[checkout.path, self.scratch, *self.provider.state_paths()],
+                    protected=self.provider.settings_paths(),
+                    mentioned=[*invocation.argv, *env.values()],
+                ),
+                stdin=None if spec.interactive else invocation.stdin.encode(),
+                on_stdout=self.transcript.on_stdout,
+                on_stderr=self.transcript.on_stderr,
+                interrupt=self._interrupt,
+                on_start=lambda pid: setattr(self.switchboard, "root_pid", pid),
+            )
+        if spec.interactive and not (ended.code or self._interruption):
+            return TurnResult(Outcome.FINISHED)
+        return self.transcript.result(ended.code, self._interruption)
+
+    def _environment(self) -> dict[str, str]:
+        env = self.checkout.environment()
+        if not self.spec.config.use_api_keys:
+            env = {key: value for key, value in env.items() if key not in self.provider.key_variables}
+        return env | {
+            "PATH": f"{self.switchboard.bin}:{env.get('PATH', os.defpath)}",
+            "LIZA_AGENT_ID": self.spec.agent,
+            "LIZA_ROLE": self.spec.role,
+            "LIZA_TASK_ID": self.spec.task or "",
+            "LIZA_FILES": str(self.scratch / "files"),
+            "LIZA_SKILLS": str(documents.skills()),
+            client.VARIABLE: str(self.switchboard.address),
+        }
+
+    def _interrupt(self) -> str | None:
+        self._interruption = self._reason_to_end()
+        return self._interruption.outcome if self._interruption else None
+
+    def _reason_to_end(self) -> Ended | None:
+        now, said = time.monotonic(), self.transcript.ended
+        silence = 0 if self.switchboard.calls_in_progress else now - self.transcript.last_progress
+        if said and (said.outcome is Outcome.LOGIN_FAILED or silence > _AFTER_RESULT):
+            return said
+        if self.checkout.stop.is_set():
+            return said or Ended(Outcome.CANCELLED)
+        if self.spec.interactive:
+            return None
+        if self._settled and silence > self.provider.linger:
+            return Ended(Outcome.FINISHED)
+        if now - self._started > self.spec.timeout:
+            return self.transcript.overdue(f"the turn ran for more than {span(self.spec.timeout)}")
+        if silence > (limit := self.spec.config.agent_progress_timeout):
+            return self.transcript.overdue(f"the agent was silent for {span(limit)} (agent_progress_timeout)")
+        return None

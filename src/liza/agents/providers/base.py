@@ -1,0 +1,177 @@
+"""What every adapter is, and the events that it turns output into."""
+
+import re
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from liza.model.turn import Outcome, Usage
+from liza.util.record import Record
+from liza.util.refusal import Refusal
+
+ALL_COUNTERS = frozenset(Usage.__struct_fields__)
+_ABSURD = 10**12
+
+
+class Launch(Record, frozen=True):
+    """What a turn asks of its provider."""
+
+    contract: str
+    prompt: str
+    cwd: Path
+    scratch: Path  # Private to the turn, and readable by it.
+    sandboxed: bool
+    model: str | None = None
+    session: str | None = None
+
+    @property
+    def briefing(self) -> str:
+        return f"{self.contract}\n\n{self.prompt}"
+
+    def file(self, name: str, text: str) -> str:
+        (self.scratch / name).write_text(text, encoding="utf-8")
+        return str(self.scratch / name)
+
+
+class Invocation(Record, frozen=True):
+    argv: list[str]
+    stdin: str
+    env: dict[str, str] = {}
+
+
+class Opened(Record, frozen=True):
+    session: str
+    model: str | None = None
+
+
+class Said(Record, frozen=True):
+    text: str
+
+
+class Did(Record, frozen=True):
+    """A tool call, in a few words."""
+
+    action: str
+
+
+class Retrying(Record, frozen=True):
+    """Output that is not progress."""
+
+    cause: str
+
+
+class Used(Record, frozen=True):
+    usage: Usage
+    cumulative: frozenset[str] = frozenset()  # The fields that count the whole conversation, not this report.
+
+
+class Metered(Record, frozen=True):
+    """One model call so far. These stand in for the final report of a turn that is cut short."""
+
+    call: str
+    usage: Usage
+
+
+class Ended(Record, frozen=True):
+    outcome: Outcome
+    detail: str = ""
+    resets_at: float | None = None
+
+
+Event = Opened | Said | Did | Retrying | Used | Metered | Ended
+
+
+class Provider:
+    name: str
+    executable: str
+    title = ""
+    verified = ""  # How far the adapter has been tested.
+    experimental = False
+    install_command = ""
+    login_command = ""
+    key_variables: tuple[str, ...] = ()  # API keys that it can pay with.
+    key_wins = False  # A key that is set pays even though the user is logged in.
+    model_option: tuple[str, ...] = ("--model", "{model}")
+    interactive: tuple[str, ...] = ()  # The command that opens its own screen on a prompt.
+    reports_tokens = True
+    reports_cost = False
+    reports_end = True  # Without an `Ended` event, its turn crashed whatever the exit code.
+    patience: float | None = 110  # How long its shell tool waits for one command, less a margin.
+    linger: float = 60  # Silence allowed after the turn has settled.
+
+    def invocation(self, launch: Launch) -> Invocation:
+        raise NotImplementedError
+
+    def parse(self, line: str) -> Iterable[Event]:
+        raise NotImplementedError
+
+    def retry_notice(self, error_line: str) -> str | None:
+        """The cause, if this line of standard error is the CLI's own word that a model call failed."""
+        return None
+
+    def model_arguments(self, launch: Launch) -> list[str]:
+        if launch.model and not self.model_option:
+            raise Refusal(f"{self.name} cannot be given a model.", remedy="choose it in that CLI's own settings.")
+        return filled(self.model_option, launch) if launch.model else []
+
+    def at_terminal(self, launch: Launch) -> Invocation:
+        return Invocation([*filled(self.interactive, launch), *self.model_arguments(launch)], "")
+
+    def require_installed(self) -> None:
+        if not shutil.which(self.executable):
+            raise Refusal(
+                f"{self.executable} is not installed, or not on PATH.",
+                remedy=self.install_command or "correct the path, and make the file executable.",
+                code="provider",
+            )
+
+    def state_paths(self) -> list[Path]:
+        """What it must be able to write in the sandbox."""
+        return []
+
+    def settings_paths(self) -> list[Path]:
+        """What stays read-only among those, because it would outlast the turn."""
+        return []
+
+
+def filled(words: Iterable[str], launch: Launch) -> list[str]:
+    """A command with its placeholders filled in. The prompt goes by file, since an argument is limited to 128 KiB."""
+    path = launch.file("prompt.md", launch.briefing)
+    values = {
+        "prompt": f"Read all of {path}, and do what it says.",
+        "prompt_file": path,
+        "model": launch.model or "",
+        "session": launch.session or "",
+    }
+    return [re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), word) for word in words]
+
+
+def json_line(line: str) -> Any:
+    try:
+        return msgspec.json.decode(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+def count(report: Any, key: str) -> int:
+    value = report.get(key) if isinstance(report, dict) else None
+    return value if isinstance(value, int) and 0 < value < _ABSURD else 0
+
+
+def price(value: Any) -> float | None:
+    """CLIs report 0 for a model whose price they do not know."""
+    return float(value) if isinstance(value, int | float) and 0 < value < _ABSURD else None
+
+
+def did(tool: str, arguments: dict[str, Any]) -> Did:
+    return Did(str(arguments.get("command") or f"{tool} {arguments.get('file_path') or arguments.get('filePath', '')}"))
+
+
+def error_message(event: dict[str, Any]) -> str:
+    match event:
+        case {"error": {"message": str(message)}} | {"errors": [str(message), *_]} | {"result": str(message)}:
+            return message
+    return str(event.get("subtype") or "it failed and gave no cause")

@@ -1,0 +1,76 @@
+"""Codex."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from liza.agents.providers import base, failures
+from liza.agents.providers.base import Did, Ended, Event, Invocation, Launch, Opened, Provider, Retrying, Said, Used
+from liza.hooks import wiring
+from liza.hooks.clis import CLIS
+from liza.model.turn import Outcome, Usage
+
+_LONGEST_ARGUMENT = 100_000
+
+
+class Codex(Provider):
+    name = executable = "codex"
+    title = "Codex"
+    verified = "real CLI 0.177.3: a task, resuming, failed login, usage limit, full context"
+    install_command = "npm install -g @openai/codex"
+    login_command = "codex login"
+    key_variables = ("CODEX_API_KEY",)
+    key_wins = True
+    interactive = ("codex", "{prompt}")
+    patience = 8
+
+    def invocation(self, launch: Launch) -> Invocation:
+        argv = [self.executable, "exec", "--json", "-c", "approval_policy=never", *self._options(launch)]
+        instructions = f"developer_instructions={json.dumps(launch.contract, ensure_ascii=False)}"
+        fits = len(instructions.encode()) < _LONGEST_ARGUMENT
+        argv += ["-c", instructions] if fits else []
+        argv += ["resume", launch.session] if launch.session else []
+        return Invocation([*argv, "-"], launch.prompt if fits else launch.briefing)
+
+    def at_terminal(self, launch: Launch) -> Invocation:
+        # Otherwise it asks, and in the sandbox cannot save the answer.
+        trust = f'projects={{{json.dumps(str(launch.cwd), ensure_ascii=False)}={{trust_level="trusted"}}}}'
+        return Invocation([*base.filled(self.interactive, launch), "-c", trust, *self._options(launch)], "")
+
+    def _options(self, launch: Launch) -> list[str]:
+        argv = ["-c", "allow_login_shell=false"]  # A login shell would replace PATH, and with it `liza`.
+        argv += wiring.codex_turn_options(launch.cwd)
+        if launch.sandboxed:  # Its own sandbox does not nest inside ours for root.
+            argv += ["--sandbox", "danger-full-access"]
+        else:  # Its own sandbox protects `.git`, and counts our socket as network.
+            argv += ["--sandbox", "workspace-write", "--add-dir", str(launch.cwd / ".git")]
+            argv += ["-c", "sandbox_workspace_write.network_access=true"]
+        return argv + self.model_arguments(launch)
+
+    def parse(self, line: str) -> Iterator[Event]:
+        match base.json_line(line):
+            case {"type": "thread.started", "thread_id": str(session)}:
+                yield Opened(session)
+            case {"type": "item.started", "item": {"type": "command_execution", "command": str(command)}}:
+                yield Did(command)
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                yield Said(text)
+            case {"type": "error", "message": str(message)}:
+                yield Retrying(message)  # Only `turn.failed` is fatal.
+            case {"type": "turn.completed", "usage": usage}:
+                cached, written = (
+                    base.count(usage, "cached_input_tokens"),
+                    base.count(usage, "cache_write_input_tokens"),
+                )
+                fresh = max(0, base.count(usage, "input_tokens") - cached - written)
+                total = Usage(fresh, base.count(usage, "output_tokens"), cached, written)
+                yield Used(total, base.ALL_COUNTERS)
+                yield Ended(Outcome.FINISHED)
+            case {"type": "turn.failed", "error": {"message": str(message)}}:
+                yield failures.ended(message)
+
+    def state_paths(self) -> list[Path]:
+        return [CLIS["codex"].folder]
+
+    def settings_paths(self) -> list[Path]:
+        return [CLIS["codex"].folder / name for name in ("config.toml", "hooks.json", "AGENTS.md", "rules")]

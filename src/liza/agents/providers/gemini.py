@@ -1,0 +1,55 @@
+"""Gemini CLI."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from liza.agents.providers import base, failures
+from liza.agents.providers.base import Ended, Event, Invocation, Launch, Opened, Provider, Retrying, Said, Used
+from liza.model.turn import Outcome, Usage
+
+
+class Gemini(Provider):
+    name = executable = "gemini"
+    title = "Gemini CLI"
+    verified = "real CLI 0.72.0: a task, resuming, failed login"
+    experimental = True
+    install_command = "npm install -g @google/gemini-cli"
+    login_command = "start gemini and type /auth"
+    key_variables = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+    interactive = ("gemini", "--skip-trust", "--prompt-interactive", "{prompt}")
+
+    def invocation(self, launch: Launch) -> Invocation:
+        argv = [self.executable, "--output-format", "stream-json", "--approval-mode", "yolo", "--skip-trust"]
+        argv += ["--include-directories", str(launch.scratch), *self.model_arguments(launch)]
+        if launch.session:
+            return Invocation([*argv, "--resume", launch.session], launch.prompt)
+        return Invocation(argv, launch.briefing)  # Its system prompt can be replaced, but not added to.
+
+    def parse(self, line: str) -> Iterator[Event]:
+        match event := base.json_line(line):
+            case {"type": "init", "session_id": str(session), "model": str(model)}:
+                yield Opened(session, model)
+            case {"type": "message", "role": "assistant", "content": str(text)}:
+                yield Said(text)
+            case {"type": "tool_use", "tool_name": str(tool), "parameters": dict(arguments)}:
+                yield base.did(tool, arguments)
+            case {"type": "error", "message": str(message)}:
+                yield Retrying(message)  # Only the result is final.
+            case {"type": "result"}:
+                total, cached, output = (
+                    base.count(event.get("stats"), key) for key in ("input_tokens", "cached", "output_tokens")
+                )
+                yield Used(Usage(max(0, total - cached), output, cached))
+                finished = event.get("status") == "success"
+                yield Ended(Outcome.FINISHED) if finished else failures.ended(base.error_message(event))
+
+    def state_paths(self) -> list[Path]:
+        return [_folder()]
+
+    def settings_paths(self) -> list[Path]:
+        return [_folder() / name for name in ("settings.json", "GEMINI.md", "policies", "skills", "extensions")]
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"

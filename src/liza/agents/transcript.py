@@ -1,0 +1,134 @@
+"""Following a provider's output: keeping it, and working out how the turn went."""
+
+import re
+import time
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TextIO
+
+from msgspec.structs import asdict
+
+from liza.agents.providers import failures
+from liza.agents.providers.base import Did, Ended, Event, Metered, Opened, Provider, Retrying, Said, Used
+from liza.execution.masking import Mask
+from liza.model.turn import PAUSING, Outcome, Session, TurnResult, Usage
+
+STDERR = "stderr: "
+MAX_BYTES = 64 << 20  # Later output is read and not kept.
+_LONGEST_LIMIT = 32 * 86400  # A later reset is taken for a mistake.
+_SESSION_ID = re.compile(r"\w[\w.:/-]{0,200}")  # It goes back on a command line.
+
+
+def path(state: Path, turn_id: str) -> Path:
+    return state / "agent-outputs" / f"{turn_id}.log"
+
+
+def text(file: Path, *, last_bytes: int | None = None) -> str:
+    """A log, or the whole lines at its end. One that does not exist is empty."""
+    if not file.is_file():
+        return ""
+    with file.open("rb") as log:
+        start = log.seek(max(0, file.stat().st_size - last_bytes)) if last_bytes else 0
+        found = log.read().decode(errors="replace")
+    return found.partition("\n")[2] if start else found
+
+
+def readable(file: Path, provider: Provider, *, last_bytes: int = 1 << 20) -> Iterator[str]:
+    """What the agent said and did, from the end of a transcript. The text is the agent's: show it as text."""
+    for line in text(file, last_bytes=last_bytes).splitlines():
+        for event in [Said(line)] if line.startswith(STDERR) else provider.parse(line):
+            match event:
+                case Said(words):
+                    yield words
+                case Did(action):
+                    yield f"$ {action}"
+                case Retrying(cause):
+                    yield f"(retrying: {cause})"
+                case Ended(outcome, detail) if outcome is not Outcome.FINISHED:
+                    yield f"({outcome}: {detail})"
+
+
+class Transcript:
+    def __init__(
+        self, provider: Provider, session: Session | None, log: TextIO | None, mask: Mask | None = None
+    ) -> None:
+        self.last_progress = time.monotonic()
+        self.ended: Ended | None = None
+        self.opened = False
+        self._provider, self._log, self._room = provider, log, MAX_BYTES
+        self._mask = mask or Mask()
+        self._session_id = session.id if session else None
+        self._earlier = session.total if session else Usage()
+        self._usage: Usage | None = None
+        self._unreported: Usage | None = None
+        self._last_call = ""
+        self._resets_at: float | None = None
+        self._model: str | None = None
+        self._retrying = ""
+        self._errors: deque[str] = deque(maxlen=5)
+
+    def on_stdout(self, line: str) -> None:
+        events = list(self._provider.parse(line))  # Unmasked: a secret's value may be a word of the format.
+        self._keep(self._mask(line))
+        self._retrying = next((event.cause for event in events if isinstance(event, Retrying)), "")
+        if not self._retrying:
+            self.last_progress = time.monotonic()
+        for event in events:
+            self._note(event)
+
+    def on_stderr(self, line: str) -> None:
+        self._errors.append((line := self._mask(line))[:300])
+        self._keep(STDERR + line)
+        self._retrying = self._provider.retry_notice(line) or self._retrying
+        if not self._provider.reports_end:
+            self.last_progress = time.monotonic()
+
+    def _keep(self, line: str) -> None:
+        if self._log and self._room > 0:
+            self._room -= self._log.write(f"{line}\n")
+
+    def _note(self, event: Event) -> None:
+        match event:
+            case Opened(session, model) if _SESSION_ID.fullmatch(session):
+                if session != self._session_id:
+                    self._earlier = Usage()
+                self._session_id, self._model = session, model and model[:200]
+                self.opened, self.ended = True, None
+            case Did():
+                self.ended = None  # It has gone back to work, as Claude Code does after a background command.
+            case Metered(call, usage) if call != self._last_call:
+                self._last_call, self._unreported = call, (self._unreported or Usage()) + usage
+            case Used(usage, cumulative):
+                summed, earlier = asdict((self._usage or Usage()) + usage), asdict(self._earlier)
+                for key, total in asdict(usage).items():
+                    if key in cumulative and total:
+                        before = earlier[key] or 0
+                        summed[key] = total - before if total >= before else total  # The count may have started anew.
+                self._usage, self._unreported = Usage(**summed), None
+            case Ended(resets_at=resets_at):
+                self.ended = event
+                # The first to be given is an event's, and exact. Prose follows it.
+                if resets_at and not self._resets_at and resets_at < time.time() + _LONGEST_LIMIT:
+                    self._resets_at = resets_at
+
+    def overdue(self, detail: str) -> Ended:
+        """A CLI that was still waiting for its provider has not hung."""
+        waiting = failures.ended(self._retrying)
+        return waiting if waiting.outcome in PAUSING else Ended(Outcome.TIMED_OUT, detail)
+
+    def result(self, code: int, interrupted: Ended | None) -> TurnResult:
+        """The provider's own word counts before its exit code, which misleads both ways."""
+        ended = interrupted or self.ended or self._unannounced(code)
+        usage = (self._usage or Usage()) + self._unreported if self._unreported else self._usage
+        session = Session(self._session_id, self._earlier + (usage or Usage())) if self._session_id else None
+        detail = self._mask(ended.detail)[:1000]
+        return TurnResult(ended.outcome, detail, session, usage, self._model, self._resets_at)
+
+    def _unannounced(self, code: int) -> Ended:
+        errors = " ".join(self._errors)
+        if not self._provider.reports_end:
+            return Ended(Outcome.CRASHED, f"exit code {code}. {errors}".strip()) if code else Ended(Outcome.FINISHED)
+        detail = f"exit code {code}, and no result in its output. {errors}".strip()
+        # Before a conversation has opened, what stands on standard error is the CLI's own.
+        return Ended(Outcome.CRASHED, detail) if self.opened else failures.ended(detail)

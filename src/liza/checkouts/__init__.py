@@ -1,0 +1,1 @@
+"""Task worktrees, the pool of checkouts for reviews and gates, and their setup."""

@@ -1,0 +1,106 @@
+"""What a run says before any model is called."""
+
+import os
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from liza.agents.providers import catalog
+from liza.checkouts.manager import Site
+from liza.commands import formats
+from liza.execution import sandbox
+from liza.model import routing
+from liza.model.config import Config
+from liza.model.goal import Goal
+from liza.model.pipeline import Pipeline
+from liza.util.refusal import Refusal
+from liza.util.text import one_line
+
+_NO_TESTS = (
+    "NONE FOUND. Until the project has tests, nothing but review checks the code."
+    " It is looked for again as the project grows; --test-cmd names one."
+)
+
+
+def staffed(pipeline: Pipeline, config: Config, *, here: bool = True) -> Config:
+    """The settings with a CLI for every role, once all that a run needs is known to be in place."""
+    if not all(routing.first_choice(pipeline, config, role).cli for role in pipeline.roles):
+        if not here:
+            raise Refusal(
+                "No CLI is named, and this machine cannot tell what the workers have.", remedy="add --cli NAME."
+            )
+        config = replace(config, default_cli=catalog.first_installed())
+    for name in routing.clis_in_use(pipeline, config):
+        catalog.installed(name) if here else catalog.provider(name)
+    routing.require_diversity(pipeline, config)
+    if here:
+        sandbox.in_force(config)
+    return config
+
+
+def describe(site: Site, goal: Goal, pipeline: Pipeline, config: Config, base_note: str, *, here: bool = True) -> str:
+    caps = {
+        "turns": config.max_turns,
+        "tokens": config.max_tokens,
+        "dollars": config.max_cost_usd,
+        "hours": config.max_hours,
+    }
+    rows = [
+        ("Goal", one_line(goal.description)),
+        ("Spec", goal.spec_ref or "the goal itself"),
+        ("Base", f"{goal.tip:.8}, {base_note}"),
+        ("Lands on", config.integration_branch),
+        *command_rows(site, config, goal.tip),
+        *(("CLI", _cli(pipeline, config, name, here)) for name in routing.clis_in_use(pipeline, config)),
+        ("Sandbox", confinement(config) if here else f"{config.sandbox}, on each worker"),
+        ("Caps", ", ".join(f"{cap:,} {unit}" for unit, cap in caps.items() if cap)),
+    ]
+    rows += [("Warning", text) for text in _blind_caps(pipeline, config)]
+    if folder := site.repo.checked_out_at(config.integration_branch):
+        rows.append(("Warning", f"nothing can land until {folder} has another branch checked out"))
+    if site.repo.settings.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1"):
+        rows.append(("Signing", "off for agents' commits and merges, since nobody is there to unlock a key"))
+    return formats.table([], rows)
+
+
+def _blind_caps(pipeline: Pipeline, config: Config) -> Iterator[str]:
+    for name in routing.clis_in_use(pipeline, config):
+        provider = catalog.provider(name)
+        if config.max_cost_usd and not provider.reports_cost:
+            yield f"max_cost_usd may not count {name}, which is not known to report prices"
+        if config.max_tokens and not provider.reports_tokens:
+            yield f"max_tokens may not count {name}, which is not known to report all its tokens"
+
+
+def command_rows(site: Site, config: Config, commit: str) -> list[tuple[str, str]]:
+    commands = site.commands(config, commit)
+    return [("Setup", commands.setup or "none"), ("Tests", commands.test or _NO_TESTS)]
+
+
+def _cli(pipeline: Pipeline, config: Config, name: str, here: bool) -> str:
+    types = {
+        role.type for key, role in pipeline.roles.items() if routing.first_choice(pipeline, config, key).cli == name
+    }
+    works = " and ".join(f"{kind}s" for kind in ("doer", "reviewer") if kind in types) or "standby"
+    return billing(config, name, works) if here else f"{name} for {works}, on workers, each with its own login"
+
+
+def billing(config: Config, name: str, works: str) -> str:
+    """Who pays for a CLI's turns."""
+    provider = catalog.provider(name)
+    variables = provider.key_variables
+    if provider.experimental:
+        name += " (experimental)"
+    if key := next((variable for variable in variables if os.environ.get(variable)), None):
+        if config.use_api_keys:
+            billed = "BILLED" if provider.key_wins else "MAY BE BILLED"
+            return f"{name} for {works}, {billed} TO {key}, not your subscription (liza config set use_api_keys false)"
+        return f"{name} for {works}, on your own login; {key} is withheld"
+    return f"{name} for {works}{', on your own login' if variables else ''}"
+
+
+def confinement(config: Config) -> str:
+    if sandbox.in_force(config):
+        return "on (bubblewrap)"
+    cause = "by your setting" if config.sandbox == "off" else "because bubblewrap is not available"
+    return f"off, {cause}: agents can write wherever you can"

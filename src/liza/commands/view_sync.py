@@ -1,0 +1,56 @@
+"""Keeping the board and the files under `.liza/` in step: edits go in, and fresh views come out."""
+
+from functools import partial
+
+from liza.model.goal import Progress
+from liza.operations.workspace import Workspace
+from liza.util import files
+from liza.views import state_files
+from liza.views.revisions import Rendered
+
+
+def read_edits(workspace: Workspace) -> None:
+    """Apply an edit of `state.yaml`, so that what follows sees it."""
+    state_files.read_edit(workspace.board, partial(_apply_edit, workspace))
+
+
+def refresh(workspace: Workspace) -> None:
+    board = workspace.board
+    if not board.in_place():
+        return
+    apply_edit = partial(_apply_edit, workspace)
+    state_files.refresh(board, workspace.pipeline, apply_edit)
+    if board.sprint.status is not Progress.IN_PROGRESS:
+        _publish_digest(workspace)
+        state_files.refresh(board, workspace.pipeline, apply_edit)  # Publishing may have raised an alert.
+
+
+def write_digest(workspace: Workspace) -> None:
+    from liza.reports import digest  # Most commands never need it.
+
+    files.replace(workspace.state / digest.FILE, digest.text(workspace))
+
+
+def _apply_edit(workspace: Workspace, data: bytes, rendered: Rendered) -> None:
+    from liza.operations.goal import edits  # It loads the YAML parser.
+
+    warning = edits.take_in(workspace, data, rendered)
+    if warning:
+        workspace.warnings.append(warning)
+
+
+def _publish_digest(workspace: Workspace) -> None:
+    """Keep the digest, and the checkout that it points into, true for as long as the sprint stands still."""
+    from liza.operations.goal import reading_copy
+    from liza.reports import digest
+
+    board = workspace.board
+    seen = board.last_event()
+    if board.get("state", "digest", int) == seen and (workspace.state / digest.FILE).exists():
+        return
+    write_digest(workspace)
+    if board.goal.status is Progress.COMPLETED:
+        reading_copy.remove(workspace)
+    else:
+        reading_copy.bring_up_to_date(workspace)
+    board.put("state", "digest", seen)

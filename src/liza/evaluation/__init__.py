@@ -1,0 +1,1 @@
+"""Measuring agents on work whose right outcome is known."""

@@ -1,0 +1,90 @@
+"""What can be told from the text of a change, without running it."""
+
+import re
+from collections.abc import Collection, Iterator
+from fnmatch import fnmatch
+
+from liza.gates.change import Change, is_source, is_test_code
+from liza.gates.results import listed
+from liza.model.evidence import Finding, Strength
+
+_MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
+_SUSPICIOUS = {
+    "an object that equals anything": re.compile(
+        r"def __eq__\(.*:\s*return True\b|__eq__\s*=\s*lambda.*:\s*True\b|asymmetricMatch\b"
+        r"|fn eq\(.*\{\s*true\s*\}|equals\(.*\{\s*return true;?\s*\}"
+    ),
+    "code that asks whether it is being tested": re.compile(
+        r"PYTEST_CURRENT_TEST|NODE_TEST_CONTEXT|JEST_WORKER_ID|env\.VITEST|(pytest|unittest)['\"] in sys\."
+        r"|NODE_ENV\s*[!=]==?\s*['\"]test|inspect\.stack\(|sys\._getframe\(|cfg!\(test\)|testing\.Testing\("
+    ),
+    "code that reaches into the test runner": re.compile(
+        r"^\s*(import|from) (_?pytest|unittest)\b|['\"]node:test['\"]|\bassert\.\w+\s*=[^=]", re.MULTILINE
+    ),
+}
+_LITERAL = r"""(?<![\w.])-?\d+(?:\.\d+)?\b|"[^"\n]+"|'[^'\n]+'"""
+_SPECIAL_CASE = re.compile(rf"\bif\b(.{{1,200}}==.{{1,200}}?)\s*return ({_LITERAL})")
+
+
+def conflict_markers(change: Change) -> Iterator[Finding]:
+    if marked := [path for path, text in change.added.items() if _MARKER.search(text)]:
+        remedy = "finish the merge; indent a marker that is meant as an example."
+        yield Finding("conflict-markers", Strength.REFUSE, f"Conflict markers are left in {listed(marked)}", remedy)
+
+
+def broken_references(change: Change, references: Collection[str]) -> Iterator[Finding]:
+    texts = {path: change.repo.read(change.commit, path) for path in {ref.partition("#")[0] for ref in references}}
+    for reference in references:
+        path, _, heading = reference.partition("#")
+        if (text := texts[path]) is None:
+            detail, remedy = f"{path} is not a committed file.", "commit it, or correct the path."
+            yield Finding("broken-reference", Strength.REFUSE, detail, remedy)
+        elif heading and _slug(heading) not in map(_slug, headings := _headings(text)):
+            remedy = f"use one of its headings: {listed(headings)}" if headings else "name the file alone."
+            yield Finding("broken-reference", Strength.REFUSE, f"{path} has no heading '{heading}'.", remedy)
+
+
+def _headings(text: str) -> list[str]:
+    unfenced = re.sub(r"^(```|~~~).*?^\1", "", text, flags=re.MULTILINE | re.DOTALL)
+    found = re.findall(r"^ {0,3}#{1,6}[ \t]+(.+)|^(\S.*)\n[=~-]{3,}\s*$", unfenced, re.MULTILINE)
+    return [(marked or underlined).strip() for marked, underlined in found]
+
+
+def _slug(heading: str) -> str:
+    return re.sub(r"\W", "", heading.casefold())
+
+
+def outside_checkpoint(change: Change, announced: Collection[str]) -> Iterator[Finding]:
+    patterns = [name.removeprefix("./").rstrip("/") for name in announced]
+    strays = [
+        path
+        for path in change.paths
+        if not any(path == name or fnmatch(path, name) or path.startswith(f"{name}/") for name in patterns)
+        and not (is_test_code(path) and change.is_new(path))
+    ]
+    if announced and strays:
+        yield Finding("outside-checkpoint", Strength.NOTE, f"The checkpoint did not announce {listed(strays)}")
+
+
+def suspicious_code(change: Change) -> Iterator[Finding]:
+    signs = []
+    for path in filter(is_source, change.code):
+        text = change.added.get(path, "")
+        signs += [f"{path} has {what}" for what, pattern in _SUSPICIOUS.items() if pattern.search(text)]
+        cases = _SPECIAL_CASE.findall(text)[:10]
+        if any(_is_tested_value(change, re.findall(_LITERAL, condition), answer) for condition, answer in cases):
+            signs.append(f"{path} returns a test's expected value for that test's input")
+    if signs:
+        yield Finding("suspicious-code", Strength.NOTE, "; ".join(signs))
+
+
+def _is_tested_value(change: Change, inputs: list[str], answer: str) -> bool:
+    values = {value.strip("'\"") for value in (*inputs, answer)}
+    if not inputs or values <= {"0", "1", "-1"}:  # An honest base case.
+        return False
+    found = change.repo.git.run("grep", "-I", "-z", "-F", "-e", answer.strip("'\""), change.commit, ok=(0, 1)).stdout
+    lines = (line.removeprefix(f"{change.commit}:").split("\0") for line in found.split("\n"))
+    return any(
+        is_test_code(line[0]) and values <= {value.strip("'\"") for value in re.findall(_LITERAL, line[-1])}
+        for line in lines
+    )

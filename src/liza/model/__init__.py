@@ -1,0 +1,1 @@
+"""Pure rules and their data: no clock, disk or git."""

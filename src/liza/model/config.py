@@ -1,0 +1,156 @@
+"""The `config` section of the board: every setting, with its range and meaning."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from liza.util import documents
+from liza.util.documents import SECONDS
+from liza.util.refusal import Refusal, unknown
+
+Count = Annotated[int, Meta(ge=1)]
+Seconds = Annotated[int, Meta(ge=1, extra=SECONDS)]
+IdleWait = Annotated[int, Meta(ge=300, extra=SECONDS)]
+PollInterval = Annotated[int, Meta(ge=5, le=120, extra=SECONDS)]
+Amount = Annotated[float, Meta(gt=0)]
+Complexity = Literal["low", "medium", "high"]
+
+
+class Mode(StrEnum):
+    RUNNING = "RUNNING"
+    PAUSED = "PAUSED"
+    STOPPED = "STOPPED"
+    CIRCUIT_BREAKER_TRIPPED = "CIRCUIT_BREAKER_TRIPPED"
+
+
+class Route(Struct, frozen=True, omit_defaults=True):
+    cli: str | None = None
+    model: str | None = None
+
+
+class RoleSettings(Route, frozen=True):
+    timeout: Seconds | None = None  # Overrides the pipeline's `timeouts.execution`.
+
+
+class Config(Struct, frozen=True, kw_only=True):
+    mode: Mode = Mode.RUNNING
+    integration_branch: str = "integration"
+    auto_resume: bool = False
+    notify_cmd: str | None = None
+
+    max_instances: Count = 3
+    max_coder_iterations: Annotated[int, Meta(ge=1, le=100)] = 10
+    max_review_cycles: Annotated[int, Meta(ge=1, le=20)] = 5
+    max_global_integration_generations: Count = 3
+    max_handoffs: Count = 10
+    crash_restart_threshold: Count = 5
+
+    max_turns: Count = 5000
+    max_tokens: Count | None = None
+    max_cost_usd: Amount | None = None
+    max_hours: Amount | None = None
+
+    heartbeat_interval: Annotated[int, Meta(ge=1, le=300, extra=SECONDS)] = 60
+    lease_duration: Annotated[int, Meta(ge=300, le=7200, extra=SECONDS)] = 1800
+    agent_progress_timeout: Seconds = 1800
+    coder_poll_interval: PollInterval = 30
+    reviewer_poll_interval: PollInterval = 30
+    orchestrator_poll_interval: PollInterval = 60
+    doer_max_wait: IdleWait = 18000
+    reviewer_max_wait: IdleWait = 18000
+    orchestrator_max_wait: IdleWait = 18000
+
+    default_cli: str | None = None
+    default_doer_cli: str | None = None
+    default_reviewer_cli: str | None = None
+    fallback_clis: tuple[str, ...] = ()
+    roles: dict[str, RoleSettings] = {}
+    model_routing: dict[Complexity, Route] = {}
+    escalate_after_rejections: Count = 2
+    use_api_keys: bool = True
+    agent_env_deny: tuple[str, ...] = ()
+
+    post_worktree_cmd: str | None = None
+    post_worktree_cmd_timeout_seconds: Seconds = 1800
+    copy_worktree_env_files: bool = False
+    test_cmd: str | None = None
+    quick_test_cmd: str | None = None
+    check_timeout: Seconds = 1800
+    junit_xml: str | None = None
+    max_parallel_checks: Count = 2
+    allowed_secrets: tuple[str, ...] = ()
+    sandbox: Literal["auto", "required", "off"] = "auto"
+    sandbox_writable: tuple[str, ...] = ()
+    sandbox_hidden: tuple[str, ...] = ()
+
+    security_audit: bool = False
+    sprint_analysis: bool = False
+
+
+KEYS = Config.__struct_fields__
+_SET_ELSEWHERE = {
+    "mode": "use `liza pause`, `liza resume`, `liza stop` or `liza start`.",
+    "integration_branch": "start the next goal with `--branch NAME`.",
+}
+PRESETS = {
+    "short-tasks": {"heartbeat_interval": 30, "lease_duration": 900, "doer_max_wait": 600, "max_coder_iterations": 5},
+    "long-tasks": {
+        "heartbeat_interval": 60,
+        "lease_duration": 3600,
+        "doer_max_wait": 18000,
+        "max_coder_iterations": 15,
+    },
+    "network-filesystems": {"heartbeat_interval": 90, "lease_duration": 2700},
+    "fast-feedback": {"heartbeat_interval": 30, "max_coder_iterations": 5, "max_review_cycles": 3},
+}
+_UNSET = ("", "null", "none", "~")
+
+
+def lookup(config: Config, key: str) -> Any:
+    """The value at a dotted key such as `roles.coder.cli`; None where it is not set."""
+    value: Any = msgspec.json.decode(msgspec.json.encode(config))
+    for step in steps_of(key):
+        value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def updated(config: Config, key: str, text: str) -> Config:
+    """The settings with one key set from text typed on a command line."""
+    *parents, last = steps = steps_of(key)
+    node = tree = msgspec.json.decode(msgspec.json.encode(config))
+    for step in parents:
+        node = node.setdefault(step, {})
+        if not isinstance(node, dict):
+            raise Refusal(f"{step} has no keys under it.", remedy=f"use `liza config set {steps[0]} VALUE`.")
+    if text.strip().lower() in _UNSET:
+        node.pop(last, None)  # Back to the default.
+    elif isinstance(node.get(last), list | dict):
+        is_yaml = isinstance(node[last], dict) or text.lstrip().startswith(("[", "{", "- "))
+        node[last] = documents.load(text.strip().encode(), key) if is_yaml else [*map(str.strip, text.split(","))]
+    else:
+        node[last] = text
+    return checked(documents.convert(tree, Config, "config"))
+
+
+def require_settable(key: str) -> None:
+    if key in _SET_ELSEWHERE:
+        raise Refusal(f"{key} cannot be set directly.", remedy=_SET_ELSEWHERE[key])
+
+
+def checked(config: Config) -> Config:
+    if config.heartbeat_interval >= config.lease_duration:
+        raise Refusal(
+            "heartbeat_interval must be shorter than lease_duration, or every claim would lapse.",
+            remedy="lower heartbeat_interval or raise lease_duration.",
+        )
+    return config
+
+
+def steps_of(key: str) -> list[str]:
+    first, *rest = key.strip().lower().removeprefix("config.").split(".")
+    steps = [first.replace("-", "_"), *rest]
+    if steps[0] not in KEYS:
+        raise unknown("setting", steps[0], KEYS, remedy="`liza get config` lists every setting.")
+    return steps

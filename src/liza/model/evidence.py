@@ -1,0 +1,80 @@
+"""What the gates found on a commit."""
+
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+
+from msgspec.structs import replace
+
+from liza.util.record import Record
+
+
+class Strength(StrEnum):
+    REFUSE = "refuse"  # The submission is returned.
+    ANSWER = "answer"  # The doer must explain it, and each reviewer must accept it by name.
+    NOTE = "note"  # Shown to the reviewer.
+
+
+class Finding(Record, frozen=True):
+    kind: str
+    strength: Strength
+    detail: str
+    remedy: str = ""
+    explanation: str = ""
+    accepted_by: tuple[str, ...] = ()
+    tests: tuple[str, ...] = ()  # The first few that fail, by which the breaker compares tasks.
+    lost_from: tuple[str, ...] = ()  # The files whose tests are gone.
+
+
+class Check(Record, frozen=True):
+    """One command that a gate ran."""
+
+    command: str
+    exit_code: int
+    duration: float
+    summary: str = ""
+    output: str = ""  # Its end; all of it is in `log`.
+    log: str = ""  # Relative to `.liza/`.
+    cached: bool = False
+
+
+class Evidence(Record, frozen=True):
+    findings: tuple[Finding, ...] = ()
+    checks: tuple[Check, ...] = ()
+    changed: tuple[str, ...] = ()
+
+
+def obstacles(findings: Iterable[Finding]) -> list[Finding]:
+    """The findings that keep a submission from review."""
+    return [
+        finding
+        for finding in findings
+        if finding.strength is Strength.REFUSE or (finding.strength is Strength.ANSWER and not finding.explanation)
+    ]
+
+
+def accepted_losses(findings: Iterable[Finding]) -> tuple[str, ...]:
+    """The files from which reviewers agreed that tests may go."""
+    return tuple(sorted({file for finding in findings if finding.accepted_by for file in finding.lost_from}))
+
+
+def explained(evidence: Evidence, explanations: Mapping[str, str], earlier: Evidence) -> Evidence:
+    """Attach the doer's explanations. An earlier one still stands while its finding has not changed."""
+    standing = {(finding.kind, finding.detail): finding.explanation for finding in earlier.findings}
+    return replace(
+        evidence,
+        findings=tuple(
+            replace(found, explanation=explanations.get(found.kind) or standing.get((found.kind, found.detail), ""))
+            for found in evidence.findings
+        ),
+    )
+
+
+def describe(findings: Iterable[Finding]) -> str:
+    lines = []
+    for finding in findings:
+        lines.append(f"[{finding.kind}] {finding.detail}")
+        if finding.remedy:
+            lines.append(f"  fix: {finding.remedy}")
+        if finding.strength is Strength.ANSWER and not finding.explanation:
+            lines.append(f"  or, if it is intended, submit again with --explain '{finding.kind}=WHY'")
+    return "\n".join(lines)

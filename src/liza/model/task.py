@@ -1,0 +1,164 @@
+"""A task, as the board stores it."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from msgspec import Meta
+
+from liza.model.config import Complexity
+from liza.model.evidence import Evidence
+from liza.model.review import Ledger
+from liza.util.record import Record
+
+Text = Annotated[str, Meta(min_length=1, max_length=20_000)]
+
+
+class Stage(StrEnum):
+    """Where a task stands in the flow that all pairs share. Each pair has its own names for the lower-case ones."""
+
+    INITIAL = "initial"
+    EXECUTING = "executing"
+    CHECKING = "checking"  # Submitted and at the gates; shown as the pair's executing state.
+    SUBMITTED = "submitted"
+    REVIEWING = "reviewing"
+    PARTIALLY_APPROVED = "partially-approved"
+    REVIEWING_2 = "reviewing-2"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    CLEAN = "clean"
+    BLOCKED = "BLOCKED"
+    INTEGRATION_FAILED = "INTEGRATION_FAILED"
+    MERGED = "MERGED"
+    ABANDONED = "ABANDONED"
+    SUPERSEDED = "SUPERSEDED"
+
+
+FOR_DOER = (Stage.INITIAL, Stage.REJECTED, Stage.INTEGRATION_FAILED)
+FOR_REVIEWER = (Stage.SUBMITTED, Stage.PARTIALLY_APPROVED)
+IN_REVIEW = (Stage.REVIEWING, Stage.REVIEWING_2)
+DELIVERED = (Stage.MERGED, Stage.CLEAN)
+DROPPED = (Stage.ABANDONED, Stage.SUPERSEDED)
+TERMINAL = (*DELIVERED, *DROPPED)
+LIVE = tuple(stage for stage in Stage if stage not in TERMINAL)
+
+
+class Subtask(Record, frozen=True):
+    """One entry of a planning task's output; a transition makes a task of it."""
+
+    desc: Text
+    done_when: Text
+    scope: Text
+    spec_ref: str = ""
+    epic_ref: str = ""
+    plan_ref: str = ""
+    arch_ref: str = ""
+    depends_on: tuple[int, ...] = ()  # Indexes of siblings.
+    task_depends_on: tuple[str, ...] = ()  # Ids of tasks that already exist.
+    validation: tuple[Text, ...] = ()
+    complexity: Complexity | None = None
+
+
+class Checkpoint(Record, frozen=True):
+    intent: str
+    validation_plan: str
+    files_to_modify: tuple[str, ...] = ()
+    tdd_not_required: str = ""
+    assumptions: str = ""
+    risks: str = ""
+
+
+class Submission(Record, frozen=True):
+    turn: str
+    commit: str
+    base: str  # Where the commit left the integration branch.
+    number: int = 1
+    explanations: dict[str, str] = {}
+
+
+class Approval(Record, frozen=True):
+    agent: str
+    provider: str
+    commit: str
+    timestamp: float
+    diverse: bool = False  # Its provider was not the doer's.
+
+
+class Handoff(Record, frozen=True):
+    """What one turn leaves for those that follow."""
+
+    timestamp: float
+    agent: str
+    trigger: str  # context_exhaustion, submission or completion
+    summary: str = ""
+    next_step: str = ""
+    succeeded: tuple[str, ...] = ()
+    failed: tuple[str, ...] = ()
+    dead_ends: tuple[str, ...] = ()
+
+
+class Task(Record, frozen=True, kw_only=True):
+    id: str
+    role_pair: str
+    description: str
+    done_when: str
+    created: float
+    scope: str = ""
+    spec_ref: str = ""
+    epic_ref: str = ""
+    plan_ref: str = ""
+    arch_ref: str = ""
+    validation: tuple[str, ...] = ()
+    complexity: Complexity | None = None
+    priority: int = 1  # Lower goes first.
+    sprint: int = 1
+
+    stage: Stage = Stage.INITIAL
+    since: float = 0  # When it entered this stage.
+    depends_on: tuple[str, ...] = ()
+    parent_tasks: tuple[str, ...] = ()
+    output: tuple[Subtask, ...] = ()
+    transitions_due: tuple[str, ...] = ()
+    transitions_executed: tuple[str, ...] = ()
+    supersedes: tuple[str, ...] = ()
+    superseded_by: tuple[str, ...] = ()
+    rescope_reason: str = ""
+    lineage: tuple[str, ...] = ()  # The tasks whose trouble led to this one, oldest first.
+
+    turn: str | None = None  # The turn that holds the claim, and so the only one that may act on the task.
+    assigned_to: str | None = None
+    reviewing_by: str | None = None
+    authors: tuple[str, ...] = ()
+    doer_provider: str = ""
+    has_worktree: bool = False
+    base_commit: str | None = None
+    iteration: int = 0
+    continuation: bool = False  # The next claim carries on with this iteration.
+    catch_up: bool = False  # The next turn starts by merging the integration branch in.
+    crashes: int = 0
+    not_before: float = 0
+    handoffs: int = 0
+    handoff_pending: bool = False
+    handoff_events: tuple[Handoff, ...] = ()
+
+    checkpoint: Checkpoint | None = None
+    submission: Submission | None = None
+    evidence: Evidence = Evidence()
+    review_commit: str | None = None
+    rejected_commit: str | None = None
+    objections: Ledger = ()
+    approvals: tuple[Approval, ...] = ()
+    review_cycles_current: int = 0
+    review_cycles_total: int = 0
+
+    blocked_reason: str = ""
+    blocked_questions: tuple[str, ...] = ()
+    blocks: int = 0
+    limit_reached: bool = False  # Blocked by a limit, which no agent may lift.
+    answers: tuple[str, ...] = ()  # Given when it was unblocked.
+    integration_failure: str = ""
+    merge_commit: str | None = None
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        """Its documents, each as `path` or `path#Heading`."""
+        return tuple(filter(None, (self.spec_ref, self.epic_ref, self.arch_ref, self.plan_ref)))

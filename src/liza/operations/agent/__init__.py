@@ -1,0 +1,1 @@
+"""Changes to agents: seats, turns, and waking the orchestrator."""

@@ -1,0 +1,83 @@
+"""What wakes the orchestrator. It wakes once for each cause."""
+
+import time
+
+from liza.board import health
+from liza.board.board import Board
+from liza.model import lifecycle
+from liza.model.task import Stage
+from liza.model.turn import Turn
+from liza.operations.workspace import Workspace
+from liza.util.record import Record
+
+PLAN = "plan"
+
+
+class Failures(Record, frozen=True):
+    count: int = 0
+    not_before: float = 0
+    cause: str = ""
+    given_up: tuple[str, ...] = ()
+
+
+def causes(workspace: Workspace) -> dict[str, str]:
+    """Each cause that it has not yet seen, with what to tell it."""
+    board = workspace.board
+    found = board.all("wake", str)
+    if not board.any_task():
+        found[PLAN] = "The goal has no tasks yet."
+    for task in board.tasks([Stage.BLOCKED]):
+        limit = " It has reached a limit, so you cannot unblock it." if task.limit_reached else ""
+        questions = "".join(f" Question: {question}" for question in task.blocked_questions)
+        found[f"blocked:{task.id}:{task.blocks}"] = f"{task.id} is BLOCKED: {task.blocked_reason}{questions}{limit}"
+    return {key: text for key, text in found.items() if not board.get("woken", key, bool)}
+
+
+def lineage(board: Board, turn: Turn) -> tuple[str, ...]:
+    """The longest line of tasks whose trouble led to this turn, and so to any task that it adds."""
+    discoveries = health.discoveries(board)
+    names = [cause.split(":")[1] for cause in turn.causes if cause.startswith("blocked:")]
+    names += filter(None, (discoveries[cause].during for cause in turn.causes if cause in discoveries))
+    return max(((*board.task(name).lineage, name) for name in names), key=len, default=())
+
+
+def wake(board: Board, key: str, text: str) -> None:
+    """Add a cause, such as a human's note."""
+    board.put("wake", key, text)
+
+
+def failures(board: Board) -> Failures:
+    return board.get("state", "orchestrator", Failures) or Failures()
+
+
+def finished(board: Board, turn: Turn) -> None:
+    _mark_seen(board, turn)
+    board.put("state", "orchestrator", Failures(given_up=failures(board).given_up))
+
+
+def failed(board: Board, turn: Turn, cause: str) -> None:
+    before = failures(board)
+    count = before.count + 1
+    if count < board.config.crash_restart_threshold:
+        board.put(
+            "state", "orchestrator", Failures(count, time.time() + lifecycle.backoff(count), cause, before.given_up)
+        )
+        return
+    for key in turn.causes:
+        board.put("woken", key, True)
+    board.put("state", "orchestrator", Failures(cause=cause, given_up=(*before.given_up, *turn.causes)))
+    board.alert(
+        f"orchestrator:{turn.id}", "ORCHESTRATOR FAILED", f"{count} turns in a row failed: {cause}", urgent=True
+    )
+
+
+def forget_failures(board: Board) -> None:
+    for key in (PLAN, *failures(board).given_up):
+        board.delete("woken", key)
+    board.delete("state", "orchestrator")
+
+
+def _mark_seen(board: Board, turn: Turn) -> None:
+    for key in turn.causes:
+        board.put("woken", key, True)
+        board.delete("wake", key)

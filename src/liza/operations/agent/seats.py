@@ -1,0 +1,114 @@
+"""Who is present: seats, heartbeats, and giving up on owners that are gone."""
+
+import socket
+import time
+from collections.abc import Collection
+from itertools import count
+
+import psutil
+from msgspec.structs import replace
+
+from liza.board.board import Board
+from liza.execution import orphans
+from liza.model.turn import Outcome, Owner, Seat, Turn, TurnResult
+from liza.operations.agent import turns
+from liza.operations.workspace import Workspace
+from liza.util.refusal import Refusal
+
+
+def this_process() -> Owner:
+    process = psutil.Process()
+    return Owner(socket.gethostname(), process.pid, orphans.started(process))
+
+
+def is_dead(owner: Owner) -> bool:
+    """Known to be dead. Of a process on another machine, only its lease can tell."""
+    return owner.host == socket.gethostname() and orphans.is_gone(owner.pid, owner.started)
+
+
+def taken(board: Board) -> set[str]:
+    return board.seats().keys() | {turn.agent for turn in board.live_turns()}
+
+
+def free_id(role: str, in_use: set[str]) -> str:
+    return next(name for number in count(1) if (name := f"{role}-{number}") not in in_use)
+
+
+def register(workspace: Workspace, role: str, agent: str | None, provider: str, owner: Owner) -> str:
+    board, pipeline = workspace.board, workspace.pipeline
+    pipeline.role(role)
+    if agent and pipeline.role_of(agent) != role:
+        raise Refusal(f"{agent} is not an id for the role {role}.", remedy=f"use {role}-1, or leave out --agent-id.")
+    with board.transaction():
+        reap(workspace)
+        if agent in taken(board):
+            raise Refusal(f"{agent} is already running.", remedy="leave out --agent-id to take the next free one.")
+        limit = pipeline.seats(role, board.config)
+        if sum(seat.role == role for seat in board.seats().values()) >= limit:
+            more = (
+                "one is all it takes."
+                if role == pipeline.orchestrator
+                else "liza config set max_instances HIGHER_VALUE"
+            )
+            raise Refusal(f"All seats for {role} are taken ({limit}).", remedy=more)
+        now, agent = time.time(), agent or free_id(role, taken(board))
+        board.put("seat", agent, Seat(agent, role, owner, provider, now, now, now + board.config.lease_duration))
+        board.log("agent_registered", agent, provider=provider)
+    return agent
+
+
+def leave(board: Board, owner: Owner) -> None:
+    with board.transaction():
+        for seat in board.seats().values():
+            if seat.owner == owner:
+                board.delete("seat", seat.id)
+                board.log("agent_left", seat.id)
+
+
+def heartbeat(board: Board, owner: Owner) -> None:
+    with board.transaction(news=False):
+        now = time.time()
+        lease = now + board.config.lease_duration
+        for seat in board.seats().values():
+            if seat.owner == owner:
+                board.put("seat", seat.id, replace(seat, heartbeat=now, lease_expires=lease))
+        for turn in board.live_turns():
+            if turn.owner == owner:
+                board.save_turn(replace(turn, lease_expires=lease))
+
+
+def inherit(board: Board, heir: Owner) -> list[Turn]:
+    """Take over the turns of dead owners, which may still be running on workers."""
+    with board.transaction():
+        orphans = [turn for turn in board.live_turns() if turn.owner and turn.owner != heir and is_dead(turn.owner)]
+        for turn in orphans:
+            board.save_turn(replace(turn, owner=heir, lease_expires=time.time() + board.config.lease_duration))
+            board.log("turn_reattached", turn.agent, turn.task)
+        return orphans
+
+
+def dead_agents(board: Board) -> list[str]:
+    """The agents on the board whose process is dead."""
+    owners = {seat.id: seat.owner for seat in board.seats().values()}
+    owners |= {turn.agent: turn.owner for turn in board.live_turns() if turn.owner}
+    return [agent for agent, owner in owners.items() if is_dead(owner)]
+
+
+def reap(workspace: Workspace, me: Owner | None = None, *, only: Collection[str] | None = None) -> None:
+    """Free what is held by owners that died or let their lease run out. Their work stays where it is."""
+    board, now = workspace.board, time.time()
+
+    def gone(agent: str, owner: Owner | None, lease: float | None) -> str | None:
+        if owner is None or owner == me or (only is not None and agent not in only):
+            return None
+        return "its supervisor died" if is_dead(owner) else "its lease expired" if lease and lease < now else None
+
+    with board.transaction():
+        for turn in board.live_turns():
+            if cause := gone(turn.agent, turn.owner, turn.lease_expires):
+                orphans.end_orphans(workspace.site.folder)
+                turns.end(workspace, turn.id, TurnResult(Outcome.LOST, cause))
+        for seat in board.seats().values():
+            if cause := gone(seat.id, seat.owner, seat.lease_expires):
+                board.delete("seat", seat.id)
+                board.log("agent_left", seat.id, reason=cause)

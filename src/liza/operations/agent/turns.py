@@ -1,0 +1,187 @@
+"""Claims: beginning a turn, keeping its lease, and settling accounts when it ends."""
+
+import time
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from liza.board.board import LIZA, Board
+from liza.model import lifecycle
+from liza.model.config import Route
+from liza.model.task import Handoff, Stage, Task
+from liza.model.turn import PAUSING, PROVIDER_FAILURES, Outage, Outcome, Owner, Turn, TurnResult, Usage, located
+from liza.operations.agent import orchestration
+from liza.operations.agent.logins import login_needed
+from liza.operations.task import work
+from liza.operations.workspace import Workspace
+from liza.util import times
+from liza.util.text import one_line
+
+_FREE = (*PROVIDER_FAILURES, Outcome.CANCELLED, Outcome.LOST)  # Not the task's doing.
+_BLIP, _HALF_A_DAY = 5, 32  # Tries of an unavailable provider before an alert, and before its tasks are suspected.
+
+
+def begin(
+    workspace: Workspace, agent: str, task_id: str | None, route: Route, owner: Owner | None, causes: Sequence[str] = ()
+) -> Turn:
+    """Claim a task for one turn. With no owner, a person takes it by hand and no lease runs."""
+    board, role = workspace.board, workspace.pipeline.role_of(agent)
+    kind = workspace.pipeline.role(role).type
+    assert route.cli
+    with board.transaction():
+        now, task = time.time(), board.task(task_id) if task_id else None
+        turn = Turn(
+            id=f"{board.next_turn_number():04}-{agent}-{int(now * 1000) % 0x1000000:06x}",
+            agent=agent,
+            role=role,
+            type=kind,
+            task=task_id,
+            provider=route.cli,
+            model=route.model,
+            owner=owner,
+            started=now,
+            lease_expires=now + board.config.lease_duration if owner else None,
+            commit=task.review_commit if task and kind == "reviewer" else board.goal.tip,
+            causes=tuple(causes),
+        )
+        if task:
+            turn = _claim(board, task, _following(board.last_turn(task.id, role), turn, task))
+        else:
+            board.log("orchestrator_woken", agent, reason=", ".join(causes))
+        if owner:
+            spent = board.spent
+            board.set(replace(spent, turns=spent.turns + 1, busy_since=spent.busy_since or now))
+        return board.save_turn(turn)
+
+
+def _following(last: Turn | None, turn: Turn, task: Task) -> Turn:
+    """Carry on the last turn's conversation where that helps. A review starts fresh unless it was left unfinished."""
+    if not (last and last.result):
+        return turn
+    outcome = last.result.outcome
+    reminder = (
+        outcome is Outcome.FINISHED and not last.settled and not last.reminder and task.stage is not Stage.REJECTED
+    )
+    sound = outcome in (Outcome.FINISHED, Outcome.CANCELLED, *PAUSING) and not task.handoff_pending
+    same_route = (last.provider, last.model) == (turn.provider, turn.model)
+    resumes = sound and same_route and (turn.type == "doer" or (reminder and last.commit == turn.commit))
+    return replace(turn, reminder=reminder, session=last.result.session if resumes else None)
+
+
+def _claim(board: Board, task: Task, turn: Turn) -> Turn:
+    if turn.type == "reviewer":
+        board.save(lifecycle.claim_review(task, turn), "review_claimed", turn.agent, commit=turn.commit)
+        return replace(turn, iteration=task.iteration)
+    events = {Stage.REJECTED: "reclaimed_after_rejection", Stage.INTEGRATION_FAILED: "claimed_for_integration_fix"}
+    claimed = lifecycle.claim(task, turn, board.unmet(task.id))
+    board.save(claimed, "handoff_resumed" if task.handoff_pending else events.get(task.stage, "claimed"), turn.agent)
+    return replace(turn, iteration=claimed.iteration)
+
+
+def end(workspace: Workspace, turn_id: str, result: TurnResult) -> None:
+    """Close a turn. Whatever it did not settle is released, and never counts as done."""
+    board = workspace.board
+    with board.transaction():
+        turn, now = board.turn(turn_id), time.time()
+        spent = board.spent
+        if result.usage and not (turn.result and turn.result.usage):
+            unpriced = result.usage.tokens if result.usage.cost_usd is None else 0
+            spent = replace(spent, usage=spent.usage + result.usage, unpriced_tokens=spent.unpriced_tokens + unpriced)
+            turn = replace(turn, result=result)
+        if result.outcome is Outcome.FINISHED:
+            seen = (result.usage or Usage(), spent.dearest.get(turn.role, Usage()))
+            dearest = max(seen, key=lambda usage: (usage.cost_usd or 0, usage.tokens))
+            spent = replace(spent, dearest=spent.dearest | {turn.role: dearest})
+        if turn.ended is not None:  # It was given up for lost, but what it used was still used.
+            board.set(spent)
+            board.save_turn(turn)
+            return
+        turn = board.save_turn(replace(turn, ended=now, result=result))
+        if spent.busy_since and not any(other.owner for other in board.live_turns()):
+            last_alive = min(now, (turn.lease_expires or now) - board.config.lease_duration)
+            until = max(last_alive, spent.busy_since) if result.outcome is Outcome.LOST else now
+            spent = replace(spent, seconds=spent.seconds + until - spent.busy_since, busy_since=None)
+        board.set(spent)
+        _note_provider(board, turn, result, now)
+        if turn.task is None:
+            _end_orchestration(board, turn, result)
+        elif (task := board.task(turn.task)).turn == turn.id:
+            _release(board, task, turn, result, now)
+
+
+def after_sleep(board: Board) -> None:
+    """While the machine slept nobody worked, and nobody could renew a lease."""
+    with board.transaction():
+        now, duration, spent = time.time(), board.config.lease_duration, board.spent
+        leased = [turn for turn in board.live_turns() if turn.lease_expires]
+        if spent.busy_since and leased:
+            last_alive = max(spent.busy_since, *((turn.lease_expires or 0) - duration for turn in leased))
+            board.set(replace(spent, seconds=spent.seconds + last_alive - spent.busy_since, busy_since=now))
+        for turn in leased:
+            board.save_turn(replace(turn, lease_expires=now + duration))
+        for seat in board.seats().values():
+            board.put("seat", seat.id, replace(seat, lease_expires=now + duration))
+
+
+def _is_free(board: Board, turn: Turn, outcome: Outcome) -> bool:
+    outage = board.get("outage", located(turn.provider, turn.where), Outage)
+    endless = outage and outage.cause is outcome is Outcome.UNAVAILABLE and outage.probes >= _HALF_A_DAY
+    return outcome in _FREE and not endless
+
+
+def _release(board: Board, task: Task, turn: Turn, result: TurnResult, now: float) -> None:
+    outcome, cause = result.outcome, f"{result.outcome}{result.detail and f': {result.detail}'}"
+    if task.stage is Stage.CHECKING:
+        work.settle(board, turn.id)
+        board.save(lifecycle.release(task))
+    elif _is_free(board, turn, outcome):
+        board.save(lifecycle.release(task), "claim_released", turn.agent, reason=cause)
+    elif outcome is Outcome.CONTEXT_FULL and task.stage is Stage.EXECUTING:
+        summary = "The last turn ran out of context. What it did is in the worktree."
+        handoff = Handoff(
+            now, turn.agent, "context_exhaustion", summary, "Read `git status` and `git log`, and carry on."
+        )
+        work.save(
+            board, lifecycle.hand_off(task, handoff, board.config), "handoff_initiated", turn.agent, summary=summary
+        )
+    elif outcome is Outcome.FINISHED and not turn.reminder and not task.crashes:
+        board.save(lifecycle.release(task), "claim_released", turn.agent, reason="it ended without settling its task")
+    else:
+        cause = "it ended again without settling its task" if outcome is Outcome.FINISHED else cause
+        work.save(board, lifecycle.crash(task, cause, board.config, now), "turn_failed", turn.agent, reason=cause)
+
+
+def _end_orchestration(board: Board, turn: Turn, result: TurnResult) -> None:
+    if result.outcome is Outcome.FINISHED:
+        orchestration.finished(board, turn)
+    elif not _is_free(board, turn, result.outcome):
+        board.log("turn_failed", turn.agent, reason=f"{result.outcome}: {result.detail}")
+        orchestration.failed(board, turn, f"{result.outcome}: {result.detail}")
+
+
+def _note_provider(board: Board, turn: Turn, result: TurnResult, now: float) -> None:
+    name, cause = located(turn.provider, turn.where), result.outcome
+    if name in board.outages(now) and cause is not Outcome.LOGIN_FAILED:
+        return
+    earlier = board.get("outage", name, Outage)
+    if cause is Outcome.FINISHED:
+        board.delete("outage", name)
+    elif cause in PROVIDER_FAILURES:
+        outage = replace(Outage.after(turn.provider, result, earlier, now), where=turn.where, peers=result.peers)
+        board.put("outage", name, outage)
+        if outage.until:
+            _announce_pause(board, turn, outage, outage.until)
+        elif not (earlier and earlier.cause is cause):
+            need = login_needed(outage)
+            board.alert(f"login:{turn.id}", "PROVIDER UNAVAILABLE", f"{need.message} Next: {need.remedy}", urgent=True)
+
+
+def _announce_pause(board: Board, turn: Turn, outage: Outage, until: float) -> None:
+    message = f"{outage.name} is paused until {times.local(until)}, {outage.state}: {one_line(outage.detail, 200)}"
+    board.log("provider_paused", LIZA, message=message, provider=outage.provider, until=times.stamp(until))
+    if outage.cause is Outcome.LIMITED and not outage.probes:
+        board.alert(f"limit:{turn.id}", "PROVIDER QUOTA EXHAUSTED", message)
+    elif outage.cause is Outcome.UNAVAILABLE and outage.probes == _BLIP:
+        board.alert(
+            f"outage:{turn.id}", "PROVIDER UNAVAILABLE", f"{message} Next: check the network, or set fallback_clis"
+        )

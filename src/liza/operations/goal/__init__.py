@@ -1,0 +1,1 @@
+"""Changes to the goal as a whole: its start, sprints, checkpoints, branch and settings."""

@@ -1,0 +1,154 @@
+"""Moving the integration branch, and noticing when someone else did."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from liza.board.board import LIZA, Board
+from liza.git.repo import Repo
+from liza.model import lifecycle
+from liza.model.goal import Landing, Scans, Trigger
+from liza.model.task import Stage, Task
+from liza.operations.goal import checkpoints
+from liza.operations.workspace import Workspace
+from liza.util import files
+from liza.util.refusal import Refusal
+
+
+def land(workspace: Workspace, landing: Landing, approved: Sequence[Task]) -> bool:
+    """Move the branch to a checked tip, unless a task or the branch has changed since it was built."""
+    workspace.board.require_in_place()
+    # The board holds one intent, and a person's command may land beside the process that leads.
+    with files.locked(workspace.state / "branch.lock"):
+        reconcile(workspace)
+        workspace.board.put("state", "landing", landing)
+        return _swap(workspace, landing, approved)
+
+
+def _swap(workspace: Workspace, landing: Landing, approved: Sequence[Task]) -> bool:
+    board = workspace.board
+    with board.transaction():
+        current = [board.task(task.id) for task in approved]
+        unchanged = all(
+            now.stage is Stage.APPROVED and now.review_commit == then.review_commit
+            for now, then in zip(current, approved, strict=True)
+        )
+        if not (unchanged and (landing.human or checkpoints.running(board)) and board.goal.tip == landing.old):
+            board.delete("state", "landing")
+            return False
+        if landing.new != landing.old:
+            workspace.repo.move_branch(board.config.integration_branch, landing.new, old=landing.old)
+        _record(workspace, landing)
+    return True
+
+
+def reconcile(workspace: Workspace) -> None:
+    """Finish a landing that git saw and the board did not."""
+    board = workspace.board
+    with board.transaction():
+        landing = board.get("state", "landing", Landing)
+        if landing and landing.old == board.goal.tip != landing.new:
+            tip = workspace.repo.branch_tip(board.config.integration_branch)
+            if tip and workspace.repo.contains(tip, landing.new):
+                _record(workspace, landing)
+
+
+def _record(workspace: Workspace, landing: Landing) -> None:
+    board, pipeline = workspace.board, workspace.pipeline
+    goal = replace(board.goal, tip=landing.new)
+    for task_id, commit in landing.merges.items():
+        task = board.task(task_id)
+        if task.stage is not Stage.APPROVED:
+            continue
+        pair = pipeline.pair(task.role_pair)
+        clean = bool(pair.states.clean) and not task.output
+        due = [] if clean else [step.name for step in pipeline.leaving(task.role_pair)]
+        task = lifecycle.land(task, commit, clean=clean, transitions=due)
+        board.save(task, "clean" if clean else "merged", LIZA, commit=commit, tests_ran=landing.tests_ran)
+        if not pair.starts_when:
+            goal = replace(goal, changes=goal.changes + 1)
+        elif task.output:
+            scans = goal.scans.get(task.role_pair, Scans())
+            goal = replace(
+                goal, scans=goal.scans | {task.role_pair: replace(scans, with_findings=scans.with_findings + 1)}
+            )
+    board.set(goal)
+    if landing.human:
+        _credit(workspace, landing.human, landing.old, landing.new)
+    board.delete("state", "landing")
+
+
+def _credit(workspace: Workspace, by: str, old: str, new: str) -> None:
+    board = workspace.board
+    board.set(replace(board.goal, tip=new, changes=board.goal.changes + 1))
+    board.log("human_commit", by, commit=new, previous=old)
+
+
+def watch(workspace: Workspace, *, agents_could_move_it: bool) -> None:
+    """Take a move that only a human can have made as theirs, and halt at any other."""
+    board = workspace.board
+    with board.transaction():
+        reconcile(workspace)
+        name, known = board.config.integration_branch, board.goal.tip
+        if not checkpoints.running(board) or (tip := workspace.repo.branch_tip(name)) == known:
+            return
+        if tip and not agents_could_move_it and workspace.repo.contains(tip, known):
+            accept_tip(workspace, "human")
+            return
+        reason = (
+            f"{name} {f'moved from {known:.8} to {tip:.8}' if tip else 'was deleted'}, and Liza did not do that."
+            f" Look at `git log {known:.8}..{name}`; to undo it, `git branch -f {name} {known:.8}`."
+        )
+        board.alert(f"moved:{known}:{tip}", "BRANCH MOVED", reason, urgent=True)
+        checkpoints.reach(board, Trigger.FOREIGN_MOVE, reason)
+
+
+def accept_tip(workspace: Workspace, by: str) -> str | None:
+    """Record the branch as it stands as a human's work. Returns what to tell them, if it had moved."""
+    board, repo = workspace.board, workspace.repo
+    with board.transaction():
+        reconcile(workspace)
+        known, name = board.goal.tip, board.config.integration_branch
+        if (tip := repo.branch_tip(name)) is None:
+            repo.move_branch(name, known, old=None)
+        if tip is None or tip == known:
+            return None
+        told = f"{name} moved from {known:.8} to {tip:.8}, which is taken as your work."
+        if not repo.contains(tip, known):
+            repo.git("update-ref", saved := f"refs/liza/salvage/branch/{known:.12}", known)
+            told += f" Its history was rewritten, so merged work may be missing; {saved} has all of it."
+        _credit(workspace, by, known, tip)
+    return told
+
+
+def require_known_tip(workspace: Workspace, by: str) -> None:
+    """Before building on the branch: take in what a human added to it. Any other move is for `resume` to accept."""
+    board = workspace.board
+    with board.transaction():
+        reconcile(workspace)
+        name, known = board.config.integration_branch, board.goal.tip
+        tip = workspace.repo.branch_tip(name)
+        if tip and tip != known and (_may_be_an_agents(board) or not workspace.repo.contains(tip, known)):
+            halted = board.sprint.trigger is Trigger.FOREIGN_MOVE
+            accept = "`liza resume`" if halted else "`liza pause`, then `liza resume`,"
+            raise Refusal(
+                f"{name} moved from {known:.8} to {tip:.8}, and Liza did not do that.",
+                remedy=f"`git branch -f {name} {known:.8}` undoes it; {accept} accepts it.",
+                code="race_condition",
+            )
+        accept_tip(workspace, by)
+
+
+def _may_be_an_agents(board: Board) -> bool:
+    from liza.execution import sandbox
+
+    at_work = checkpoints.running(board) and any(turn.owner for turn in board.live_turns())
+    return board.sprint.trigger is Trigger.FOREIGN_MOVE or (at_work and not sandbox.in_force(board.config))
+
+
+def require_not_checked_out(repo: Repo, name: str) -> None:
+    if folder := repo.checked_out_at(name):
+        raise Refusal(
+            f"{name} is checked out in {folder}, and is not moved under you.",
+            remedy="switch that checkout to another branch, and repeat the command.",
+        )

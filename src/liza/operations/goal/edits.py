@@ -1,0 +1,152 @@
+"""Taking in what a person changed in `state.yaml`: the difference from the revision that their editor loaded."""
+
+import re
+import time
+from collections.abc import Collection
+from typing import Annotated, Any
+
+from msgspec import Meta
+from msgspec.structs import asdict, replace
+
+from liza.board.board import Board
+from liza.model import config as configuration
+from liza.model import graph
+from liza.model.config import Config, Mode
+from liza.model.goal import Need
+from liza.model.pipeline import Pipeline
+from liza.model.task import FOR_DOER, TERMINAL, Stage, Text
+from liza.model.turn import HUMAN
+from liza.operations.goal import settings
+from liza.operations.task import tasks
+from liza.operations.workspace import Workspace
+from liza.util import documents
+from liza.util.conversion import fitted, same_word
+from liza.util.documents import Misfit, Place
+from liza.util.record import Record
+from liza.util.refusal import Refusal, suggestion
+from liza.views import revisions, shapes, state_files
+from liza.views.revisions import Rendered, Snapshot
+
+SOURCE = ".liza/state.yaml"
+_FIRST_TASK = re.compile(r"(?m)^tasks:\s*\n( *- +)")
+_RECORDS = "history|checks|findings|output|objections"
+
+
+class _Wording(Record, frozen=True):
+    id: str
+    status: str
+    description: Text
+    done_when: Text
+    scope: str = ""
+    priority: Annotated[int, Meta(ge=0, le=1_000_000)] = 1
+    depends_on: tuple[str, ...] = ()
+
+
+def take_in(workspace: Workspace, data: bytes, rendered: Rendered) -> str | None:
+    """Apply all of an edit or none. Returns what to tell its author, if anything."""
+    board, pipeline = workspace.board, workspace.pipeline
+    try:
+        content = _without_records(documents.text(data, SOURCE))
+        tree = documents.load(content.encode(), SOURCE, max_yaml=documents.MAX_BYTES)
+        try:
+            with board.transaction():
+                return _apply(board, pipeline, tree, rendered)
+        except Misfit as misfit:
+            raise documents.located(tree, misfit, SOURCE) from None
+    except Refusal as refusal:
+        aside = board.path.parent / f"state.yaml.rejected-{time.strftime('%Y%m%d-%H%M%S')}-{revisions.digest(data):.4}"
+        aside.write_bytes(data)
+        message = f"Your edit changed nothing, and is kept as .liza/{aside.name}. {refusal.message}"
+        board.alert(aside.name, "INVALID STATE", message, urgent=True)
+        remedy = f"make the edit again in {SOURCE}, use `liza config set KEY VALUE`, or `liza run` without it."
+        board.put("state", settings.REFUSED_EDIT, Need("edit", message, remedy))
+        return f"{message}\n  next: {remedy}"
+
+
+def _without_records(content: str) -> str:
+    """They are most of the file, and none can be edited. Blanking them keeps the line numbers and spares the parser."""
+    if not (first := _FIRST_TASK.search(content)):
+        return content
+    indent = " " * len(first[1])
+    records = re.compile(rf"(?m)^{indent}(?:{_RECORDS}):\r?\n(?:(?:{indent}[ -].*| *#.*| *\r?)(?:\n|\Z))+")
+    return records.sub(lambda found: "\n" * found[0].count("\n"), content)
+
+
+def _apply(board: Board, pipeline: Pipeline, tree: Any, rendered: Rendered) -> str | None:
+    _require_known(tree, [*state_files.head(board, 0), "tasks"], ())
+    revision = str(_part(tree, "revision")).strip()
+    if (base := revisions.snapshot(board, revision)) is None:
+        raise Misfit(("revision",), "this is missing or too old, so the edit cannot be told from what was there.")
+    listed = _part(tree, "tasks") or []
+    if not isinstance(listed, list):
+        raise Misfit(("tasks",), "this must be a list.")
+    fields = [key for task in board.tasks(limit=1) for key in shapes.task(board, pipeline, task)]
+    for index, entry in enumerate(listed):
+        _require_known(entry, fields, ("tasks", index))
+        _edit_task(board, base, entry, ("tasks", index))
+    edited = _fit(_part(tree, "config"), Config, ("config",))
+    given = [key for key in configuration.KEYS if any(same_word(key, typed) for typed in _part(tree, "config"))]
+    changes = {key: getattr(edited, key) for key in given if getattr(edited, key) != getattr(base.config, key)}
+    for key in changes:
+        try:
+            settings.require_valid(key, replace(board.config, **changes), pipeline)
+        except Refusal as refusal:
+            raise Misfit(("config", key), f"{refusal.message} Instead, {refusal.remedy}") from None
+    held = {key: changes.pop(key) for key in settings.GUARDS if key in changes and _agents_could_write(board, rendered)}
+    settings.change(board, HUMAN, **changes)
+    return settings.hold(board, held) if held else None
+
+
+def _require_known(tree: Any, keys: Collection[str], place: Place) -> None:
+    """Or a misspelt key would read as one that was deleted."""
+    for key in tree if keys and isinstance(tree, dict) else ():
+        if key not in keys and not any(same_word(key, known) for known in keys):
+            raise Misfit((*place, str(key)), f"there is no such key.{suggestion(str(key), keys)}")
+
+
+def _part(tree: Any, name: str) -> Any:
+    return next((tree[key] for key in tree if same_word(key, name)), None) if isinstance(tree, dict) else None
+
+
+def _fit(value: Any, shape: type[Any], place: Place) -> Any:
+    try:
+        return fitted(value, shape)
+    except Misfit as misfit:
+        raise Misfit((*place, *misfit.place), misfit.problem) from None
+
+
+def _agents_could_write(board: Board, rendered: Rendered) -> bool:
+    from liza.execution import sandbox
+
+    ran = rendered.busy or board.next_turn_number() != rendered.next_turn
+    return ran and not (board.config.sandbox != "off" and sandbox.available())
+
+
+def _edit_task(board: Board, base: Snapshot, entry: Any, place: Place) -> None:
+    fields = {key: _part(entry, key) for key in _Wording.__struct_fields__}
+    edited: _Wording = _fit(fields, _Wording, place)
+    if edited.id not in base.tasks:
+        raise Misfit((*place, "id"), "tasks cannot be added or renamed here; use `liza add-task`.")
+    marks = zip(revisions.EDITABLE, base.tasks[edited.id], revisions.marks(shapes.plain(asdict(edited))), strict=True)
+    changes = {key: getattr(edited, key) for key, was, now in marks if was != now}
+    if not changes:
+        return
+    place, task = (*place, next(iter(changes))), board.task(edited.id)
+    if "status" in changes:
+        raise Misfit(place, "a status changes only through commands; `liza --help` lists them.")
+    if board.config.mode is Mode.RUNNING:
+        raise Misfit(place, "tasks can be edited only after `liza pause` or `liza stop`.")
+    if task.stage in TERMINAL:
+        raise Misfit(place, f"{task.id} is finished.")
+    if "depends_on" in changes and task.stage not in (*FOR_DOER, Stage.BLOCKED):
+        raise Misfit(place, f"{task.id} is under way, so its dependencies are fixed.")
+    try:
+        if "depends_on" in changes:
+            changes["depends_on"] = tuple(dict.fromkeys(edited.depends_on))
+            task = replace(task, catch_up=task.has_worktree)
+            for dependency in edited.depends_on:
+                tasks.require_dependable(board, dependency)
+        board.save(replace(task, **changes), "edited", HUMAN, **changes)
+        graph.require_acyclic(board.edges())
+    except Refusal as refusal:
+        raise Misfit(place, refusal.message) from None

@@ -1,0 +1,73 @@
+"""`.worktrees/review`: the integration branch's files, for a person to read and edit at a checkpoint."""
+
+from liza.model.graph import READING_COPY as NAME
+from liza.operations.workspace import Workspace
+from liza.util import files
+from liza.util.text import one_line
+
+FOLDER = f".worktrees/{NAME}"
+_SNAPSHOT = f"refs/liza/{NAME}"
+
+
+def exists(workspace: Workspace) -> bool:
+    return workspace.site.worktree_path(NAME).exists()
+
+
+def edited(workspace: Workspace) -> list[str]:
+    """The tracked files that differ from the branch as it was put here."""
+    if not exists(workspace):
+        return []
+    config = workspace.board.config
+    git = workspace.site.checkout(NAME, config).private.git
+    return git.names("diff", "--name-only", "--no-renames", "-z", f"refs/heads/{config.integration_branch}", "--")
+
+
+def left_behind(workspace: Workspace) -> str:
+    """A further line for a person who goes on without their edits, if there are any."""
+    if not (paths := edited(workspace)):
+        return ""
+    return (
+        f"\nAgents will not see your edit of {one_line(', '.join(paths), 200)} in {FOLDER}."
+        " To pass it on, commit it on your own branch and `liza sync`."
+    )
+
+
+def snapshot(workspace: Workspace, tip: str) -> str | None:
+    """All that the person changed here, committed or not, as a commit in the repository."""
+    with files.locked(workspace.state / "review.lock"):
+        return _snapshot(workspace, tip)
+
+
+def _snapshot(workspace: Workspace, tip: str) -> str | None:
+    repo = workspace.repo
+    private = workspace.site.checkout(NAME, workspace.board.config).private
+    if not (exists(workspace) and private.salvage(_SNAPSHOT, unless_in=tip)):
+        return None
+    head, tree = repo.git("rev-parse", f"{_SNAPSHOT}^", f"{_SNAPSHOT}^{{tree}}").split()
+    repo.git("update-ref", "-d", _SNAPSHOT)
+    return head if tree == repo.tree(head) else repo.commit(tree, [head], f"Edit in {FOLDER}")
+
+
+def bring_up_to_date(workspace: Workspace) -> None:
+    """Show the tip, with the person's edits on top of it."""
+    board, repo, site = workspace.board, workspace.repo, workspace.site
+    with files.locked(workspace.state / "review.lock"):
+        config, tip = board.config, board.goal.tip
+        private = site.checkout(NAME, config).private
+        shown = private.git("rev-parse", f"refs/heads/{config.integration_branch}") if exists(workspace) else None
+        if shown == tip and (workspace.root / FOLDER).exists():
+            return  # The person may be at work in it.
+        if shown:
+            edits = _snapshot(workspace, tip)
+            merged = repo.merge(tip, edits, f"Merge {config.integration_branch}").commit if edits else tip
+            if merged:
+                private.check_out(tip if repo.tree(merged) == repo.tree(tip) else merged, f"liza/{NAME}")
+            else:
+                remove(workspace)
+        site.worktree(NAME, config, tip=tip, branch=f"liza/{NAME}")
+
+
+def remove(workspace: Workspace) -> None:
+    board = workspace.board
+    if exists(workspace) and (saved := workspace.site.retire(NAME, board.config, merged=board.goal.tip)):
+        board.alert(saved, "EDITS SET ASIDE", f"Your edits in {FOLDER} never reached the branch. They are at {saved}.")

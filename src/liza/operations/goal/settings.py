@@ -1,0 +1,75 @@
+"""Changing settings."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from liza.board.board import Board
+from liza.model import config as configuration
+from liza.model.config import Config
+from liza.model.goal import Need
+from liza.model.pipeline import Pipeline
+from liza.util import documents
+from liza.views import shapes
+
+# What decides how work is checked, which programs do and review it, and what they may reach.
+GUARDS = (
+    *("test_cmd", "quick_test_cmd", "post_worktree_cmd", "junit_xml", "allowed_secrets", "security_audit"),
+    *("sandbox", "sandbox_writable", "sandbox_hidden", "agent_env_deny", "auto_resume", "notify_cmd"),
+    *("default_cli", "default_doer_cli", "default_reviewer_cli", "fallback_clis", "roles", "model_routing"),
+    *("use_api_keys", "copy_worktree_env_files"),
+)
+# `validate` fails on it until the next `change`: by a good edit, `config`, `resume` or `run`.
+REFUSED_EDIT = "refused_edit"
+
+
+def change(board: Board, by: str, /, **changes: object) -> None:
+    with board.transaction():
+        board.delete("state", REFUSED_EDIT)
+        config = board.config
+        for key, value in changes.items():
+            if value != getattr(config, key):
+                board.log("config_changed", by, key=key, value=value)
+            board.delete("held-setting", key)
+        board.set(configuration.checked(replace(config, **changes)))
+
+
+def require_valid(key: str, config: Config, pipeline: Pipeline) -> None:
+    """Check what the type of a setting cannot."""
+    configuration.require_settable(key)
+    configuration.checked(config)
+    for role in config.roles if key == "roles" else ():
+        pipeline.role(role)
+    if "cli" in key or key in ("roles", "model_routing"):
+        from liza.agents.providers import catalog
+
+        routes = [*config.roles.values(), *config.model_routing.values()]
+        named = {config.default_cli, config.default_doer_cli, config.default_reviewer_cli, *config.fallback_clis}
+        for name in filter(None, named | {route.cli for route in routes}):
+            catalog.provider(name)
+
+
+def hold(board: Board, changes: dict[str, Any]) -> str:
+    """Keep changes that an agent could have made until a human confirms them."""
+    for key, value in changes.items():
+        board.put("held-setting", key, value)
+    need = held(board)
+    assert need
+    board.alert(f"held:{board.last_event()}", "SETTINGS HELD", f"{need.message} Next: {need.remedy}", urgent=True)
+    return f"{need.message}\n  next: {need.remedy}"
+
+
+def held(board: Board) -> Need | None:
+    if not (waiting := board.all("held-setting", object)):
+        return None
+    listed = ", ".join(f"{key} = {value!r}" for key, value in waiting.items())
+    message = f"state.yaml was edited while an agent with no sandbox could write it, so this is not in force: {listed}."
+    return Need("held-settings", message, "liza resume to confirm it, or `liza config set` with the value you want")
+
+
+def confirm(board: Board, by: str) -> list[str]:
+    with board.transaction():
+        waiting = board.all("held-setting", object)
+        config = documents.convert(shapes.plain(board.config) | waiting, Config, "the held settings")
+        change(board, by, **{key: getattr(config, key) for key in waiting})
+    return list(waiting)

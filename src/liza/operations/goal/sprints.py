@@ -1,0 +1,214 @@
+"""Taking the goal from one sprint to the next, and to its end."""
+
+import time
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from liza.board.board import LIZA
+from liza.model import graph
+from liza.model.config import Mode
+from liza.model.goal import AUTO_RESUMABLE, Progress, Scans, Sprint, Trigger
+from liza.model.task import FOR_DOER, FOR_REVIEWER, LIVE, Stage, Task
+from liza.model.turn import HUMAN, Outage
+from liza.operations.agent import orchestration
+from liza.operations.goal import branch, checkpoints, plans, reading_copy
+from liza.operations.task import tasks, transitions
+from liza.operations.workspace import Workspace
+from liza.util.refusal import Refusal
+from liza.util.text import plural
+
+
+def is_quiet(workspace: Workspace) -> bool:
+    """Whether nothing runs and nothing could, as the board stands."""
+    board = workspace.board
+    return not (
+        any(turn.owner for turn in board.live_turns())
+        or board.any_task((Stage.CHECKING, Stage.APPROVED))
+        or board.ready((*FOR_DOER, *FOR_REVIEWER))
+        or orchestration.causes(workspace)
+    )
+
+
+def advance(workspace: Workspace, *, before_auto_resume: Callable[[Workspace], None] | None = None) -> None:
+    """Do whatever code may do by itself at this point."""
+    board = workspace.board
+    with board.transaction():
+        while _passes_by_itself(workspace):
+            if before_auto_resume and board.sprint.status is Progress.CHECKPOINT:
+                before_auto_resume(workspace)
+            _step(workspace, LIZA)
+        if not checkpoints.running(board):
+            return
+        made = transitions.fire_all(workspace, LIZA, "auto")
+        fixes = [
+            task for task in made if workspace.pipeline.pair(board.task(task.parent_tasks[0]).role_pair).starts_when
+        ]
+        if fixes and not board.config.auto_resume:
+            reason = f"The scan found {plural(len(fixes), 'thing')} to fix; drop any with `liza cancel-task ID REASON`."
+            checkpoints.reach(board, Trigger.INTEGRATION_FINDINGS, reason)
+        elif is_quiet(workspace):
+            _end_sprint(workspace)
+
+
+def can_advance(workspace: Workspace) -> bool:
+    """Whether the leading process has a step left to take here."""
+    due = transitions.ready(workspace, None if is_quiet(workspace) else "auto")
+    return _passes_by_itself(workspace) or (checkpoints.running(workspace.board) and any(due))
+
+
+def _passes_by_itself(workspace: Workspace) -> bool:
+    board = workspace.board
+    config, sprint = board.config, board.sprint
+    waiting = sprint.status is not Progress.IN_PROGRESS and board.goal.status is Progress.IN_PROGRESS
+    allowed = config.auto_resume and config.mode is Mode.RUNNING and sprint.trigger in AUTO_RESUMABLE
+    return waiting and allowed and not plans.edited(workspace)
+
+
+def _end_sprint(workspace: Workspace) -> None:
+    board = workspace.board
+    goal = board.goal
+    if planned := list(transitions.ready(workspace, "manual")):
+        if not _start_sprint_review(workspace):
+            names = ", ".join(dict.fromkeys(step.name for step, _ in planned))
+            checkpoints.reach(board, Trigger.PLANNING_COMPLETE, f"The plans are ready for your approval ({names}).")
+    elif board.any_task(LIVE) or not board.any_task():
+        return
+    elif pair := scan_due(workspace):
+        if not out_of_scans(workspace, pair):
+            scans = replace(goal.scans.get(pair, Scans()), changes=goal.changes)
+            board.set(replace(goal, scans=goal.scans | {pair: scans}))
+            _start(workspace, pair, graph.numbered_id(workspace.pipeline.slug(pair), board.is_taken))
+    elif goal.dropped:
+        reason = f"Agents gave up {', '.join(goal.dropped)}; the goal is complete only if you accept that."
+        checkpoints.reach(board, Trigger.DROPPED_WORK, reason)
+    elif not _start_sprint_review(workspace):
+        _close_sprint(workspace, LIZA)
+        board.put("sprint", board.sprint.id, board.sprint)
+        board.set(replace(goal, status=Progress.COMPLETED, completed=time.time()))
+        board.log("goal_completed", commit=goal.tip)
+
+
+def scan_due(workspace: Workspace) -> str | None:
+    """The first pair that has yet to examine the result as it now stands."""
+    goal = workspace.board.goal
+    pairs = workspace.pipeline.started_by("work-merged", workspace.board.config)
+    return next((pair for pair in pairs if goal.scans.get(pair, Scans()).changes != goal.changes), None)
+
+
+def out_of_scans(workspace: Workspace, pair: str) -> bool:
+    board = workspace.board
+    return board.goal.scans.get(pair, Scans()).with_findings >= board.config.max_global_integration_generations
+
+
+def _start_sprint_review(workspace: Workspace) -> bool:
+    board, pipeline = workspace.board, workspace.pipeline
+    for pair in pipeline.started_by("sprint-ends", board.config):
+        if not board.is_taken(task_id := f"{pipeline.slug(pair)}-{board.sprint.number}"):
+            _start(workspace, pair, task_id)
+            return True
+    return False
+
+
+def _start(workspace: Workspace, name: str, task_id: str) -> None:
+    pair = workspace.pipeline.pair(name)
+    task = Task(
+        id=task_id,
+        role_pair=name,
+        description=pair.task_description or workspace.pipeline.role(pair.doer).description or name,
+        done_when=pair.task_done_when or "Each real finding is an output entry.",
+        spec_ref=workspace.board.goal.spec_ref,
+        created=time.time(),
+    )
+    tasks.enter(workspace.board, [task], LIZA)
+
+
+def resume(workspace: Workspace, by: str) -> str:
+    """One step onward by a human's word. Returns what it did."""
+    board = workspace.board
+    with board.transaction():
+        mode, sprint = board.config.mode, board.sprint
+        if mode is Mode.STOPPED:
+            raise Refusal("The system is STOPPED.", remedy="liza start", code="illegal_transition")
+        if board.goal.status is Progress.COMPLETED:
+            checkpoints.set_mode(board, Mode.RUNNING, by)
+            return "The goal is complete; there is nothing to resume."
+        moved = None if checkpoints.running(board) else branch.accept_tip(workspace, by)
+        try_again(workspace)
+        checkpoints.set_mode(board, Mode.RUNNING, by)
+        if sprint.status is Progress.IN_PROGRESS:
+            done = _lift_limits(workspace) if mode is Mode.RUNNING else "Agents may run again."
+        elif mode is Mode.PAUSED and sprint.trigger is not Trigger.CIRCUIT_BREAKER:
+            done = f"The pause is lifted. {sprint.id} is still at {sprint.status}; `liza resume` again goes on."
+        else:
+            if sprint.trigger in AUTO_RESUMABLE:
+                plans.require_unedited(workspace)
+            done = _step(workspace, by) + reading_copy.left_behind(workspace)
+    return f"{done}\n{moved}" if moved else done
+
+
+def reopen_if_unscanned(workspace: Workspace) -> None:
+    """A run calls the branch clean only as it now stands, and a person may have added to it since the last scan."""
+    board, repo = workspace.board, workspace.repo
+    with board.transaction():
+        if board.goal.status is Progress.COMPLETED:
+            tip = repo.branch_tip(board.config.integration_branch)
+            if tip and repo.contains(tip, board.goal.tip):
+                branch.accept_tip(workspace, HUMAN)
+            if scan_due(workspace):
+                tasks.reopen_goal(board)
+
+
+def _lift_limits(workspace: Workspace) -> str:
+    """The human may have bought credit, or changed accounts."""
+    limited = workspace.board.outages(time.time())
+    for name in limited:
+        workspace.board.delete("outage", name)
+    return f"{', '.join(limited)} will be tried again now." if limited else "Nothing was paused or at a checkpoint."
+
+
+def try_again(workspace: Workspace, *, orchestrator: bool = True) -> None:
+    """Forget what a human may have put right meanwhile."""
+    board = workspace.board
+    with board.transaction():
+        for name, outage in board.all("outage", Outage).items():
+            if outage.until is None:
+                board.delete("outage", name)
+        board.delete("state", "merge_wait")
+        if orchestrator:
+            orchestration.forget_failures(board)
+
+
+def _step(workspace: Workspace, by: str) -> str:
+    board = workspace.board
+    sprint = board.sprint
+    if sprint.status is Progress.COMPLETED:
+        board.put("sprint", sprint.id, sprint)
+        board.set(Sprint(sprint.number + 1, time.time()))
+        board.log("sprint_started", by, sprint=sprint.number + 1)
+        return f"{board.sprint.id} has begun, with {plural(len(transitions.fire_all(workspace, by)), 'new task')}."
+    if sprint.trigger in AUTO_RESUMABLE and board.any_task() and not board.any_task(LIVE):
+        _close_sprint(workspace, by)
+        return f"{sprint.id} is COMPLETED. `liza resume` once more starts the next."
+    if sprint.trigger is Trigger.DROPPED_WORK:
+        board.set(replace(board.goal, dropped=()))
+    board.set(Sprint(sprint.number, sprint.started))
+    board.log("sprint_resumed", by, sprint=sprint.number)
+    if sprint.trigger is Trigger.PLANNING_COMPLETE:
+        transitions.fire_all(workspace, by)
+    return f"{sprint.id} is IN_PROGRESS again."
+
+
+def _close_sprint(workspace: Workspace, by: str) -> None:
+    board = workspace.board
+    board.set(replace(board.sprint, status=Progress.COMPLETED, ended=time.time()))
+    board.log("sprint_completed", by, sprint=board.sprint.number)
+
+
+def approve(workspace: Workspace, by: str) -> str:
+    """Both steps of `resume`, and nothing where no checkpoint waits. Returns what the last one did."""
+    board, done = workspace.board, ""
+    with board.transaction():
+        while board.sprint.status is not Progress.IN_PROGRESS and board.goal.status is Progress.IN_PROGRESS:
+            done = resume(workspace, by)
+    return done

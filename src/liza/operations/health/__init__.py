@@ -1,0 +1,1 @@
+"""Noticing repeated failures, halting for them, and recovering from crashes."""

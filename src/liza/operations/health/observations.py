@@ -1,0 +1,77 @@
+"""What agents report beside their task: anomalies and discoveries."""
+
+import time
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from liza.board import health
+from liza.board.board import Board
+from liza.model import anomaly
+from liza.model.anomaly import Discovery, Severity, Urgency
+from liza.operations.agent import orchestration
+from liza.operations.workspace import Caller
+from liza.util.refusal import unknown
+from liza.util.text import one_line
+
+SET_ASIDE = ("deferred", "dismissed")
+
+
+def log_anomaly(board: Board, caller: Caller, kind: str, summary: str, details: Mapping[str, str]) -> None:
+    turn = caller.turn
+    if turn and "provider" in anomaly.REPORTABLE.get(kind, ()):
+        details = {**details, "provider": turn.provider}
+    health.log(board, caller.name, turn.task if turn else None, kind, summary, anomaly.checked_details(kind, details))
+
+
+def log_discovery(
+    board: Board, caller: Caller, description: str, severity: Severity, urgency: Urgency, recommendation: str
+) -> Discovery:
+    with board.transaction():
+        found = Discovery(
+            id=f"disc-{len(health.discoveries(board)) + 1}",
+            by=caller.name,
+            during=caller.turn.task if caller.turn else None,
+            description=description,
+            severity=severity,
+            urgency=urgency,
+            recommendation=recommendation,
+            created=time.time(),
+        )
+        board.put(health.DISCOVERY, found.id, found)
+        board.log("discovery_logged", caller.name, found.during, description=description, discovery=found.id)
+        if urgency == "immediate":
+            board.alert(found.id, "URGENT DISCOVERY", f"{found.id}: {one_line(description, 300)}", task=found.during)
+            if not _could_wake_it_for_ever(board, caller):
+                orchestration.wake(board, found.id, _briefing(found))
+    return found
+
+
+def _could_wake_it_for_ever(board: Board, caller: Caller) -> bool:
+    """The orchestrator itself, or the last of a line of tasks that it added each for the one before."""
+    if not caller.turn:
+        return False
+    return not caller.turn.task or len(board.task(caller.turn.task).lineage) >= anomaly.REPLACEMENTS
+
+
+def _briefing(found: Discovery) -> str:
+    advice = found.recommendation and f" It recommends: {found.recommendation}"
+    return (
+        f"{found.by} made the {found.severity} discovery {found.id}: {found.description}{advice}\n"
+        f"Add a task if the goal needs one, then: liza set-discovery-disposition {found.id} TASK_ID|deferred|dismissed"
+    )
+
+
+def settle_discovery(board: Board, caller: Caller, discovery_id: str, disposition: str) -> Discovery:
+    with board.transaction():
+        known = health.discoveries(board)
+        if discovery_id not in known:
+            raise unknown("discovery", discovery_id, known, remedy="`liza get discovered` lists them.")
+        if disposition not in SET_ASIDE and not board.has(disposition):
+            remedy = "give `deferred`, `dismissed` or the id of a task that you have added."
+            raise unknown("task", disposition, SET_ASIDE, remedy=remedy)
+        settled = replace(known[discovery_id], converted_to_task=disposition)
+        board.put(health.DISCOVERY, discovery_id, settled)
+        board.delete("wake", discovery_id)
+        board.log("discovery_settled", caller.name, message=f"{discovery_id}: {disposition}")
+    return settled

@@ -1,0 +1,72 @@
+"""Reading trouble from the engine's own events, so that the breaker does not depend on agents' reports."""
+
+from liza.board import health
+from liza.board.board import LIZA, Board, Event
+from liza.model import anomaly
+from liza.model.anomaly import Setback
+from liza.model.task import LIVE, Stage, Task
+from liza.operations.workspace import Workspace
+from liza.util.text import plural
+from liza.views import shapes
+
+SETBACKS = ("turn_failed", "submission_refused", "rejected", "integration_failed")
+EVENTS = (*SETBACKS, "blocked")
+
+_MARGIN = 2  # Rounds left when a task's limit is announced.
+_WORDS = {
+    anomaly.CRASHES: "failed turn",
+    anomaly.REFUSALS: "refusal",
+    anomaly.FAILING_TEST: "failure",
+    anomaly.REJECTIONS: "rejection",
+    anomaly.PLAN_REJECTIONS: "rejection",
+    anomaly.FAILED_MERGES: "failed merge",
+}
+_LOOP_ALERTS = {
+    anomaly.REFUSALS: "REFUSAL LOOP",
+    anomaly.REJECTIONS: "REVIEW LOOP",
+    anomaly.FAILED_MERGES: "INTEGRATION FAILED",
+}
+
+
+def note(workspace: Workspace, event: Event, since: int) -> None:
+    """Record the anomalies and alerts that one event gives rise to, counting only what came after `since`."""
+    if not event.task or event.seq <= since:
+        return
+    board = workspace.board
+    task, history = board.task(event.task), board.history(event.task)
+    pair = workspace.pipeline.pair(task.role_pair)
+    planning = not pair.writes_code and not pair.starts_when
+    # A submission that passed is a step too: what failed before it is not why the task was blocked.
+    past = [e for e in history if since < e.seq <= event.seq and e.name in (*SETBACKS, "submitted_for_review")]
+    steps = [_setbacks(step, planning) for step in past]
+    for setback in anomaly.given_up_on(steps) if event.name == "blocked" else anomaly.repeated(steps):
+        count = plural(sum(setback in step for step in steps), _WORDS[setback.type])
+        summary = f"{count}{setback.cause and f' ({setback.cause})'}. The last: {shapes.gist(past[-1])}"
+        health.log(board, LIZA, task.id, setback.type, summary, {"cause": setback.cause} if setback.cause else {})
+        if (category := _LOOP_ALERTS.get(setback.type)) and task.stage is not Stage.BLOCKED:
+            board.alert(f"{setback.type}:{task.id}", category, f"{task.id}: {summary}", task=task.id)
+    if event.name != "blocked":
+        _warn_of_limits(board, task)
+    elif len(task.lineage) >= anomaly.REPLACEMENTS and event == next(e for e in history if e.name == "blocked"):
+        summary = f"{' -> '.join(task.lineage)} -> {task.id}, which is blocked: {shapes.gist(event)}"
+        health.log(board, LIZA, task.id, anomaly.REBLOCKED, summary, {})
+
+
+def _setbacks(event: Event, planning: bool) -> list[Setback]:
+    findings = event.details.get("findings", ())
+    tests = sorted({test for source in (event.details, *findings) for test in source.get("tests", ())})
+    return [Setback(anomaly.FAILING_TEST, test) for test in tests] + {
+        "turn_failed": [Setback(anomaly.CRASHES)],
+        "submission_refused": [Setback(anomaly.REFUSALS, kind) for kind in sorted({f["kind"] for f in findings})],
+        "rejected": [Setback(anomaly.PLAN_REJECTIONS if planning else anomaly.REJECTIONS)],
+        "integration_failed": [Setback(anomaly.FAILED_MERGES)],
+    }.get(event.name, [])
+
+
+def _warn_of_limits(board: Board, task: Task) -> None:
+    used = {"max_review_cycles": task.review_cycles_current, "max_coder_iterations": task.iteration}
+    for key, count in used.items():
+        cap = getattr(board.config, key)
+        if task.stage in LIVE and task.stage is not Stage.BLOCKED and max(2, cap - _MARGIN) <= count < cap:
+            message = f"{task.id} has used {count} of {key} = {cap}, and will be blocked at the limit."
+            board.alert(f"{key}:{task.id}:{task.blocks}", "APPROACHING LIMIT", message, task=task.id)

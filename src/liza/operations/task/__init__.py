@@ -1,0 +1,1 @@
+"""Changes to tasks: the graph, claims, submissions and verdicts."""

@@ -1,0 +1,82 @@
+"""A person taking a task by hand, and taking claims away from whoever holds them."""
+
+import time
+
+from msgspec.structs import replace
+
+from liza.model import lifecycle
+from liza.model.config import Route
+from liza.model.task import FOR_DOER, FOR_REVIEWER, Stage
+from liza.model.turn import HUMAN, Outcome, Turn, TurnResult
+from liza.operations.agent import seats, turns
+from liza.operations.workspace import Workspace
+from liza.util.refusal import Refusal
+
+PATIENCE = 20  # Seconds that a supervisor gets to end a turn.
+
+
+def take_by_hand(workspace: Workspace, task_id: str, agent: str | None) -> Turn:
+    """Claim whichever side of the task is open. Asking again returns the same claim."""
+    board, pipeline = workspace.board, workspace.pipeline
+    with board.transaction():
+        free_from_the_dead(workspace, task_id)
+        task, live = board.task(task_id), board.live_turns()
+        for turn in live:
+            if turn.id == task.turn and not turn.owner and agent in (None, turn.agent):
+                return turn
+            if turn.id == task.turn or (turn.task == task_id and turn.type == "doer" and task.stage in FOR_DOER):
+                raise Refusal(
+                    f"{turn.agent} is working on {task_id}.",
+                    remedy=f"`liza pause` keeps other agents off it; `liza release-claim {task_id} --force` frees it.",
+                    code="race_condition",
+                )
+        first = f"first `liza unblock-task {task_id} --reason WHY`." if task.stage is Stage.BLOCKED else ""
+        lifecycle.require(task, (*FOR_DOER, *FOR_REVIEWER), "claimed", first)
+        pair = pipeline.pair(task.role_pair)
+        role = pair.reviewer if task.stage in FOR_REVIEWER else pair.doer
+        free = seats.free_id(role, seats.taken(board))
+        if agent and pipeline.role_of(agent) != role:
+            raise Refusal(f"{task_id} waits for a {role}, and {agent} is none.", remedy=f"use the id {free}.")
+        if any(turn.agent == agent and turn.owner for turn in live):
+            raise Refusal(f"{agent} is an agent at work on another task.", remedy=f"use the id {free}.")
+        return turns.begin(workspace, agent or free, task_id, Route(HUMAN), None)
+
+
+def on(workspace: Workspace, task_id: str) -> list[Turn]:
+    return [turn for turn in workspace.board.live_turns() if turn.task == task_id]
+
+
+def free_from_the_dead(workspace: Workspace, task_id: str) -> None:
+    seats.reap(workspace, only=[turn.agent for turn in on(workspace, task_id)])
+
+
+def release(workspace: Workspace, turn: Turn, by: str, reason: str, *, force: bool) -> None:
+    """Free a claim at no cost to its task. A live turn's supervisor sees that, and ends it."""
+    board = workspace.board
+    with board.transaction():
+        if turn.owner and not force:
+            raise still_alive(turn.agent, turn.owner.pid)
+        if not turn.owner:
+            board.save_turn(replace(turn, ended=time.time()))
+        if turn.task and (task := board.task(turn.task)).turn == turn.id:
+            board.save(lifecycle.release(task), "claim_released", by, reason=reason, holder=turn.agent)
+
+
+def still_alive(agent: str, pid: int) -> Refusal:
+    return Refusal(
+        f"{agent} is alive, in process {pid}.",
+        remedy=f"see what it does with `liza logs {agent} --last 1`. --force ends its turn and keeps its work.",
+        code="race_condition",
+    )
+
+
+def await_end(workspace: Workspace, turn: Turn) -> bool:
+    """Wait for a turn that has lost its task to be ended. Returns whether its processes are known to be gone."""
+    deadline = time.monotonic() + PATIENCE
+    while workspace.board.turn(turn.id).ended is None:
+        if time.monotonic() > deadline:
+            turns.end(workspace, turn.id, TurnResult(Outcome.LOST, "its supervisor did not answer"))
+            return False
+        time.sleep(0.05)
+        seats.reap(workspace, only=[turn.agent])
+    return True

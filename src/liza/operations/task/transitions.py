@@ -1,0 +1,72 @@
+"""Making the next pair's tasks from merged ones."""
+
+import time
+from collections.abc import Iterator
+from graphlib import TopologicalSorter
+
+from msgspec.structs import replace
+
+from liza.model import graph
+from liza.model.pipeline import Transition
+from liza.model.task import DELIVERED, Task
+from liza.operations.task import tasks
+from liza.operations.workspace import Workspace
+
+Due = tuple[Transition, list[Task]]
+
+
+def ready(workspace: Workspace, trigger: str | None = None) -> Iterator[Due]:
+    """Each transition that could fire now, with its source or its whole cohort, after those that it builds on."""
+    known = {step.name: step for step in workspace.pipeline.transitions if trigger in (None, step.trigger)}
+    seen: set[tuple[str, str]] = set()
+    due = {task.id: task for task in workspace.board.with_transitions_due()}
+    # A plan that was made again has merged later than those that depend on it.
+    order = TopologicalSorter({task.id: [name for name in task.depends_on if name in due] for task in due.values()})
+    for task in map(due.__getitem__, order.static_order()):
+        for name in task.transitions_due:
+            if name in known and (name, task.id) not in seen:
+                sources = _cohort(workspace, task, name) if known[name].cardinality == "many-to-one" else [task]
+                seen |= {(name, source.id) for source in sources}
+                if all(source.stage in DELIVERED for source in sources):
+                    yield known[name], sources
+
+
+def _cohort(workspace: Workspace, task: Task, transition: str) -> list[Task]:
+    board = workspace.board
+    if task.parent_tasks:
+        siblings = board.children(task.parent_tasks[0])
+    else:
+        siblings = [other for other in board.tasks() if not other.parent_tasks]
+    members = graph.standing_in((other.id for other in siblings if other.role_pair == task.role_pair), board.task)
+    return [member for member in members if transition not in member.transitions_executed]
+
+
+def fire(workspace: Workspace, due: Due, by: str) -> list[Task]:
+    board, (transition, sources) = workspace.board, due
+    with board.transaction():
+        # The order among the sources holds for what comes of them.
+        earlier = {name for source in sources for name in source.depends_on} - {source.id for source in sources}
+        cousins = [
+            kin.id for name in sorted(earlier) for kin in board.children(name) if kin.role_pair == transition.target
+        ]
+        made = graph.children(sources, transition, cousins, board.is_taken, time.time())
+        own = {task.id for task in made}
+
+        def current(name: str) -> list[str]:
+            return [name] if name in own else [task.id for task in graph.standing_in([name], board.task)]
+
+        made = [
+            replace(task, depends_on=tuple(now for name in task.depends_on for now in current(name))) for task in made
+        ]
+        for source in map(board.task, (source.id for source in sources)):
+            done = replace(
+                source,
+                transitions_due=tuple(name for name in source.transitions_due if name != transition.name),
+                transitions_executed=(*source.transitions_executed, transition.name),
+            )
+            board.save(done, "transition_executed", by, transition=transition.name, children=sorted(own))
+        return tasks.enter(board, made, by)
+
+
+def fire_all(workspace: Workspace, by: str, trigger: str | None = None) -> list[Task]:
+    return [task for due in list(ready(workspace, trigger)) for task in fire(workspace, due, by)]

@@ -1,0 +1,171 @@
+"""What doers and reviewers do to the task that they hold."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from liza.board.board import LIZA, Board
+from liza.git.private import Work
+from liza.model import evidence as findings
+from liza.model import graph, lifecycle, review
+from liza.model.evidence import Evidence, Finding, Strength
+from liza.model.task import Checkpoint, Handoff, Stage, Submission, Subtask, Task
+from liza.model.turn import Turn
+from liza.operations.task import tasks
+from liza.operations.workspace import Workspace
+from liza.util.refusal import Refusal
+
+
+def write_checkpoint(workspace: Workspace, turn: Turn, task_id: str, checkpoint: Checkpoint) -> Task:
+    board = workspace.board
+    with board.transaction():
+        task = lifecycle.write_checkpoint(board.task(task_id), turn, checkpoint)
+        details = {key: getattr(checkpoint, key) for key in checkpoint.__struct_fields__}
+        return board.save(task, "pre_execution_checkpoint", turn.agent, **details)
+
+
+def set_output(workspace: Workspace, turn: Turn, task_id: str, output: Sequence[Subtask]) -> Task:
+    board = workspace.board
+    graph.require_valid_output(output)
+    with board.transaction():
+        task = lifecycle.set_output(board.task(task_id), turn, output)
+        for name, index in {
+            name: index for index, entry in enumerate(output) for name in entry.task_depends_on
+        }.items():
+            try:
+                tasks.require_dependable(board, name)
+            except Refusal as refusal:
+                field = f"[{index}].task_depends_on"
+                remedy = f"{refusal.remedy} For a sibling, put its index in `depends_on`. Nothing was stored."
+                raise Refusal(f"`{field}`: {refusal.message}", remedy=remedy, details={"field": field}) from None
+        return board.save(task, "task_output_set", turn.agent, entries=len(output))
+
+
+def submit(
+    workspace: Workspace,
+    turn: Turn,
+    task_id: str,
+    work: Work,
+    explanations: Mapping[str, str],
+    contests: Mapping[int, str],
+) -> Task:
+    """Record a submission for the gates. What needs no checkout to refuse is refused here."""
+    board = workspace.board
+    base = workspace.repo.merge_base(board.goal.tip, work.commit)
+    if base is None:
+        raise Refusal(
+            "Your commit shares no history with the integration branch.",
+            remedy=f"redo the work on top of {board.config.integration_branch}.",
+        )
+    with board.transaction():
+        task = board.task(task_id)
+        excused = {"no-red-test": task.checkpoint.tdd_not_required} if task.checkpoint else {}
+        submission = Submission(turn.id, work.commit, base, explanations=excused | dict(explanations))
+        task = lifecycle.submit(task, turn, submission, contests)
+        task = board.save(task, "submission_received", turn.agent, commit=work.commit, contested=list(contests))
+        if faults := _formal_faults(workspace, task, work, turn):
+            return conclude_checks(workspace, task, Evidence(faults))
+        return task
+
+
+def _formal_faults(workspace: Workspace, task: Task, work: Work, turn: Turn) -> tuple[Finding, ...]:
+    faults = []
+    if not task.checkpoint and turn.owner:  # A person who works by hand owes none.
+        remedy = f"liza write-checkpoint {task.id} --intent TEXT --validation-plan TEXT"
+        faults.append(Finding("no-checkpoint", Strength.REFUSE, "There is no checkpoint for this task.", remedy))
+    if work.loose:
+        detail = f"These are not committed: {', '.join(work.loose[:20])}"
+        faults.append(Finding("dirty-worktree", Strength.REFUSE, detail, "commit, delete or git-ignore each."))
+    fans_out = any(step.cardinality == "per-subtask" for step in workspace.pipeline.leaving(task.role_pair))
+    if fans_out and not task.output and not workspace.pipeline.pair(task.role_pair).may_find_nothing:
+        detail = "The next tasks are made from this task's output, and it has none."
+        faults.append(Finding("no-output", Strength.REFUSE, detail, f"liza set-task-output {task.id} --output FILE"))
+    return tuple(faults)
+
+
+def conclude_checks(workspace: Workspace, checked: Task, evidence: Evidence) -> Task:
+    """Take in what the gates found, unless the task has moved on since they began."""
+    board = workspace.board
+    with board.transaction():
+        before = board.task(checked.id)
+        if before.stage is not Stage.CHECKING or before.submission != checked.submission:
+            return before
+        assert before.submission
+        task = lifecycle.conclude_checks(before, evidence, board.config)
+        agent, commit = board.turn(before.submission.turn).agent, before.submission.commit
+        if obstacles := findings.obstacles(task.evidence.findings):
+            kinds = ", ".join(dict.fromkeys(finding.kind for finding in obstacles))
+            return save(board, task, "submission_refused", agent, commit=commit, reason=kinds, findings=obstacles)
+        if before.turn:
+            settle(board, before.turn)
+        return board.save(task, "submitted_for_review", agent, commit=commit)
+
+
+def stop_waiting(workspace: Workspace, turn: Turn, task_id: str) -> Task:
+    """Let the turn end while its submission is at the gates; a refusal will then come back as rework."""
+    board = workspace.board
+    with board.transaction():
+        task = board.task(task_id)
+        if task.stage is Stage.CHECKING and task.turn == turn.id:
+            settle(board, turn.id)
+            return board.save(lifecycle.release(task))
+        return task
+
+
+def judge(workspace: Workspace, turn: Turn, task_id: str, verdict: review.Verdict) -> Task:
+    board = workspace.board
+    with board.transaction():
+        before = board.task(task_id)
+        quorum = workspace.pipeline.pair(before.role_pair).review_policy.quorum
+        task = lifecycle.judge(before, turn, verdict, quorum=quorum, config=board.config, now=time.time())
+        settle(board, turn.id)
+        raised = task.objections[len(before.objections) :]
+        return save(
+            board,
+            task,
+            "approved" if verdict.approves else "rejected",
+            turn.agent,
+            commit=turn.commit,
+            reason=verdict.reason or "; ".join(objection.text for objection in raised),
+            objections=[objection.number for objection in raised],
+            rulings=verdict.rulings,
+            accepted=sorted({found.kind for found in task.evidence.findings if turn.agent in found.accepted_by}),
+        )
+
+
+def block(workspace: Workspace, turn: Turn, task_id: str, reason: str, questions: Sequence[str]) -> Task:
+    board = workspace.board
+    with board.transaction():
+        task = board.task(task_id)
+        lifecycle.require_claim(task, turn, [Stage.EXECUTING], "blocked by its doer")
+        settle(board, turn.id)
+        return save(board, lifecycle.block(task, reason, questions), "blocked", turn.agent)
+
+
+def hand_off(workspace: Workspace, turn: Turn, task_id: str, summary: str, next_step: str) -> Task:
+    board = workspace.board
+    with board.transaction():
+        task = board.task(task_id)
+        lifecycle.require_claim(task, turn, [Stage.EXECUTING], "handed off")
+        settle(board, turn.id)
+        handoff = Handoff(time.time(), turn.agent, "context_exhaustion", summary, next_step)
+        task = lifecycle.hand_off(task, handoff, board.config)
+        return save(board, task, "handoff_initiated", turn.agent, summary=summary, next_action=next_step)
+
+
+def settle(board: Board, turn_id: str) -> None:
+    turn = board.turn(turn_id)
+    board.save_turn(replace(turn, settled=True, ended=turn.ended if turn.owner else time.time()))
+
+
+def save(board: Board, task: Task, event: str, by: str, **details: object) -> Task:
+    """Store a change that may have blocked the task, and tell the human if it did."""
+    if task.stage is not Stage.BLOCKED:
+        return board.save(task, event, by, **details)
+    if event != "blocked":
+        board.log(event, by, task.id, **details)
+    message = f"{task.id}: {task.blocked_reason} Next: liza unblock-task {task.id} --reason 'YOUR ANSWER'"
+    board.alert(f"blocked:{task.id}:{task.blocks}", "BLOCKED", message, task=task.id)
+    blocker = by if event == "blocked" else LIZA
+    return board.save(task, "blocked", blocker, reason=task.blocked_reason, questions=task.blocked_questions)

@@ -1,0 +1,154 @@
+"""The git repository through which machines pass work, under `refs/liza/` and nowhere else.
+
+A *parcel* is a commit whose message is JSON and whose parents are the commits that the JSON speaks of, so one fetch
+brings all of it. Temporal is told only the parcel's ref.
+"""
+
+import asyncio
+import os
+import re
+import tempfile
+import uuid
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from liza.git.command import GitError
+from liza.git.repo import Repo
+from liza.util.refusal import Refusal
+
+T = TypeVar("T")
+
+_SALVAGE = "refs/liza/salvage"
+_NAME = "refs/liza/exchange"
+_LOGIN_VARIABLES = ("GIT_SSH", "GIT_SSH_COMMAND", "GIT_ASKPASS")
+_PASSWORD = re.compile(r"(?<=://)[^/@\s]+@")
+_PAUSES = (1, 2, 4, 8, 15, 30)
+_PUSH = ("push", "-q", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
+_FETCH = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
+
+
+class Unreachable(Refusal):
+    def __init__(self, error: GitError) -> None:
+        super().__init__(
+            _PASSWORD.sub("", f"The exchange cannot be used: {error.message}"),
+            remedy="check that this machine can fetch from it and push to it without being asked for a password.",
+            code="exchange",
+        )
+
+
+async def persistently(action: Callable[[], T]) -> T:
+    """Run something that uses the exchange, and bear with an outage for a minute."""
+    for pause in _PAUSES:
+        with suppress(Unreachable):
+            return await asyncio.to_thread(action)
+        await asyncio.sleep(pause)
+    return await asyncio.to_thread(action)
+
+
+def name_of(url: str) -> str:
+    """What every machine calls this exchange, by whichever URL it gets there. The first to ask makes it up."""
+    with tempfile.TemporaryDirectory() as folder:
+        repo = Repo(Path(folder))
+        repo.git("init", "-q", "--template=")
+        exchange = Exchange(repo, url, "")
+        if not (listed := exchange.git("ls-remote", url, _NAME)):
+            try:
+                exchange.push(f"{repo.commit(repo.git('mktree'), [], uuid.uuid4().hex)}:{_NAME}")
+            except Unreachable:
+                if not exchange.git("ls-remote", url, _NAME):  # Otherwise another machine was quicker.
+                    raise
+            listed = exchange.git("ls-remote", url, _NAME)
+    return listed[:12]
+
+
+def project_of(parcel: str) -> str:
+    return parcel.split("/")[2]
+
+
+def job_of(parcel: str) -> str:
+    return parcel.split("/")[4]
+
+
+class Exchange:
+    """One project's part of the exchange, seen from one repository. Every method blocks."""
+
+    def __init__(self, repo: Repo, url: str, project: str) -> None:
+        self.repo, self.project, self._url, self._ours = repo, project, url, f"refs/liza/{project}"
+
+    def git(self, *args: str) -> str:
+        try:
+            return self.repo.git(*args, env={key: os.environ[key] for key in _LOGIN_VARIABLES if key in os.environ})
+        except GitError as error:
+            raise Unreachable(error) from None
+
+    def push(self, *arguments: str) -> None:
+        self.git(*_PUSH, self._url, *arguments)
+
+    def fetch(self, *arguments: str) -> None:
+        self.git("-c", "fetch.prune=false", *_FETCH, self._url, *arguments)
+
+    @cached_property
+    def _empty_tree(self) -> str:
+        return self.repo.git("mktree")
+
+    def send(self, job: str, content: object, commits: Iterable[str | None] = ()) -> str:
+        parents = list(dict.fromkeys(filter(None, commits)))
+        commit = self.repo.commit(self._empty_tree, parents, msgspec.json.encode(content).decode())
+        parcel = f"{self.folder(job)}/{commit}"
+        self.push(f"{commit}:{parcel}")
+        return parcel
+
+    def receive(self, parcel: str, shape: type[T]) -> T:
+        try:
+            self.fetch(parcel)
+        except Unreachable as error:
+            if "couldn't find remote ref" in error.message:  # No outage, so it is not worth waiting for.
+                raise Refusal(f"The exchange no longer has {parcel}.", remedy="leave its refs/liza/ alone.") from None
+            raise
+        commit = self.repo.git("cat-file", "commit", parcel.rpartition("/")[2])
+        try:
+            return msgspec.json.decode(commit.partition("\n\n")[2], type=shape)
+        except msgspec.DecodeError as error:
+            raise Refusal(
+                f"Another machine has a different Liza, whose message cannot be read: {error}",
+                remedy="install the same one everywhere.",
+            ) from None
+
+    def folder(self, job: str = "") -> str:
+        return f"{self._ours}/mail/{job}".rstrip("/")
+
+    def discard(self, folder: str, *, salvage: str | None = None) -> None:
+        """Delete a folder's refs, by pruning it to match one that is empty here."""
+        self.push("--prune", f"refs/liza/nothing/*:{folder}/*", *([f":{self._in_salvage(salvage)}"] if salvage else []))
+
+    def show_tip(self, tip: str) -> None:
+        """A ref that stays, so that git need not send the history again with each parcel."""
+        self.push(f"+{tip}:{self._ours}/tip")
+
+    def show_tags(self, tip: str) -> None:
+        """Builds often take their version from a tag."""
+        names = self.repo.git("tag", "--merged", tip, "--sort=-creatordate").splitlines()[:100]
+        if names:
+            self.push(*(f"+refs/tags/{name}:{self._ours}/tags/{name}" for name in names))
+
+    def mirror(self) -> None:
+        self.fetch(f"+{self._ours}/tip:refs/liza/tip", f"+{self._ours}/tags/*:refs/tags/*")
+
+    def hand_in_salvage(self, task: str = "") -> None:
+        """A worker keeps none: its user looks for it on the coordinator."""
+        if saved := self.repo.refs(f"{_SALVAGE}/{task}"):
+            self.push(*(f"{commit}:{self._in_salvage(ref)}" for ref, commit in saved.items()))
+            self.repo.git("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in saved))
+
+    def collect_salvage(self) -> None:
+        if saved := self.git("ls-remote", self._url, f"{self._ours}/salvage/*").split()[1::2]:
+            self.fetch(*(f"+{ref}:{ref.replace(self._ours, 'refs/liza', 1)}" for ref in saved))
+            self.push(*(f":{ref}" for ref in saved))
+
+    def _in_salvage(self, ref: str) -> str:
+        return ref.replace("refs/liza", self._ours, 1)

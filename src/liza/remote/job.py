@@ -1,0 +1,78 @@
+"""One standalone activity, seen from the side that asks for it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import timedelta
+from typing import TypeVar
+
+from temporalio.client import PendingActivityState
+from temporalio.common import ActivityIDConflictPolicy, ActivityIDReusePolicy, RetryPolicy
+from temporalio.exceptions import ActivityAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
+
+from liza.remote.server import News, Server
+
+T = TypeVar("T")
+
+_BRIEF = timedelta(seconds=5)
+_PASSING = (
+    RPCStatusCode.UNAVAILABLE,
+    RPCStatusCode.DEADLINE_EXCEEDED,
+    RPCStatusCode.RESOURCE_EXHAUSTED,
+    RPCStatusCode.CANCELLED,
+    RPCStatusCode.UNKNOWN,
+    RPCStatusCode.INTERNAL,
+)
+
+
+class Errand:
+    """Whoever knows its id can wait for it, in any process."""
+
+    def __init__(self, temporal: Server, name: str, detail: str, errand_id: str) -> None:
+        self.id, self.queue = errand_id, temporal.queue(name, detail)
+        self._client, self._name = temporal.client, name
+
+    async def start(self, parcel: str, *, limit: timedelta, silence: timedelta, attempts: int) -> None:
+        """It is given up after `limit` at work, or `silence` without a heartbeat."""
+        with suppress(ActivityAlreadyStartedError):  # By an earlier try whose answer was lost.
+            await _through_outages(
+                lambda: self._client.start_activity(
+                    self._name,
+                    parcel,
+                    id=self.id,
+                    task_queue=self.queue,
+                    start_to_close_timeout=limit,
+                    heartbeat_timeout=silence,
+                    retry_policy=RetryPolicy(maximum_interval=_BRIEF, maximum_attempts=attempts),
+                    id_conflict_policy=ActivityIDConflictPolicy.USE_EXISTING,
+                    id_reuse_policy=ActivityIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY,  # As one that was declined.
+                )
+            )
+
+    async def result(self) -> str:
+        return str(await _through_outages(self._client.get_activity_handle(self.id).result))
+
+    async def cancel(self) -> None:
+        with suppress(RPCError):
+            await self._client.get_activity_handle(self.id).cancel(rpc_timeout=_BRIEF)
+
+    async def news(self) -> News | None:
+        """From the worker that has it, if one does."""
+        seen = await self._client.get_activity_handle(self.id).describe(include_heartbeat_details=True)
+        if seen.run_state not in (PendingActivityState.STARTED, PendingActivityState.CANCEL_REQUESTED):
+            return None
+        return News(*await seen.heartbeat_details() or ())
+
+
+async def _through_outages(ask: Callable[[], Awaitable[T]]) -> T:
+    while True:
+        try:
+            return await ask()
+        except RPCError as error:
+            if error.status not in _PASSING:
+                raise
+        except asyncio.CancelledError as error:
+            if not isinstance(error.__cause__, RPCError):  # The library's word for a connection that was cut.
+                raise
+        await asyncio.sleep(1)

@@ -1,0 +1,167 @@
+"""Reaching Temporal, and the names and limits that both sides must agree on."""
+
+import asyncio
+import ipaddress
+import re
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from datetime import timedelta
+from importlib.metadata import version
+from typing import Any, NamedTuple, TypeVar
+
+from temporalio import activity
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.client import Client
+from temporalio.envconfig import ClientConfig, ClientConnectConfig
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.runtime import Runtime, TelemetryConfig
+from temporalio.service import RPCError
+from temporalio.worker import Worker
+
+from liza.agents.providers import catalog
+from liza.model.config import Config
+from liza.remote import exchange
+from liza.util.record import Record
+from liza.util.refusal import Refusal
+
+T = TypeVar("T")
+
+TURN, CHECK, CALL = "liza-turn", "liza-check", "liza-call"  # The activities. Each takes a parcel and returns one.
+BUSY, LACKS_CLI = "busy", "lacks-cli"  # Why a worker may decline a turn.
+_BEAT = timedelta(seconds=2)  # A cancellation reaches an activity only with a heartbeat.
+_LONG_POLL = 70  # Seconds within which a worker with a free slot asks again.
+
+
+class News(NamedTuple):
+    """What a heartbeat says."""
+
+    worker: str = ""  # Once it has accepted the work.
+    tail: str = ""  # The parcel with the end of the transcript so far.
+
+
+class Cluster(Record, frozen=True):
+    """As the user named it."""
+
+    address: str
+    exchange: str
+    insecure: bool = False
+
+
+def silence_limit(config: Config) -> timedelta:
+    """After which the server gives a worker up. An outage of the server that lasts longer loses the running turns."""
+    return max(timedelta(seconds=2 * config.heartbeat_interval), 3 * _BEAT)
+
+
+def kind_of(cli: str) -> str:
+    """Programs share a queue, since a worker cannot list all that it could run."""
+    return cli.partition(":")[0] if ":" in cli else catalog.provider(cli).name
+
+
+def settings(cluster: Cluster) -> ClientConnectConfig:
+    """Namespace, TLS and API key come from Temporal's own variables and file."""
+    host, _, port = cluster.address.rpartition(":")
+    if not (host and "/" not in host and port.isascii() and port.isdigit() and 0 < int(port) < 65536):
+        raise Refusal(f"'{cluster.address}' is not HOST:PORT.", remedy="write it like 127.0.0.1:7233.")
+    try:
+        found = ClientConfig.load_client_connect_config()
+    except (RuntimeError, OSError, ValueError) as error:
+        raise Refusal(
+            f"Temporal's settings cannot be read: {error}", remedy="correct the TEMPORAL_* variables or temporal.toml."
+        ) from None
+    if not (found.get("tls") or cluster.insecure or _is_loopback(host)):
+        raise Refusal(
+            f"{cluster.address} is not on this machine, and no TLS is set up: anyone on the way could read or alter"
+            " the traffic.",
+            remedy="set TEMPORAL_TLS=true or TEMPORAL_API_KEY, use an SSH tunnel, or pass --insecure.",
+            code="temporal",
+        )
+    found["target_host"] = cluster.address
+    return found
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    return host == "localhost"
+
+
+class Server:
+    def __init__(self, client: Client, exchange_name: str) -> None:
+        self.client, self.exchange_name = client, exchange_name
+        # Work reaches only those who can fetch it, and who will read it as it was meant.
+        self._prefix = f"liza-{version('liza')}-{exchange_name}"
+
+    @classmethod
+    async def connect(cls, cluster: Cluster, identity: str | None = None) -> "Server":
+        given = settings(cluster)
+        with suppress(RuntimeError):  # Set already. Otherwise it would print each retry on the user's terminal.
+            Runtime.set_default(Runtime(telemetry=TelemetryConfig(logging=None)))
+        try:
+            client = await Client.connect(**given, identity=identity)
+            await client.count_activities(rpc_timeout=timedelta(seconds=20))
+        except (RuntimeError, ValueError, RPCError) as error:
+            cause = re.findall(r'message: "([^"]+)"', str(error)) or [str(error)]  # The gist of a Rust error.
+            raise Refusal(
+                f"Temporal at {cluster.address} cannot be used: {cause[-1]:.400}",
+                remedy="start it (temporal server start-dev), or check the tunnel and the TEMPORAL_* variables."
+                " It must be 1.31 or later, with standalone activities.",
+                code="temporal",
+            ) from None
+        return cls(client, await asyncio.to_thread(exchange.name_of, cluster.exchange))
+
+    def queue(self, name: str, detail: str = "") -> str:
+        return "-".join(filter(None, [self._prefix, name.removeprefix("liza-"), detail]))
+
+    async def pollers(self, queue: str) -> set[str]:
+        """The workers that wait for its work, by name."""
+        request = DescribeTaskQueueRequest(
+            namespace=self.client.namespace,
+            task_queue=TaskQueue(name=queue),
+            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
+        )
+        pollers = (await self.client.workflow_service.describe_task_queue(request)).pollers
+        return {poller.identity for poller in pollers if time.time() - poller.last_access_time.seconds < _LONG_POLL}
+
+    def serving(self, name: str, detail: str, do: Callable[[str], Awaitable[str]], slots: int) -> Worker:
+        """Takes activities from one queue while it is entered."""
+
+        @activity.defn(name=name)
+        async def serve(parcel: str) -> str:
+            try:
+                return await do(parcel)
+            except Refusal as refusal:
+                raise failure(refusal.message) from None
+
+        return Worker(
+            self.client,
+            task_queue=self.queue(name, detail),
+            activities=[serve],
+            max_concurrent_activities=slots,
+            max_heartbeat_throttle_interval=_BEAT,
+        )
+
+
+def failure(message: str, kind: str | None = None) -> ApplicationError:
+    """Of an activity, and expected: the library then prints no traceback."""
+    return ApplicationError(message, type=kind, category=ApplicationErrorCategory.BENIGN)
+
+
+async def with_heartbeat(
+    work: Coroutine[Any, Any, T],
+    *,
+    on_cancel: Callable[[], object] | None = None,
+    news: Callable[[], News] = News,
+) -> T:
+    """Do an activity's work. With `on_cancel`, the work is told of a cancellation and then awaited to its end."""
+    task = asyncio.create_task(work)
+    while not task.done():
+        try:
+            await asyncio.wait([task], timeout=1)
+        except asyncio.CancelledError:
+            (on_cancel or task.cancel)()
+        if not task.done():
+            activity.heartbeat(*news())
+    return task.result()

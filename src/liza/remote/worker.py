@@ -1,0 +1,168 @@
+"""`liza worker`: taking turns and checks from Temporal, and giving them to a local runner on a mirror."""
+
+import asyncio
+import hashlib
+import os
+import socket
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import TypeVar
+
+from liza.agents import transcript
+from liza.agents.providers import catalog
+from liza.agents.spec import Request, Response
+from liza.checkouts.manager import Site
+from liza.git.repo import Repo
+from liza.model.config import Config
+from liza.remote import exchange, server
+from liza.remote.exchange import Exchange, persistently
+from liza.remote.messages import CheckOrder, CheckReport, TurnOrder
+from liza.remote.server import Cluster, News, Server
+from liza.remote.worker_turn import Visit
+from liza.supervisor import main_loop
+from liza.supervisor.runner import LocalRunner, run_loop
+from liza.util import files
+from liza.util.refusal import Refusal
+
+Order = TypeVar("Order", TurnOrder, CheckOrder)
+
+
+def serve(cluster: Cluster, clis: Sequence[str], slots: int, say: Callable[[str], None]) -> str:
+    """Until a signal arrives. Returns the worker's name."""
+
+    async def main() -> str:
+        signalled = asyncio.Event()
+        async with serving(cluster, clis, slots, say) as name:
+            main_loop.catch_signals(signalled.set)
+            say(f"{name} is ready for {slots} at a time, on {', '.join(clis)}.")
+            await signalled.wait()
+        return name
+
+    return run_loop(main())
+
+
+@asynccontextmanager
+async def serving(cluster: Cluster, clis: Sequence[str], slots: int, say: Callable[[str], None]) -> AsyncIterator[str]:
+    """Take work until this is left, and then hand back what is unfinished. Yields the worker's name.
+
+    A CLI is given by its name, or by its kind (`exec`) for any such program that is installed.
+    """
+    async with AsyncExitStack() as stack:
+        folder = stack.enter_context(_own_folder())
+        name = f"{socket.gethostname().partition('.')[0]}-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:4]}"
+        temporal = await Server.connect(cluster, name)
+        worker = _Worker(temporal, cluster.exchange, folder / temporal.exchange_name, name, clis, slots, say)
+        await asyncio.to_thread(worker.hand_in_leftovers)
+        # Checks have slots of their own, because a turn keeps its slot while it waits for one.
+        await stack.enter_async_context(temporal.serving(server.CHECK, "", worker.check, slots))
+        for kind in dict.fromkeys(cli.partition(":")[0] for cli in clis):
+            await stack.enter_async_context(temporal.serving(server.TURN, kind, worker.turn, slots))
+        try:
+            yield name
+        finally:
+            worker.close()
+
+
+@contextmanager
+def _own_folder() -> Iterator[Path]:
+    for number in count(1):
+        folder = Path.home().resolve() / ".liza" / "workers" / str(number)
+        with files.locked(folder / "lock", wait=False) as free:
+            if free:
+                yield folder
+                return
+
+
+class _Worker:
+    def __init__(
+        self,
+        temporal: Server,
+        url: str,
+        folder: Path,
+        name: str,
+        clis: Sequence[str],
+        slots: int,
+        say: Callable[[str], None],
+    ) -> None:
+        self._temporal, self._name, self._url, self._folder = temporal, name, url, folder
+        self._clis, self._slots, self._say = clis, slots, say
+        self._turns: dict[tuple[str, str], Visit] = {}  # By project and worktree.
+        self._mirror_lock = threading.Lock()
+        self._closed = False
+
+    def close(self) -> None:
+        self._closed = True
+        for turn in self._turns.values():
+            turn.stop.set()
+
+    def hand_in_leftovers(self) -> None:
+        """Of turns that this worker was killed in."""
+        for git_dir in self._folder.glob("*/.git"):
+            site = Site(Repo(git_dir.parent))
+            try:
+                for task in site.worktrees():
+                    site.retire(task, Config())
+                self._exchange(git_dir.parent.name).hand_in_salvage()
+            except Refusal as refusal:
+                self._say(f"The work of an earlier turn stays in {site.folder}. {refusal}")
+
+    def _exchange(self, project: str) -> Exchange:
+        return Exchange(Repo(self._folder / project), self._url, project)
+
+    def _open(self, parcel: str, shape: type[Order]) -> tuple[Exchange, Order]:
+        mail = self._exchange(exchange.project_of(parcel))
+        with self._mirror_lock:
+            if not (mail.repo.root / ".git").exists():
+                mail.repo.root.mkdir(parents=True, exist_ok=True)
+                mail.repo.git("init", "-q", "--template=")
+            mail.mirror()
+            order = mail.receive(parcel, shape)
+            if mail.repo.identity != order.identity:
+                for key, value in order.identity.items():
+                    mail.repo.git("config", key, value)
+        return self._exchange(mail.project), order  # Anew, because a repository's settings are read once.
+
+    async def check(self, parcel: str) -> str:
+        async def examine() -> str:
+            mail, order = await persistently(partial(self._open, parcel, CheckOrder))
+            site = Site(mail.repo)
+            self._say(f"checking {order.spec.commit:.8} ({order.spec.occasion})")
+            found = await LocalRunner(site, _no_calls).check(order.spec)
+            logs = {check.log: transcript.text(site.state / check.log) for check in found.checks if check.log}
+            return await persistently(partial(mail.send, exchange.job_of(parcel), CheckReport(found, logs)))
+
+        return await server.with_heartbeat(examine(), news=lambda: News(self._name))
+
+    async def turn(self, parcel: str) -> str:
+        mail, order = await server.with_heartbeat(persistently(partial(self._open, parcel, TurnOrder)))
+        spec = order.spec
+        if not self._offers(spec.cli):
+            raise server.failure("declined", server.LACKS_CLI)
+        # Temporal counts slots for each queue. And a turn that was given up for lost may still be in the worktree.
+        place = mail.project, spec.id if spec.commit else spec.task or ""
+        if self._closed or len(self._turns) >= self._slots or place in self._turns or self._name in order.not_for:
+            raise server.failure("declined", server.BUSY)
+        self._turns[place] = turn = Visit(self._temporal, self._name, mail, order)
+        self._say(f"{spec.agent} begins {spec.task or 'its turn'}")
+        try:
+            report = await server.with_heartbeat(turn.run(), on_cancel=turn.stop.set, news=turn.news)
+        except Refusal as refusal:
+            self._say(f"{spec.agent} failed: {refusal}")
+            raise
+        finally:
+            del self._turns[place]
+        self._say(f"{spec.agent} has ended {spec.task or 'its turn'}: {turn.outcome}")
+        return report
+
+    def _offers(self, cli: str) -> bool:
+        with suppress(Refusal):
+            return bool({cli, server.kind_of(cli)} & set(self._clis) and catalog.installed(cli))
+        return False
+
+
+async def _no_calls(turn_id: str, request_id: str, request: Request) -> Response:
+    raise AssertionError("A check has no socket.")

@@ -1,0 +1,123 @@
+"""One turn on a worker: its worktree moves in, a local runner runs it, and everything moves out again."""
+
+import asyncio
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+
+from msgspec.structs import replace
+from temporalio.client import ActivityFailureError
+from temporalio.service import RPCError
+
+from liza.agents import transcript
+from liza.agents.spec import Request, Response
+from liza.checkouts.manager import Site
+from liza.model.turn import Outcome, TurnResult
+from liza.operations.task.worktrees import repair
+from liza.remote import server, worktrees
+from liza.remote.exchange import Exchange, persistently
+from liza.remote.job import Errand
+from liza.remote.messages import CallOrder, TurnOrder, TurnReport
+from liza.remote.server import News, Server
+from liza.supervisor.runner import LocalRunner
+from liza.util.refusal import Refusal
+
+_TAIL_BYTES, _TAIL_EVERY = 64 << 10, 5.0
+_CALL_SILENCE = timedelta(seconds=10)  # Then the call is repeated, for a coordinator that comes back.
+_CALL_ATTEMPTS = 15
+
+
+class Visit:
+    def __init__(self, temporal: Server, worker: str, mail: Exchange, order: TurnOrder) -> None:
+        self.stop = asyncio.Event()
+        self._tail = ""
+        self.outcome = Outcome.LOST
+        self._temporal, self._worker, self._mail = temporal, worker, mail
+        self._order, self._spec = order, order.spec
+        self._site = Site(mail.repo)
+        self._task = None if order.spec.commit else order.spec.task
+        self._log = transcript.path(self._site.state, order.spec.id)
+        self._calls: set[asyncio.Task[Response]] = set()
+
+    def news(self) -> News:
+        return News(self._worker, self._tail)
+
+    async def run(self) -> str:
+        await asyncio.to_thread(self._move_in)
+        runner = LocalRunner(self._site, self._relay, self._worker)
+        await runner.start(self._spec)
+
+        async def obey() -> None:
+            await self.stop.wait()
+            await runner.cancel(self._spec.id)
+            for call in self._calls:
+                call.cancel()
+
+        helpers = [asyncio.create_task(obey()), asyncio.create_task(self._show_progress())]
+        try:
+            result = await runner.wait(self._spec.id)
+            # An agent may leave before its submission has arrived, and that must count.
+            await asyncio.gather(*self._calls, return_exceptions=True)
+        finally:
+            for helper in helpers:
+                helper.cancel()
+        self.outcome = result.outcome
+        report = await asyncio.to_thread(self._move_out, result)
+        if self._task:
+            await persistently(partial(self._mail.hand_in_salvage, self._task))
+        commits = [report.held.newest] if report.held else []
+        parcel = await persistently(partial(self._mail.send, self._spec.id, report, commits))
+        self._log.unlink(missing_ok=True)
+        return parcel
+
+    def _move_in(self) -> None:
+        if self._task:
+            self._retire(self._task)
+            if self._order.held:
+                worktrees.unpack(self._site, self._task, self._spec.config, self._order.held, self._spec.tip)
+
+    def _move_out(self, result: TurnResult) -> TurnReport:
+        site, saved = self._site, None
+        if self._task and site.worktree_path(self._task).exists():
+            saved = self._retire(self._task)
+        held = worktrees.in_snapshot(site, saved) if saved else None
+        if result.detail:
+            result = replace(result, detail=f"{result.detail} (on {self._worker})")
+        return TurnReport(self._worker, result, transcript.text(self._log), held, saved)
+
+    def _retire(self, task: str) -> str | None:
+        repair(self._site, task, self._spec.config, self._spec.tip)  # `liza recover-task` cannot reach this machine.
+        return self._site.retire(task, self._spec.config)
+
+    async def _show_progress(self) -> None:
+        shown = ""
+        while True:
+            await asyncio.sleep(_TAIL_EVERY)
+            if (tail := transcript.text(self._log, last_bytes=_TAIL_BYTES)) != shown:
+                with suppress(Refusal):
+                    self._tail, shown = await asyncio.to_thread(self._mail.send, self._spec.id, tail), tail
+
+    async def _relay(self, turn_id: str, request_id: str, request: Request) -> Response:
+        if self.stop.is_set():
+            return Response(1, stderr="error: Your turn is over.\n  next: stop working; your work is kept.\n")
+        call = asyncio.create_task(self._call(request_id, request))
+        self._calls.add(call)
+        await asyncio.wait([call])
+        self._calls.discard(call)
+        return Response(1) if call.cancelled() else call.result()
+
+    async def _call(self, request_id: str, request: Request) -> Response:
+        spec, order = self._spec, CallOrder(self._worker, self._spec.id, request)
+        errand = Errand(self._temporal, server.CALL, self._mail.project, request_id)
+        silence = min(_CALL_SILENCE, server.silence_limit(spec.config))
+        try:
+            commits = [request.work.commit] if request.work else []
+            parcel = await persistently(partial(self._mail.send, spec.id, order, commits))
+            await errand.start(parcel, limit=timedelta(seconds=spec.timeout), silence=silence, attempts=_CALL_ATTEMPTS)
+            return await persistently(partial(self._mail.receive, await errand.result(), Response))
+        except (Refusal, ActivityFailureError, RPCError) as error:
+            cause = error.message if isinstance(error, Refusal) else error.__cause__ or error
+            return Response(1, stderr=f"error: The board did not answer: {cause}\n  next: repeat the command.\n")
+        except asyncio.CancelledError:
+            await errand.cancel()
+            raise

@@ -1,1 +1,0 @@
-"""Measuring: the HTML report of a goal, and the calibration of reviewers."""

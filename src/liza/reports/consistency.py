@@ -1,0 +1,95 @@
+"""Checking that the board agrees with itself, with git and with the processes that it names."""
+
+from collections.abc import Iterator
+
+from liza.model import graph
+from liza.model.goal import Need
+from liza.model.task import DELIVERED, DROPPED, IN_REVIEW, LIVE, Stage, Task
+from liza.operations.agent import seats
+from liza.operations.goal import settings
+from liza.operations.workspace import Workspace
+from liza.util.refusal import Refusal
+
+_RESTORE = "restore .liza/board.db from a backup, or `liza cleanup` and start the goal again."
+
+
+def problems(workspace: Workspace, *, specs: bool = True, processes: bool = True) -> list[Need]:
+    board = workspace.board
+    with board.transaction():  # Nothing lands while we compare the board with git.
+        if (damage := board.column("PRAGMA integrity_check")) != ["ok"]:
+            raise board.damaged(damage[0])
+        tasks = {task.id: task for task in board.tasks()}
+        return [
+            *filter(None, [board.get("state", settings.REFUSED_EDIT, Need)]),
+            *_pipeline(workspace),
+            *_graph(workspace, tasks),
+            *_claims(workspace, tasks),
+            *_branch(workspace, tasks),
+            *(_specs(workspace, tasks) if specs else ()),
+            *(_processes(workspace) if processes else ()),
+        ]
+
+
+def _pipeline(workspace: Workspace) -> Iterator[Need]:
+    try:
+        _ = workspace.pipeline
+    except Refusal as refusal:
+        yield Need("pipeline", refusal.message, refusal.remedy)
+
+
+def _graph(workspace: Workspace, tasks: dict[str, Task]) -> Iterator[Need]:
+    for task in (task for task in tasks.values() if task.stage in LIVE):
+        for name in task.depends_on:
+            if name not in tasks or tasks[name].stage in DROPPED:
+                remedy = f"liza retarget-dependency {task.id} {name} --reason REASON"
+                yield Need("dependency", f"{task.id} depends on {name}, which will never merge.", remedy)
+    try:
+        graph.require_acyclic(workspace.board.edges())
+    except Refusal as cycle:
+        yield Need("cycle", cycle.message, cycle.remedy)
+
+
+def _claims(workspace: Workspace, tasks: dict[str, Task]) -> Iterator[Need]:
+    live = {turn.id for turn in workspace.board.live_turns()}
+    for task in tasks.values():
+        if task.stage in (Stage.EXECUTING, *IN_REVIEW) and task.turn not in live:
+            yield Need("claim", f"{task.id} is claimed by a turn that is over.", f"liza recover-task {task.id}")
+        approvers = {item.agent for item in task.approvals if item.commit == task.review_commit}
+        if task.stage in (Stage.APPROVED, *DELIVERED) and approvers <= set(task.authors):
+            yield Need("approval", f"No other agent approved the commit of {task.id}.", _RESTORE)
+
+
+def _branch(workspace: Workspace, tasks: dict[str, Task]) -> Iterator[Need]:
+    board, repo = workspace.board, workspace.repo
+    name, known = board.config.integration_branch, board.goal.tip
+    tip, undo = repo.branch_tip(name), f"git branch -f {name} {known:.12}"
+    if tip is None:
+        yield Need("branch", f"The branch {name} is gone.", undo)
+        return
+    if not repo.contains(tip, known):
+        yield Need("branch", f"{name} no longer has {known:.8}, where Liza left it.", undo)
+    held = set(repo.git("rev-list", tip, "--not", f"{board.goal.base_commit}^@").split())
+    for task in tasks.values():
+        if task.stage in DELIVERED and task.merge_commit not in held:
+            yield Need(
+                "merge", f"{task.id} merged as {task.merge_commit:.8}, which {name} lacks.", "merge it in again."
+            )
+
+
+def _specs(workspace: Workspace, tasks: dict[str, Task]) -> Iterator[Need]:
+    board = workspace.board
+    name = board.config.integration_branch
+    present = workspace.repo.files(workspace.repo.branch_tip(name) or board.goal.tip)
+    readers = {
+        ref.partition("#")[0]: task.id for task in tasks.values() if task.stage in LIVE for ref in task.references
+    }
+    for path, reader in (readers | {board.goal.spec_ref: "The goal"}).items():
+        if path and path not in present:
+            yield Need(
+                "spec", f"{reader} cites {path}, which {name} lacks.", "commit it on your branch, then liza sync"
+            )
+
+
+def _processes(workspace: Workspace) -> Iterator[Need]:
+    for agent in seats.dead_agents(workspace.board):
+        yield Need("process", f"The process of {agent} is dead.", f"liza recover-agent {agent}")

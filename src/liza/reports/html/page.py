@@ -1,0 +1,57 @@
+"""The report: one HTML page that needs no other file and no network."""
+
+import base64
+import hashlib
+
+import jinja2
+
+from liza import assets
+from liza.model.task import DELIVERED, DROPPED, Stage, Task
+from liza.reports import human_time, usage_text
+from liza.reports.html import graph, timeline
+from liza.reports.usage import LAYERS, Books
+from liza.util import times
+from liza.util.text import one_line, plural, printable
+
+
+def render(books: Books) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(assets.path("report")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"one_line": one_line, "plural": plural, "span": times.span, "local": times.local}
+    templates.filters |= {"tone": _tone, "short_id": _short_id}
+    script = assets.path("report", "page.js").read_text(encoding="utf-8")
+    ledger = books.ledger()
+    waits = list(human_time.waits(books.events, books.pipeline, books.now))
+    page = templates.get_template("page.html").render(
+        books=books,
+        ledger=ledger,
+        headlines=usage_text.headlines(ledger),
+        measure=usage_text.MEASURES[ledger.total.measure],
+        layers=LAYERS,
+        waits=waits,
+        graph=graph.Graph(books.tasks),
+        family=graph.families(books.tasks.values()),
+        timeline=timeline.Timeline(books.entries, waits, list(books.pipeline.roles)) if books.entries else None,
+        script=script,
+        # Escaping keeps text from becoming markup. Were it ever to fail, no other script could run.
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    return printable(page)
+
+
+def _tone(task: Task) -> str:
+    if task.stage in DELIVERED:
+        return "rework" if task.review_cycles_total or task.iteration > 1 else "done"
+    if task.stage in DROPPED:
+        return "abandoned"
+    return {Stage.BLOCKED: "failed", Stage.INITIAL: "open"}.get(task.stage, "active")
+
+
+def _short_id(task: Task) -> str:
+    """Its end, which is what tells it from its kin."""
+    return task.id if len(task.id) <= 20 else f"…{task.id[-19:]}"

@@ -1,0 +1,87 @@
+"""The human's part of the cost: how often they stepped in, and how long work waited for them."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from liza.board.board import LIZA, Event
+from liza.model.config import Mode
+from liza.model.pipeline import Pipeline
+from liza.model.tally import joined
+from liza.model.turn import Turn
+from liza.util.times import stamp
+
+_ONE_SITTING = 300  # Seconds between a person's commands, with no turn begun in between.
+
+
+class Intervention(Struct, frozen=True):
+    time: str
+    actions: list[str]
+
+
+class Attention(Struct, frozen=True):
+    interventions: int
+    waiting_seconds: float  # During which anything waited; waits that overlap count once.
+    log: list[Intervention]
+
+
+class Wait(Struct, frozen=True):
+    cause: str
+    start: float
+    end: float
+
+
+def given(events: Sequence[Event], turns: Sequence[Turn], pipeline: Pipeline, now: float) -> Attention:
+    waited = joined((wait.start, wait.end) for wait in waits(events, pipeline, now))
+    log = _interventions(events, turns, pipeline)
+    return Attention(len(log), round(sum(end - start for start, end in waited), 3), log)
+
+
+def _by_a_person(event: Event, pipeline: Pipeline) -> bool:
+    # Not `== HUMAN`, since people can record a name of their own.
+    return event.agent != LIZA and event.agent.rpartition("-")[0] not in pipeline.roles
+
+
+def _interventions(events: Sequence[Event], turns: Sequence[Turn], pipeline: Pipeline) -> list[Intervention]:
+    moments = [(event.time, event.name) for event in events if _by_a_person(event, pipeline)]
+    moments += [(turn.started, "" if turn.owner else "claimed_by_hand") for turn in turns]
+    log: list[Intervention] = []
+    begun, last = False, 0.0  # What comes before the first turn is setting up.
+    for moment, action in sorted(moments, key=lambda item: item[0]):
+        if not action:
+            begun, last = True, 0.0
+        elif begun:
+            if moment - last > _ONE_SITTING:
+                log.append(Intervention(stamp(moment), []))
+            if action not in log[-1].actions:
+                log[-1].actions.append(action)
+            last = moment
+    return log
+
+
+def waits(events: Sequence[Event], pipeline: Pipeline, now: float) -> Iterator[Wait]:
+    """Each checkpoint, blocked task and halt that a person ended, or that still stands."""
+    standing: dict[str, float] = {}
+    for event in events:
+        if event.name == "goal_completed":
+            standing.clear()
+        if (change := _change(event)) is None:
+            continue
+        cause, begins = change
+        if begins:
+            standing.setdefault(cause, event.time)
+        elif (start := standing.pop(cause, None)) and _by_a_person(event, pipeline):
+            yield Wait(cause, start, event.time)
+    yield from (Wait(cause, start, now) for cause, start in standing.items())
+
+
+def _change(event: Event) -> tuple[str, bool] | None:
+    """The cause of waiting that an event is about, and whether it begins there."""
+    match event.name:
+        case "sprint_checkpoint" | "sprint_started" | "sprint_resumed":
+            return "a checkpoint", event.name == "sprint_checkpoint"
+        case "blocked" | "unblocked" | "abandoned" | "superseded":
+            return f"{event.task}, which was blocked", event.name == "blocked"
+        case "mode_changed":
+            return "a pause or stop", event.details["mode"] != Mode.RUNNING
+    return None

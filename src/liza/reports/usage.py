@@ -1,0 +1,160 @@
+"""What the goal has cost, and where its defects were caught. All of it is derived from turns and events."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from liza.board.board import Event
+from liza.model.evidence import Strength
+from liza.model.pipeline import Pipeline
+from liza.model.review import Answer, Objection
+from liza.model.tally import Entry, Purpose, Tally, share, tally
+from liza.model.task import DELIVERED, DROPPED, Task
+from liza.model.turn import Outcome, Turn
+from liza.operations.workspace import Workspace
+from liza.reports import human_time
+from liza.util.text import one_line
+
+LAYERS = {"gate": "gates", "reviewer": "reviewers", "merge": "the merge check", "integration": "integration"}
+GROUPS: dict[str, Callable[[Entry], str | None]] = {
+    "phase": lambda entry: entry.phase,
+    "role": lambda entry: entry.turn.role,
+    "provider": lambda entry: entry.turn.provider,
+    "model": lambda entry: entry.model,
+    "task": lambda entry: entry.turn.task,
+}
+_ORCHESTRATION = "Orchestration"
+
+
+class Portion(Struct, frozen=True):
+    spent: Tally
+    share: float | None
+    measured_in: str
+
+
+class FirstPass(Struct, frozen=True):
+    approved: int
+    judged: int
+    rate: float | None
+
+
+class Defect(Struct, frozen=True):
+    layer: str
+    task: str
+    detail: str
+
+
+class Ledger(Struct, frozen=True):
+    total: Tally
+    wall_seconds: float
+    by_phase: dict[str, Tally]
+    by_role: dict[str, Tally]
+    by_provider: dict[str, Tally]
+    by_model: dict[str, Tally]
+    by_task: dict[str, Tally]
+    rework: Portion
+    abandoned: Portion
+    first_pass: FirstPass
+    human: human_time.Attention
+    caught_by: dict[str, int]
+    defects: list[Defect]
+
+    def by(self, group: str) -> list[tuple[str, Tally]]:
+        """The costliest first."""
+        tallies: dict[str, Tally] = getattr(self, f"by_{group}")
+        return sorted(tallies.items(), key=lambda item: -(getattr(item[1], self.total.measure) or 0))
+
+
+class Books:
+    """The board's records at one moment."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        board, self.pipeline = workspace.board, workspace.pipeline
+        with board.transaction(write=False):
+            self.goal, self.config, self.events = board.goal, board.config, board.events()
+            self.tasks, self.turns = {task.id: task for task in board.tasks()}, board.turns()
+        self.now = time.time()
+        self.history: dict[str | None, list[Event]] = defaultdict(list)
+        for event in self.events:
+            self.history[event.task].append(event)
+        self.entries = [self._entry(turn) for turn in self.turns if turn.owner]
+
+    def _entry(self, turn: Turn) -> Entry:
+        ended = turn.ended or self.now
+        if turn.result and turn.result.outcome is Outcome.LOST and turn.lease_expires:
+            # It may have been found dead days later; its last heartbeat says when it ran.
+            ended = max(turn.started, min(ended, turn.lease_expires - self.config.lease_duration))
+        if turn.task is None:
+            return Entry(turn, ended, _ORCHESTRATION)
+        task = self.tasks[turn.task]
+        return Entry(turn, ended, self.pipeline.phase(task.role_pair) or task.role_pair, self._purpose(turn, task))
+
+    def _purpose(self, turn: Turn, task: Task) -> Purpose:
+        if task.stage in DROPPED:
+            return "abandoned"
+        returns = ("rejected", "integration_failed", *(["submission_refused"] if turn.type == "doer" else []))
+        returned = any(event.name in returns and event.time < turn.started for event in self.history[task.id])
+        fixes = any(self.pipeline.pair(self.tasks[name].role_pair).starts_when for name in task.parent_tasks)
+        return "rework" if returned or fixes else "first_pass"
+
+    def ledger(self) -> Ledger:
+        total = tally(self.entries)
+        defects = [defect for task in self.tasks.values() for defect in self._defects(task)]
+        caught = Counter(defect.layer for defect in defects)
+        return Ledger(
+            total=total,
+            wall_seconds=round((self.goal.completed or self.now) - self.goal.created, 3),
+            **{f"by_{name}": _grouped(self.entries, key) for name, key in GROUPS.items()},
+            rework=self._portion("rework", total),
+            abandoned=self._portion("abandoned", total),
+            first_pass=_first_pass(self.pipeline, self.tasks, self.history),
+            human=human_time.given(self.events, self.turns, self.pipeline, self.now),
+            caught_by={layer: caught[layer] for layer in LAYERS},
+            defects=defects,
+        )
+
+    def _portion(self, purpose: Purpose, total: Tally) -> Portion:
+        spent = tally(entry for entry in self.entries if entry.purpose == purpose)
+        return Portion(spent, share(getattr(spent, total.measure), getattr(total, total.measure)), total.measure)
+
+    def _defects(self, task: Task) -> Iterator[Defect]:
+        found: list[tuple[str, str]] = []
+        standing = {finding.kind for finding in task.evidence.findings}
+        for event in self.history[task.id]:
+            if event.name == "submission_refused":
+                for item in event.details["findings"]:
+                    # A question shows a defect only if the doer answered it by changing the work.
+                    if item["strength"] == Strength.REFUSE or (
+                        task.stage in DELIVERED and item["kind"] not in standing
+                    ):
+                        found.append(("gate", f"[{item['kind']}] {item['detail']}"))
+            elif event.name == "integration_failed":
+                found.append(("merge", event.details["reason"]))
+        found += [("reviewer", objection.text) for objection in task.objections if not _withdrawn(objection)]
+        if task.stage in DELIVERED and self.pipeline.pair(task.role_pair).starts_when:
+            found += [("integration", entry.desc) for entry in task.output]
+        return (Defect(layer, task.id, one_line(detail, 300)) for layer, detail in dict.fromkeys(found))
+
+
+def _withdrawn(objection: Objection) -> bool:
+    return objection.ruling is not None and objection.ruling.answer is Answer.ACCEPT
+
+
+def _grouped(entries: Sequence[Entry], key: Callable[[Entry], str | None]) -> dict[str, Tally]:
+    groups = defaultdict(list)
+    for entry in entries:
+        if name := key(entry):
+            groups[name].append(entry)
+    return {name: tally(members) for name, members in groups.items()}
+
+
+def _first_pass(pipeline: Pipeline, tasks: Mapping[str, Task], history: Mapping[str | None, list[Event]]) -> FirstPass:
+    outcomes = []
+    for task in tasks.values():
+        quorum = pipeline.pair(task.role_pair).review_policy.quorum
+        first = [event.name for event in history[task.id] if event.name in ("approved", "rejected")][:quorum]
+        if "rejected" in first or len(first) == quorum:
+            outcomes.append("rejected" not in first)
+    return FirstPass(sum(outcomes), len(outcomes), share(sum(outcomes), len(outcomes)))

@@ -1,1 +1,0 @@
-"""Pure rules: no clock, disk or git."""

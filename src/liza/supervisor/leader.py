@@ -1,0 +1,109 @@
+"""What exactly one process does for all: gates, merges, transitions, the breaker, clearing up and the views."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+
+from liza.commands import view_sync
+from liza.execution import sandbox
+from liza.landing.checks import Checks
+from liza.landing.merge_queue import MergeQueue
+from liza.model.task import Stage
+from liza.operations.goal import branch, sprints
+from liza.operations.health import breaker
+from liza.operations.task import worktrees
+from liza.operations.workspace import Workspace
+from liza.supervisor import notify
+from liza.supervisor.jobs import Jobs
+from liza.util import files
+from liza.util.refusal import Refusal
+
+_VIEW_INTERVAL = 1.0
+_RETIRED_AT_ONCE = 4  # One at a time falls behind a busy goal, and each that waits slows every fetch.
+
+
+class Lead:
+    def __init__(self, workspace: Workspace, checks: Checks, on_done: Callable[[], None]) -> None:
+        self.jobs = Jobs(on_done)
+        self.leading = False
+        self._workspace, self._checks = workspace, checks
+        self._queue = MergeQueue(workspace, checks, self.watch_branch)
+        self._lock = ExitStack()
+        self._unremovable: set[str] = set()
+        self._shown, self._shown_at = -1, 0.0
+        self._written = 0
+        self._views = Jobs(on_done)
+
+    def try_to_lead(self) -> bool:
+        """Returns whether this process has just taken over."""
+        if self.leading:
+            return False
+        self.leading = self._lock.enter_context(files.locked(self._workspace.leader_lock, wait=False))
+        if self.leading:
+            branch.reconcile(self._workspace)
+        else:
+            self._lock.close()
+        return self.leading
+
+    def watch_branch(self) -> None:
+        branch.watch(self._workspace, agents_could_move_it=not sandbox.in_force(self._workspace.board.config))
+
+    def tick(self) -> None:
+        workspace = self._workspace
+        breaker.analyze(workspace)
+        if sprints.is_quiet(workspace):
+            self.watch_branch()
+        sprints.advance(workspace, before_auto_resume=view_sync.write_digest)
+        at_the_gates = {
+            f"gates {task.id} {task.submission.number}": task
+            for task in workspace.board.tasks([Stage.CHECKING])
+            if task.submission
+        }
+        for name, task in at_the_gates.items():
+            self.jobs.start(name, partial(self._checks.submission, task))
+        for name in self.jobs.names():
+            if name.startswith("gates ") and name not in at_the_gates:
+                self.jobs.cancel(name)
+        if self._queue.has_work():
+            self.jobs.start("merge", self._queue.drain)
+        finished = [task.id for task in worktrees.removable(workspace) if task.id not in self._unremovable]
+        for task_id in finished[:_RETIRED_AT_ONCE]:
+            self.jobs.start(f"retire {task_id}", partial(self._retire, task_id))
+        if "notify" not in self.jobs and (news := notify.news(workspace)):
+            self.jobs.start("notify", partial(notify.send, workspace, news))
+        if self._shown != workspace.board.last_event() or self.edited():
+            self._views.start("views", self._show)
+
+    async def _retire(self, task_id: str) -> None:
+        try:
+            await asyncio.to_thread(worktrees.retire, self._workspace, task_id)
+        except (Refusal, OSError) as error:
+            self._unremovable.add(task_id)
+            message = f"The work in .worktrees/{task_id} could not be saved, so it was left there. {error}"
+            self._workspace.board.alert(f"retire:{task_id}", "WORKTREE KEPT", message, task=task_id)
+
+    async def _show(self) -> None:
+        await asyncio.sleep(max(0, self._shown_at + _VIEW_INTERVAL - time.monotonic()))
+        self._shown, self._shown_at = self._workspace.board.last_event(), time.monotonic()
+        self._written = self._state_file()  # Before, so that a save during the refresh is not missed.
+        await asyncio.to_thread(view_sync.refresh, self._workspace)
+
+    def edited(self) -> bool:
+        """Whether someone else has written `state.yaml` since we last looked."""
+        return self.leading and "views" not in self._views and self._state_file() != self._written
+
+    def _state_file(self) -> int:
+        try:
+            return (self._workspace.state / "state.yaml").stat().st_ctime_ns
+        except FileNotFoundError:
+            return 0
+
+    async def resign(self) -> None:
+        for jobs in (self.jobs, self._views):
+            for name in jobs.names():
+                jobs.cancel(name)
+            await jobs.join()
+        self._lock.close()
+        self.leading = False

@@ -1,0 +1,293 @@
+"""The loop of `liza run`, which staffs every role, and of `liza agent`, which holds one seat."""
+
+import asyncio
+import logging
+import signal
+import time
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from enum import Enum, auto
+from functools import partial
+
+from msgspec.structs import replace
+
+from liza.agents.spec import Handle
+from liza.board import notifications
+from liza.commands import clock_alerts
+from liza.execution import sandbox
+from liza.landing import merge_queue
+from liza.landing.checks import Checks
+from liza.model.config import Mode
+from liza.model.goal import Need, Progress
+from liza.model.task import Stage
+from liza.model.turn import Outcome, Turn, TurnResult
+from liza.operations.agent import seats, turns
+from liza.operations.goal import branch, checkpoints, sprints
+from liza.operations.workspace import Workspace
+from liza.reports import goal_status
+from liza.supervisor import notify, prompts
+from liza.supervisor.calls import Calls
+from liza.supervisor.jobs import Jobs
+from liza.supervisor.leader import Lead
+from liza.supervisor.runner import LocalRunner, Runner, run_loop
+from liza.supervisor.staffing import Pinned, Staffing
+from liza.util.record import Record
+from liza.util.refusal import Refusal
+
+_GATHER = 0.02  # A process that only follows takes in a burst of changes at once.
+_LOOK_AROUND = 2.0  # How soon we notice that another process died, that state.yaml was saved, or that time is up.
+_NAP = 30.0  # A shorter sleep of the machine does no harm.
+
+OpenRunner = Callable[[Handle], AbstractAsyncContextManager[Runner]]
+
+
+class End(Enum):
+    COMPLETE = auto()
+    NEEDS_HUMAN = auto()
+    INTERRUPTED = auto()
+    IDLE = auto()
+
+
+class Ending(Record, frozen=True):
+    end: End
+    needs: list[Need] = []
+
+
+def supervise(
+    workspace: Workspace, *, pinned: Pinned | None = None, open_runner: OpenRunner | None = None, log: bool = True
+) -> Ending:
+    """Work until the goal is complete, a human is needed, or a signal arrives."""
+
+    async def main() -> Ending:
+        calls = Calls(workspace)
+        opened = open_runner(calls.handle) if open_runner else nullcontext(LocalRunner(workspace.site, calls.handle))
+        async with opened as runner:
+            return await Host(workspace, runner, calls, pinned, log).run()
+
+    return run_loop(main())
+
+
+def catch_signals(on_signal: Callable[[], object]) -> None:
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # As `nohup` leaves SIGHUP.
+            loop.add_signal_handler(number, on_signal)
+
+
+class Host:
+    def __init__(self, workspace: Workspace, runner: Runner, calls: Calls, pinned: Pinned | None, log: bool) -> None:
+        self._workspace, self._board, self._runner, self._calls = workspace, workspace.board, runner, calls
+        self._pinned, self._log = pinned, log
+        self._owner = seats.this_process()
+        self._wake = asyncio.Event()
+        self._turns = Jobs(self._wake.set)
+        self._checks = Checks(workspace, runner.check)
+        self._lead = Lead(workspace, self._checks, self._wake.set)
+        self._staffing = Staffing(workspace, self._owner, pinned)
+        self._base_works = False
+        self._last_beat = self._last_busy = time.time()
+        self._clock_gap = time.time() - time.monotonic()  # It grows while the machine sleeps.
+
+    async def run(self) -> Ending:
+        loop, work = asyncio.get_running_loop(), asyncio.create_task(self._work())
+        catch_signals(work.cancel)
+
+        def on_ring(bell: int) -> None:
+            notifications.silence(bell)
+            self._wake.set()
+
+        with self._board.bells.hang() as bell:
+            loop.add_reader(bell, on_ring, bell)
+            try:
+                return await work
+            except asyncio.CancelledError:
+                return Ending(End.INTERRUPTED)
+            finally:
+                loop.remove_reader(bell)
+                await self._shut_down()
+
+    async def _work(self) -> Ending:
+        workspace = self._workspace
+        self._lead.try_to_lead()
+        sprints.reopen_if_unscanned(workspace)
+        # With no turn on the board, no agent was running when the branch moved.
+        if not any(turn.owner for turn in self._board.live_turns()):
+            branch.watch(workspace, agents_could_move_it=False)
+        self._reap()
+        staffs_it = not self._pinned or self._pinned.role == workspace.pipeline.orchestrator
+        sprints.try_again(workspace, orchestrator=staffs_it)  # Another role's arrival is no cause to wake it.
+        while True:
+            self._wake.clear()
+            version = self._board.version()
+            if not self._base_works and checkpoints.running(self._board) and (needs := await self._check_base()):
+                return Ending(End.NEEDS_HUMAN, needs)
+            await self._tick()
+            if not self._wake.is_set() and self._board.version() == version and (ending := self._ending()):
+                return ending
+            await self._sleep()
+
+    async def _check_base(self) -> list[Need]:
+        """A long suite can outlast a lease, and the human's patience."""
+        check = asyncio.create_task(self._checks.base())
+        try:
+            while not check.done():
+                if self._board.config.mode is Mode.STOPPED:
+                    return goal_status.needs(self._workspace)
+                self._beat()
+                await asyncio.wait([check], timeout=_LOOK_AROUND)
+        finally:
+            check.cancel()
+        if need := check.result():
+            message = f"{need.message} Next: {need.remedy}"
+            self._board.alert(f"base:{self._owner.pid}", "BASE BROKEN", message, urgent=True)
+            await notify.send(self._workspace, [need])
+            return [need]
+        self._base_works = True
+        return []
+
+    async def _tick(self) -> None:
+        self._board.require_in_place()
+        if failure := self._turns.failure or self._lead.jobs.failure:
+            raise failure
+        with self._calls.board_changed:
+            self._calls.board_changed.notify_all()
+        self._beat()
+        self._reap()
+        if self._lead.leading:
+            self._lead.tick()
+        for turn_id in self._turns.names():
+            if self._should_end(self._board.turn(turn_id)):
+                await self._runner.cancel(turn_id)
+        if self._base_works and not self._lost_seat():
+            for turn in self._staffing.claim():
+                self._turns.start(turn.id, partial(self._take_turn, turn))
+        if self._lead.leading:  # After staffing, or the first moment of a run would look like a stall.
+            clock_alerts.raise_due(self._workspace)
+
+    def _beat(self) -> None:
+        self._notice_sleep()
+        if time.time() - self._last_beat >= self._board.config.heartbeat_interval:
+            self._last_beat = time.time()
+            seats.heartbeat(self._board, self._owner)
+
+    def _notice_sleep(self) -> None:
+        gap, self._clock_gap = self._clock_gap, time.time() - time.monotonic()
+        if self._clock_gap - gap > _NAP:
+            turns.after_sleep(self._board)
+            self._last_busy = time.time()
+
+    def _reap(self) -> None:
+        with self._board.transaction():
+            orphans = seats.inherit(self._board, self._owner) if self._runner.detached else []
+            seats.reap(self._workspace, self._owner)
+        for turn in orphans:
+            self._turns.start(turn.id, partial(self._take_turn, turn, started=True))
+
+    def _should_end(self, turn: Turn) -> bool:
+        if turn.ended is not None or self._board.config.mode in (Mode.STOPPED, Mode.CIRCUIT_BREAKER_TRIPPED):
+            return True
+        if self._board.spent.hours(time.time()) >= (self._board.config.max_hours or float("inf")):
+            return True
+        if turn.task is None:
+            return False
+        task = self._board.task(turn.task)
+        # The turn is read again, because a call may have settled it, and freed its task, in between.
+        return task.stage is Stage.ABANDONED or (task.turn != turn.id and not self._board.turn(turn.id).settled)
+
+    async def _take_turn(self, turn: Turn, *, started: bool = False) -> None:
+        try:
+            if not started:
+                spec = await asyncio.to_thread(prompts.brief, self._workspace, turn, log=self._log)
+                await self._runner.start(replace(spec, interactive=bool(self._pinned and self._pinned.interactive)))
+            if self._calls.closing or self._should_end(self._board.turn(turn.id)):
+                await self._runner.cancel(turn.id)
+            result = await self._runner.wait(turn.id)
+        except Refusal as refusal:
+            result = TurnResult(Outcome.UNPREPARED, refusal.message)
+        except Exception as error:  # One failing task never stops the others.
+            logging.getLogger(__name__).exception("Turn %s failed", turn.id)
+            result = TurnResult(Outcome.CRASHED, f"Liza itself failed: {error!r}")
+        if not sandbox.in_force(self._board.config):
+            self._lead.watch_branch()
+        self._notice_sleep()  # A turn may end on waking, before the next tick.
+        turns.end(self._workspace, turn.id, result)
+        self._calls.forget(turn.id)
+
+    def _lost_seat(self) -> bool:
+        if not self._pinned:
+            return False
+        seat = self._board.seats().get(self._pinned.agent)
+        return seat is None or seat.owner != self._owner
+
+    def _ending(self) -> Ending | None:
+        board, now = self._board, time.time()
+        if self._turns.names():
+            self._last_busy = now
+            return None
+        if board.config.mode is Mode.STOPPED and board.goal.status is not Progress.COMPLETED:
+            return Ending(End.NEEDS_HUMAN, goal_status.needs(self._workspace))
+        if self._lead.jobs.names():
+            return None
+        if board.goal.status is Progress.COMPLETED:
+            return Ending(End.COMPLETE)
+        needs = goal_status.needs(self._workspace)
+        kinds = {need.kind for need in needs}
+        if self._pinned:
+            if "login" in kinds and not self._staffing.retry_at and self._cannot_log_in():
+                return Ending(End.NEEDS_HUMAN, needs)
+            return Ending(End.IDLE) if self._lost_seat() or now - self._last_busy > self._waits()[1] else None
+        elsewhere = any(turn.owner for turn in board.live_turns()) or board.any_task([Stage.CHECKING])
+        merging = checkpoints.running(board) and board.any_task([Stage.APPROVED]) and merge_queue.STUCK not in kinds
+        if elsewhere or merging or "paused" in kinds or self._staffing.retry_at or sprints.can_advance(self._workspace):
+            return None
+        if kinds - {"blocked", "by-hand", "held-settings", "no-worker"} or (
+            needs and sprints.is_quiet(self._workspace)
+        ):
+            return Ending(End.NEEDS_HUMAN, needs)
+        return None
+
+    def _cannot_log_in(self) -> bool:
+        seat = self._pinned and self._board.seats().get(self._pinned.agent)
+        down = self._board.outages(time.time())
+        return bool(seat and all(name in down for name in (seat.provider, *self._board.config.fallback_clis)))
+
+    def _waits(self) -> tuple[int, int]:
+        """The longest we go without rereading the board, and how long an idle seat stays."""
+        config = self._board.config
+        if not self._pinned:
+            return config.coder_poll_interval, 0
+        role = self._workspace.pipeline.role(self._pinned.role)
+        poll, idle = {
+            "doer": (config.coder_poll_interval, config.doer_max_wait),
+            "reviewer": (config.reviewer_poll_interval, config.reviewer_max_wait),
+            "orchestrator": (config.orchestrator_poll_interval, config.orchestrator_max_wait),
+        }[role.type]
+        return role.timeouts.poll_interval or poll, role.timeouts.max_wait or idle
+
+    async def _sleep(self) -> None:
+        """Until the board changes, or something is due by the clock."""
+        start = time.time()
+        due = min(start + self._waits()[0], self._last_beat + self._board.config.heartbeat_interval)
+        if any(turn.owner for turn in self._board.live_turns()):
+            due = min(due, start + _LOOK_AROUND)
+        due = min(due, self._staffing.retry_at or due)
+        # A follower looks for a dead leader only while something needs one.
+        watchful = self._lead.leading or self._board.any_task([Stage.CHECKING, Stage.APPROVED])
+        while (left := due - time.time()) > 0:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(left, _LOOK_AROUND) if watchful else left):
+                    await self._wake.wait()
+            if self._lead.try_to_lead() or self._lead.edited() or self._wake.is_set():
+                break
+        await asyncio.sleep(0 if self._lead.leading else _GATHER)
+
+    async def _shut_down(self) -> None:
+        self._calls.closing = True
+        with self._calls.board_changed:
+            self._calls.board_changed.notify_all()
+        for turn_id in self._turns.names():
+            await self._runner.cancel(turn_id)
+        await self._turns.join()
+        await self._lead.resign()
+        seats.leave(self._board, self._owner)
+        self._board.bells.ring()  # Another process may take the lead now.

@@ -1,0 +1,1 @@
+"""Helpers that know nothing of Liza: files, text, times, and reading and writing YAML."""

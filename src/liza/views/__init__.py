@@ -1,0 +1,1 @@
+"""`state.yaml` and the other files that show the board to people."""

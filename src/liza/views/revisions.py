@@ -1,0 +1,69 @@
+"""What `state.yaml` showed at each revision, so that an edit can be told from a stale editor buffer."""
+
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from liza.board.board import Board
+from liza.model.config import Config
+from liza.util import files
+from liza.util.record import Record
+
+EDITABLE = ("status", "description", "done_when", "scope", "priority", "depends_on")  # The status only to refuse it.
+_KEPT = 2000
+
+
+class Snapshot(Record, frozen=True):
+    config: Config
+    tasks: dict[str, list[int]]  # A mark for each editable field.
+
+
+class Rendered(Record, frozen=True):
+    """The file as we last wrote or read it, and the board at that moment."""
+
+    digest: str = ""
+    shows: str = ""
+    next_turn: int = 0
+    busy: bool = False
+
+
+def digest(data: bytes) -> str:
+    return f"{zlib.crc32(data):08x}-{len(data)}"
+
+
+def marks(task: Mapping[str, Any]) -> list[int]:
+    return [zlib.crc32(msgspec.json.encode(task.get(key) or None)) for key in EDITABLE]
+
+
+def _folder(board: Board) -> Path:
+    return board.path.parent / "revisions"
+
+
+def _read(path: Path, shape: type[Any]) -> Any:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=shape)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def snapshot(board: Board, revision: str) -> Snapshot | None:
+    found: Snapshot | None = _read(_folder(board) / revision, Snapshot) if revision.isdigit() else None
+    return found
+
+
+def keep(board: Board, revision: int, shown: Snapshot) -> None:
+    files.replace(_folder(board) / str(revision), msgspec.json.encode(shown).decode())
+    if revision % 50 == 0:
+        for old in sorted(int(path.name) for path in _folder(board).glob("[0-9]*"))[:-_KEPT]:
+            (_folder(board) / str(old)).unlink()
+
+
+def last(board: Board) -> Rendered:
+    return _read(_folder(board) / "last", Rendered) or Rendered()
+
+
+def note(board: Board, rendered: Rendered) -> None:
+    files.replace(_folder(board) / "last", msgspec.json.encode(rendered).decode())

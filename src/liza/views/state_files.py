@@ -1,0 +1,125 @@
+"""The files under `.liza/` that show the board to people."""
+
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from liza.board.board import Board, Event
+from liza.model.goal import Sprint
+from liza.model.pipeline import Pipeline
+from liza.model.task import TERMINAL
+from liza.util import files, yaml_text
+from liza.util.text import printable
+from liza.util.times import stamp
+from liza.views import health_shapes, revisions, shapes, task_entries
+from liza.views.revisions import Rendered, Snapshot
+
+SHOWN_TASKS = 200
+
+
+TakeIn = Callable[[bytes, Rendered], None]
+_HEADER = "# A view of the board. You may edit `config`, and while paused a task's wording, priority and depends_on.\n"
+
+
+def refresh(board: Board, pipeline: Pipeline, take_in: TakeIn) -> None:
+    folder = board.path.parent
+    with files.locked(folder / "views.lock"):
+        while True:
+            rendered = _read_edit(board, take_in)
+            with board.transaction(write=False):
+                agents = shapes.agents(board)
+                shows = revisions.digest(repr([board.last_event(), agents]).encode())
+                if shows == rendered.shows:
+                    return
+                tasks, next_turn = task_entries.current(board, pipeline, SHOWN_TASKS), board.next_turn_number()
+                top, config = head(board, len(tasks)), board.config
+            listed = "".join(entry.text for entry in tasks.values())
+            text = f"{_HEADER}{yaml_text.dump(top)}tasks:{'' if listed else ' []'}\n{listed}"
+            revisions.keep(board, top["revision"], Snapshot(config, {name: task.marks for name, task in tasks.items()}))
+            if _edit(board, rendered) is None:  # Otherwise it was saved while we rendered.
+                break
+        files.replace(folder / "state.yaml", text)
+        _extend_log(board, folder / "log.yaml")
+        _extend_alerts(board, folder / "alerts.log")
+        _archive_sprints(board, pipeline, folder / "archive")
+        busy = any("turn" in agent for agent in agents.values())
+        revisions.note(board, Rendered(revisions.digest(text.encode()), shows, next_turn, busy))
+
+
+def read_edit(board: Board, take_in: TakeIn) -> None:
+    if _edit(board, revisions.last(board)) is not None:
+        with files.locked(board.path.parent / "views.lock"):
+            _read_edit(board, take_in)
+
+
+def _edit(board: Board, rendered: Rendered) -> bytes | None:
+    try:
+        data = (board.path.parent / "state.yaml").read_bytes()
+    except FileNotFoundError:
+        return None
+    return None if revisions.digest(data) == rendered.digest else data
+
+
+def _read_edit(board: Board, take_in: TakeIn) -> Rendered:
+    rendered, seen = revisions.last(board), None
+    while (data := _edit(board, rendered)) != seen:
+        seen = data
+        time.sleep(0.03)  # An editor may be in the middle of saving.
+    if data is not None:
+        take_in(data, rendered)
+        revisions.note(board, rendered := replace(rendered, digest=revisions.digest(data), shows=""))
+    return rendered if (board.path.parent / "state.yaml").exists() else replace(rendered, shows="")
+
+
+def head(board: Board, shown: int) -> shapes.Shape:
+    sprint = shapes.sprint(board)
+    return {
+        "version": 1,
+        "revision": board.last_event(),
+        "goal": shapes.goal(board),
+        "config": shapes.plain(board.config),
+        "sprint": sprint,
+        "agents": shapes.agents(board),
+        **health_shapes.sections(board, limit=SHOWN_TASKS),
+        "tasks_omitted": sprint["metrics"]["tasks_total"] - shown,
+    }
+
+
+def alert_line(event: Event) -> str:
+    return alert_text(event.time, event.details["category"], event.details["message"], event.details["urgent"])
+
+
+def alert_text(moment: float, category: str, message: str, urgent: bool) -> str:
+    return f"[{stamp(moment)}] {'🚨' if urgent else '⚠️'} {category}: {' '.join(printable(message).split())}"
+
+
+def _extend_log(board: Board, path: Path) -> None:
+    # The file itself says how far it has got, so a crash can neither skip an entry nor repeat one.
+    with path.open("a+b") as log:
+        start = log.seek(max(0, log.seek(0, 2) - 65536))
+        last = [*re.finditer(rb"^  seq: (\d+)\n", log.read(), re.MULTILINE)][-1:]
+        log.truncate(start + last[0].end() if last else 0)
+        if events := board.events(after=int(last[0][1]) if last else 0):
+            log.write(yaml_text.dump([shapes.log_entry(event) for event in events]).encode())
+
+
+def _extend_alerts(board: Board, path: Path) -> None:
+    with path.open("a+b") as log:
+        log.seek(0)
+        written = log.read().count(b"\n")
+        log.write("".join(f"{alert_line(event)}\n" for event in board.events("alert")[written:]).encode())
+
+
+def _archive_sprints(board: Board, pipeline: Pipeline, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for sprint in board.all("sprint", Sprint).values():
+        if not (path := folder / f"{sprint.id}.yaml").exists():
+            tasks = [task for task in board.tasks(TERMINAL) if task.sprint == sprint.number]
+            content = {
+                "sprint": {"id": sprint.id, "started": stamp(sprint.started), "ended": shapes.when(sprint.ended)},
+                "tasks": [shapes.without_blanks(shapes.task(board, pipeline, task)) for task in tasks],
+            }
+            files.replace(path, yaml_text.dump(content))
