@@ -20,7 +20,7 @@ from liza.model.config import Route
 from liza.model.turn import TurnResult
 from liza.operations.agent import seats, turns
 from liza.operations.workspace import Workspace
-from liza.supervisor.calls import Calls
+from liza.supervisor.calls import AgentCalls
 from liza.util import times
 
 
@@ -145,7 +145,7 @@ FILES = st.binary() | st.one_of(*map(damaged, DOCUMENTS)).map(lambda tree: json.
 def test_any_request_gets_a_reply_or_a_refusal_with_a_remedy(project):
     project.init(tasks=["a"])
     workspace = Workspace(project.root)
-    calls, route, me = Calls(workspace), Route(project.cli), seats.this_process()
+    calls, route, me = AgentCalls(workspace), Route(project.cli), seats.this_process()
     calls.closing = True  # Nothing here runs gates, so nothing may wait for them.
     coder = turns.begin(workspace, "coder-1", "a", route, me)
     orchestrator = turns.begin(workspace, "orchestrator-1", None, route, me)

@@ -15,7 +15,9 @@ AS_ORDINARY_USER = ["unshare", "--map-user=1000", "--map-group=1000"]  # With no
 
 
 def confined(project, command, config=None, **paths):
-    prefix = sandbox.prefix(Repo(project.root), config or Config(sandbox="required"), **{"writable": []} | paths)
+    prefix = sandbox.command_prefix(
+        Repo(project.root), config or Config(sandbox="required"), **{"writable": []} | paths
+    )
     return subprocess.run([*prefix, "sh", "-c", command], capture_output=True, text=True)
 
 
@@ -126,8 +128,8 @@ def test_a_providers_settings_cannot_be_written_even_where_there_are_none_yet(pr
     settings = [folder / name for name in ("mine.toml", "settings.json", "hooks")]
     tries = "for f in mine.toml settings.json hooks/a session; do echo x > $f && echo $f; done; rm -r *; ls"
 
-    with sandbox.reserved(settings):
-        with sandbox.reserved(settings):
+    with sandbox.placeholder_settings(settings):
+        with sandbox.placeholder_settings(settings):
             pass  # Another turn, which ends first.
         done = confined(project, f"cd {folder} && {tries}", writable=[folder], protected=settings)
 

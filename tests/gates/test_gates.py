@@ -34,7 +34,7 @@ def test_an_ordinary_task_costs_one_run_of_the_suite_at_submit_and_one_at_merge(
     submitted = gates.submit(SUB)
     assert not submitted.findings and runs() == 2
     assert "1 passed in tests/test_sub.py" in submitted.checks[1].summary
-    assert "1 passed" in (gates.site.state / submitted.checks[1].log).read_text()
+    assert "1 passed" in (gates.checkouts.state / submitted.checks[1].log).read_text()
 
     assert all(check.cached for check in gates.check("submit").checks)
     assert not gates.check("merge").findings and runs() == 3
@@ -183,7 +183,7 @@ def test_the_test_command_is_the_bases_and_setup_follows_new_dependencies(projec
     gates = Gates(project, PYTHON | {"pyproject.toml": manifest})
     commit = gates.commit({"pyproject.toml": ('"one"', '"one", "two"'), "go.mod": "module app\n"})
 
-    commands = gates.site.commands(gates.config, gates.base, commit)
+    commands = gates.checkouts.commands(gates.config, gates.base, commit)
 
     assert "one two pytest" in commands.setup and commands.test == ".venv/bin/python -m pytest"
 

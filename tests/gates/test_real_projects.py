@@ -65,7 +65,7 @@ def test_a_folder_of_tests_or_documents_is_no_project_of_its_own(project):
     extras = {"tests/requirements.txt": "\n", "docs/go.mod": "module example.com/docs\n"}
     gates = gates_on(project, PYTHON | extras)
 
-    assert gates.site.commands(gates.config, gates.base).test == ".venv/bin/python -m pytest"
+    assert gates.checkouts.commands(gates.config, gates.base).test == ".venv/bin/python -m pytest"
 
 
 @pytest.mark.parametrize(
@@ -75,9 +75,9 @@ def test_a_folder_of_tests_or_documents_is_no_project_of_its_own(project):
 def test_a_manifest_that_changes_the_layout_leaves_the_bases_tests_their_setup(project, before, added):
     gates = gates_on(project, inside("backend", PYTHON) | before)
 
-    candidate = gates.site.commands(gates.config, gates.base, gates.commit({added: "\n"}))
+    candidate = gates.checkouts.commands(gates.config, gates.base, gates.commit({added: "\n"}))
 
-    assert candidate == gates.site.commands(gates.config, gates.base)
+    assert candidate == gates.checkouts.commands(gates.config, gates.base)
 
 
 def test_an_old_test_file_that_had_no_results_costs_no_second_run_of_the_suite(project):

@@ -15,7 +15,7 @@ def rejection(*objections, rule=()):
 
 
 def standings(ledger):
-    return [str(objection.standing) for objection in ledger]
+    return [str(objection.status) for objection in ledger]
 
 
 CONTESTED = review.respond(review.reject((), rejection("Slow::cache", "Ugly::rename"), "r"), {1: "It would be stale"})

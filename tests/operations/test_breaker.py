@@ -207,7 +207,7 @@ def test_tasks_that_give_up_over_one_test_trip_it(story):
 
 def test_a_trip_keeps_a_stop_and_shows_the_checkpoint_that_it_covers(story):
     checkpoints.reach(story.board, Trigger.FOREIGN_MOVE, "The branch moved.")
-    checkpoints.switch(story.board, Mode.STOPPED, "human")
+    checkpoints.change_mode(story.board, Mode.STOPPED, "human")
 
     for step in CASES["spec_gap_cluster"][0]:
         step(story)

@@ -68,7 +68,7 @@ class Goal:
         turns.end(workspace, turn.id, TurnResult(Outcome.FINISHED))
 
     def entry(self, index):
-        others = [name for name in self.some() if name in self.known and self.standing_for(name) == {name}]
+        others = [name for name in self.some() if name in self.known and self.current_ids(name) == {name}]
         return Subtask(
             *("Part", "Done", "src"),
             depends_on=tuple(earlier for earlier in range(index) if self.dice.random() < 0.5),
@@ -149,10 +149,10 @@ class Goal:
 
     # What must always hold.
 
-    def standing_for(self, name):
+    def current_ids(self, name):
         task = self.known[name]
         if task.superseded_by or task.stage in DROPPED:
-            return {heir for successor in task.superseded_by for heir in self.standing_for(successor)}
+            return {heir for successor in task.superseded_by for heir in self.current_ids(successor)}
         return {name}
 
     def check(self):
@@ -162,7 +162,7 @@ class Goal:
         TopologicalSorter({task.id: task.depends_on for task in live}).prepare()
         TopologicalSorter({task.id: task.superseded_by for task in known.values()}).prepare()
         for task in live:
-            assert all(self.standing_for(name) == {name} for name in task.depends_on), task
+            assert all(self.current_ids(name) == {name} for name in task.depends_on), task
         free = {task.id for task in live if all(known[name].stage in DELIVERED for name in task.depends_on)}
         assert {row[0] for row in self.board.ready(LIVE)} == free
         for task in known.values():
@@ -181,7 +181,7 @@ class Goal:
         if parents and task.role_pair == "architecture-main-pair":  # Made from a whole cohort.
             stories = [other for other in self.known.values() if other.role_pair == "us-writing-pair"]
             cohort = [other.id for other in stories if other.parent_tasks[:1] == parents[0].parent_tasks[:1]]
-            members = {name for member in cohort for name in self.standing_for(member)}
+            members = {name for member in cohort for name in self.current_ids(member)}
             assert all(self.known[name].stage in DELIVERED for name in members), task
 
     def see_through(self):

@@ -148,7 +148,7 @@ def test_a_turn_that_was_given_up_is_told_so_when_its_submission_arrives(project
     wait_until(lambda: project.notes("working"))
     first.kill()
     first.wait()
-    seats.reap(Workspace(project.root))  # Behind Temporal's back, so that no cancellation overtakes the call.
+    seats.release_dead(Workspace(project.root))  # Behind Temporal's back, so that no cancellation overtakes the call.
     project.signal("given-up")
 
     assert_merged_once(project, project.spawn("run", *cluster.options))

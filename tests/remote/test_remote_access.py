@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from liza.git.repo import Repo
-from liza.remote.exchange import Exchange, persistently
+from liza.remote.exchange import Exchange, with_retries
 from liza.remote.server import Cluster as Named
 from liza.remote.server import settings
 from liza.util.refusal import Refusal
@@ -120,8 +120,8 @@ def test_a_goal_runs_over_mutual_tls_and_a_bad_certificate_or_exchange_is_refuse
 def test_an_order_that_was_withdrawn_is_not_waited_for_like_an_outage(project):
     project.git("init", "-q", "--bare", url := str(project.folder / "exchange.git"))
     mail = Exchange(Repo(project.root), url, "project")
-    parcel = mail.send("job", "An order")
+    message_ref = mail.send("job", "An order")
     mail.discard(mail.folder())
 
     with pytest.raises(Refusal, match="no longer has"):
-        asyncio.run(asyncio.wait_for(persistently(lambda: mail.receive(parcel, str)), 20))
+        asyncio.run(asyncio.wait_for(with_retries(lambda: mail.receive(message_ref, str)), 20))

@@ -13,7 +13,7 @@ from liza.delivery import pull_request
 from liza.operations.task import tasks, transitions
 from liza.operations.workspace import Caller
 from liza.reports.html import graph, page, timeline
-from liza.reports.usage import Books
+from liza.reports.usage import GoalRecords
 from support.history import PASSED, History
 
 MARKUP = """</title></style><script>document.title='run'</script><img src=x onerror=alert(1)>"'><b id="made">"""
@@ -72,7 +72,7 @@ def test_what_agents_and_users_wrote_stays_text(project, monkeypatch):
     history.round("task", MARKUP)
     history.end(history.begin("task", cli=f"exec:{MARKUP}", model=MARKUP))
 
-    shown = Page(page.render(Books(history.workspace)))
+    shown = Page(page.render(GoalRecords(history.workspace)))
 
     assert MARKUP in shown.text
     assert [tag for tag, _ in shown.tags if tag in ("script", "img")] == ["script"]
@@ -103,7 +103,7 @@ def test_the_graph_leaves_out_dependencies_that_others_imply(project, monkeypatc
     for name, needs in {"a": "", "b": "a", "c": "ab", "d": "a", "e": "abcd"}.items():
         history.add(name, depends=tuple(needs))
 
-    drawn = graph.Graph(Books(history.workspace).tasks)
+    drawn = graph.Graph(GoalRecords(history.workspace).tasks)
 
     assert {edge.source + edge.target for edge in drawn.edges} == {"ab", "bc", "ad", "ce", "de"}
     assert all(drawn.boxes[edge.source].x < drawn.boxes[edge.target].x for edge in drawn.edges)
@@ -114,7 +114,7 @@ def test_a_plan_that_replaces_its_own_task_is_still_drawn(project, monkeypatch):
     [task] = planned(history, 1, 1)
     tasks.supersede(history.workspace, Caller(), task.id, ["ar-1"], "It was done already")
 
-    assert len(Page(page.render(Books(history.workspace))).values("data-task")) == 3
+    assert len(Page(page.render(GoalRecords(history.workspace))).values("data-task")) == 3
 
 
 def test_a_long_wait_does_not_squeeze_the_turns(project, monkeypatch):
@@ -123,7 +123,7 @@ def test_a_long_wait_does_not_squeeze_the_turns(project, monkeypatch):
     history.round("task", "Again")
     history.now += 36000
     history.round("task")
-    entries = Books(history.workspace).entries
+    entries = GoalRecords(history.workspace).entries
 
     line = timeline.Timeline(entries, [], [])
 
@@ -136,8 +136,8 @@ def test_a_long_wait_does_not_squeeze_the_turns(project, monkeypatch):
 def test_a_browser_opens_it_and_no_task_hides_another(project, monkeypatch, tmp_path, plans, each):
     history = History(project, monkeypatch)
     last = planned(history, plans, each)[-1]
-    books = Books(history.workspace)
-    (tmp_path / "report.html").write_text(page.render(books), encoding="utf-8")
+    records = GoalRecords(history.workspace)
+    (tmp_path / "report.html").write_text(page.render(records), encoding="utf-8")
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
     flags += f" --disable-component-update --disable-sync {'--no-sandbox' * (os.geteuid() == 0)} --dump-dom"
     address = f"{(tmp_path / 'report.html').as_uri()}#task-{last.id}"
@@ -147,5 +147,5 @@ def test_a_browser_opens_it_and_no_task_hides_another(project, monkeypatch, tmp_
 
     assert len(shown.values("data-task")) == 1 + plans + plans * each
     assert ("details", {"id": f"task-{last.id}", "open": ""}) in shown.tags  # So its script was allowed to run.
-    for a, b in combinations(graph.Graph(books.tasks).boxes.values(), 2):
+    for a, b in combinations(graph.Graph(records.tasks).boxes.values(), 2):
         assert a.x + a.width <= b.x or b.x + b.width <= a.x or a.y + a.height <= b.y or b.y + b.height <= a.y

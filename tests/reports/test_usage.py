@@ -10,7 +10,7 @@ from liza.operations.agent import turns
 from liza.operations.goal import checkpoints, sprints
 from liza.operations.task import tasks, work
 from liza.operations.workspace import Caller
-from liza.reports.usage import Books
+from liza.reports.usage import GoalRecords
 from support import vendors
 from support.history import History
 
@@ -21,7 +21,7 @@ def history(project, monkeypatch):
 
 
 def ledger(history):
-    return Books(history.workspace).ledger()
+    return GoalRecords(history.workspace).usage()
 
 
 def test_cost_is_split_into_first_pass_rework_and_abandoned_work(history):

@@ -281,10 +281,10 @@ def test_sleep_is_not_charged_as_working_time_and_lapses_no_lease(project, monke
     monkeypatch.setattr(time, "time", lambda: morning)
 
     turns.after_sleep(workspace.board)
-    seats.reap(workspace, me)
+    seats.release_dead(workspace, me)
 
     assert len(workspace.board.live_turns()) == 2
     assert workspace.board.spent.hours(morning) < 0.1
     morning += workspace.board.config.lease_duration + 1
-    seats.reap(workspace, me)
+    seats.release_dead(workspace, me)
     assert [turn.task for turn in workspace.board.live_turns()] == ["a"]

@@ -102,7 +102,7 @@ def briefs(project):
                 task = board.save(replace(large, id=f"{name}-{role}", role_pair=name, stage=stage))
                 begun.append(turns.begin(workspace, f"{role}-1", task.id, Route("claude"), owner))
     for turn in begun:
-        specs[turn.task or turn.role] = prompts.brief(workspace, turn, log=False)
+        specs[turn.task or turn.role] = prompts.build_turn_spec(workspace, turn, log=False)
     return specs
 
 

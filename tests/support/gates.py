@@ -3,7 +3,7 @@
 import sys
 import textwrap
 
-from liza.checkouts.manager import Site
+from liza.checkouts.manager import CheckoutManager
 from liza.gates.examine import examine
 from liza.gates.spec import CheckSpec
 from liza.git.repo import Repo
@@ -75,7 +75,7 @@ class Gates:
     def __init__(self, project, files, test_cmd=None, **settings):
         self.project, self.files = project, dict(files)
         self.config = Config(test_cmd=test_cmd, sandbox_writable=(str(project.signals),), **settings)
-        self.site = Site(Repo(project.root))
+        self.checkouts = CheckoutManager(Repo(project.root))
         project.write({".git/info/exclude": ".liza\n"})
         self.base = self.commit(files)
 
@@ -92,7 +92,7 @@ class Gates:
     def check(self, occasion, **options):
         commit = self.base if occasion == "base" else self.project.git("rev-parse", "HEAD")
         spec = CheckSpec(occasion=occasion, base=self.base, commit=commit, config=self.config, **options)
-        return examine(self.site, spec)
+        return examine(self.checkouts, spec)
 
     def submit(self, changes, **options):
         self.commit(changes)

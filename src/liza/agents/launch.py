@@ -15,7 +15,7 @@ from liza.agents.providers import catalog
 from liza.agents.providers.base import Ended, Launch
 from liza.agents.spec import Request, Response, TurnSpec
 from liza.agents.transcript import Transcript
-from liza.agents.turn_socket import Switchboard
+from liza.agents.turn_socket import TurnSocket
 from liza.checkouts.checkout import Checkout
 from liza.execution import process, sandbox
 from liza.hooks import documents
@@ -44,7 +44,7 @@ async def _run_once(
     with scratch_folder() as scratch, log.open("a", buffering=1, encoding="utf-8") if log else nullcontext() as file:
         provider = catalog.provider(spec.cli)
         turn = _Running(spec, checkout, scratch, Transcript(provider, spec.session, file, checkout.mask), answer)
-        async with turn.switchboard.open():
+        async with turn.socket.open():
             return await asyncio.to_thread(turn.run), turn.transcript.opened
 
 
@@ -59,7 +59,7 @@ class _Running:
     ) -> None:
         self.spec, self.checkout, self.scratch, self.transcript = spec, checkout, scratch, transcript
         self.provider = catalog.provider(spec.cli)
-        self.switchboard = Switchboard(scratch, self._relay, checkout.mask)
+        self.socket = TurnSocket(scratch, self._relay, checkout.mask)
         self._answer = answer
         self._started = time.monotonic()
         self._settled = False
@@ -77,7 +77,7 @@ class _Running:
         for name, text in spec.attachments.items():
             (self.scratch / "files" / name).write_text(text, encoding="utf-8")
         session = spec.session.id if spec.session else None
-        confined = sandbox.in_force(spec.config)
+        confined = sandbox.is_active(spec.config)
         contract = instructions.for_cli(spec, checkout.path, self.scratch / "files")
         launch = Launch(contract, spec.prompt, checkout.path, self.scratch, confined, spec.model, session)
         invocation = self.provider.at_terminal(launch) if spec.interactive else self.provider.invocation(launch)
@@ -85,12 +85,12 @@ class _Running:
         for path in self.provider.state_paths():
             if not (path.suffix or path.exists()):  # The sandbox can open only what exists.
                 path.mkdir(parents=True, exist_ok=True)
-        with sandbox.reserved(self.provider.settings_paths()) if confined else nullcontext():
+        with sandbox.placeholder_settings(self.provider.settings_paths()) if confined else nullcontext():
             ended = process.run(
                 invocation.argv,
                 cwd=checkout.path,
                 env=env,
-                sandbox=sandbox.prefix(
+                sandbox=sandbox.command_prefix(
                     checkout.repo,
                     spec.config,
                     writable=[checkout.path, self.scratch, *self.provider.state_paths()],
@@ -101,7 +101,7 @@ class _Running:
                 on_stdout=self.transcript.on_stdout,
                 on_stderr=self.transcript.on_stderr,
                 interrupt=self._interrupt,
-                on_start=lambda pid: setattr(self.switchboard, "root_pid", pid),
+                on_start=lambda pid: setattr(self.socket, "root_pid", pid),
             )
         if spec.interactive and not (ended.code or self._interruption):
             return TurnResult(Outcome.FINISHED)
@@ -112,13 +112,13 @@ class _Running:
         if not self.spec.config.use_api_keys:
             env = {key: value for key, value in env.items() if key not in self.provider.key_variables}
         return env | {
-            "PATH": f"{self.switchboard.bin}:{env.get('PATH', os.defpath)}",
+            "PATH": f"{self.socket.bin}:{env.get('PATH', os.defpath)}",
             "LIZA_AGENT_ID": self.spec.agent,
             "LIZA_ROLE": self.spec.role,
             "LIZA_TASK_ID": self.spec.task or "",
             "LIZA_FILES": str(self.scratch / "files"),
             "LIZA_SKILLS": str(documents.skills()),
-            client.VARIABLE: str(self.switchboard.address),
+            client.VARIABLE: str(self.socket.address),
         }
 
     def _interrupt(self) -> str | None:
@@ -127,14 +127,14 @@ class _Running:
 
     def _reason_to_end(self) -> Ended | None:
         now, said = time.monotonic(), self.transcript.ended
-        silence = 0 if self.switchboard.calls_in_progress else now - self.transcript.last_progress
+        silence = 0 if self.socket.calls_in_progress else now - self.transcript.last_progress
         if said and (said.outcome is Outcome.LOGIN_FAILED or silence > _AFTER_RESULT):
             return said
         if self.checkout.stop.is_set():
             return said or Ended(Outcome.CANCELLED)
         if self.spec.interactive:
             return None
-        if self._settled and silence > self.provider.linger:
+        if self._settled and silence > self.provider.idle_after_settling:
             return Ended(Outcome.FINISHED)
         if now - self._started > self.spec.timeout:
             return self.transcript.overdue(f"the turn ran for more than {span(self.spec.timeout)}")

@@ -16,7 +16,7 @@ from liza.agents.spec import Request, Response
 from liza.execution.masking import Mask
 
 
-class Switchboard:
+class TurnSocket:
     def __init__(self, scratch: Path, answer: Callable[[Request], Awaitable[Response]], mask: Mask) -> None:
         self.address = scratch / "socket"
         self.bin = scratch / "bin"

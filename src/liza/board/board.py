@@ -113,7 +113,7 @@ class Board(Store):
     def with_transitions_due(self) -> list[Task]:
         return sorted(self._tasks("due"), key=lambda task: (task.since, task.id))
 
-    def leftovers(self) -> list[Task]:
+    def finished_with_worktree(self) -> list[Task]:
         """Finished tasks that still have a worktree."""
         return self._tasks("leftover")
 

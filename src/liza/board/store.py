@@ -10,7 +10,7 @@ import apsw
 import msgspec
 
 from liza.board import schema
-from liza.board.notifications import Bells
+from liza.board.notifications import ChangeNotifier
 from liza.util.refusal import Refusal
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ class Store:
 
     def __init__(self, path: Path, *, create: bool = False) -> None:
         self.path = path
-        self.bells = Bells(path)
+        self.notifier = ChangeNotifier(path)
         self._lock = threading.RLock()
         if not create and not path.stat().st_size:
             raise self.damaged("the file is empty")
@@ -33,15 +33,15 @@ class Store:
             schema.migrate(self._db)
         self._inode = path.stat().st_ino
 
-    def in_place(self) -> bool:
+    def file_exists(self) -> bool:
         """An open file outlives `rm -rf .liza`, and its process must not go on as if the goal did too."""
         try:
             return self.path.stat().st_ino == self._inode
         except FileNotFoundError:
             return False
 
-    def require_in_place(self) -> None:
-        if not self.in_place():
+    def require_file(self) -> None:
+        if not self.file_exists():
             remedy = "`liza status` shows the goal that is here now, if any."
             raise Refusal("This goal's board has been removed or replaced.", remedy=remedy, code="not_found")
 
@@ -69,7 +69,7 @@ class Store:
                     self._db.execute("ROLLBACK")
             changed = self._db.total_changes() != before
         if changed and news:
-            self.bells.ring()
+            self.notifier.notify()
 
     def rows(self, sql: str, *values: Any) -> list[Any]:
         with self._guarded():

@@ -72,13 +72,13 @@ class Checkout:
     def __init__(self, repo: Repo, path: Path, config: Config, stop: threading.Event | None = None) -> None:
         self.repo, self.path, self.config = repo, path, config
         self.stop = stop or threading.Event()
-        self.private = PrivateRepo(repo, path, sandbox.prefix(repo, config, writable=[path]))
+        self.private = PrivateRepo(repo, path, sandbox.command_prefix(repo, config, writable=[path]))
 
     @cached_property
     def mask(self) -> masking.Mask:
         return masking.Mask(self.repo.root)
 
-    def beside(self, suffix: str) -> Path:
+    def sibling_path(self, suffix: str) -> Path:
         """A file about this checkout that those who work in it cannot write."""
         return self.path.with_name(f"{self.path.name}~{suffix}")
 
@@ -114,7 +114,9 @@ class Checkout:
             ["sh", "-c", command],
             cwd=self.path,
             env=variables,
-            sandbox=sandbox.prefix(self.repo, self.config, writable=writable, mentioned=[command, *variables.values()]),
+            sandbox=sandbox.command_prefix(
+                self.repo, self.config, writable=writable, mentioned=[command, *variables.values()]
+            ),
             on_stdout=keep,
             interrupt=lambda: (
                 "stop" if self.stop.is_set() else "time" if time.monotonic() - started > timeout else None
@@ -129,9 +131,9 @@ class Checkout:
         """Run the setup command unless it has run for these manifests. With `fresh`, all else untracked goes first."""
         manifests = {path: blob for path, blob in tracked.items() if setup and detection.MANIFEST.search(path)}
         key = hashlib.sha256(msgspec.json.encode([setup, manifests])).hexdigest() if setup else ""
-        record = self.beside("setup")
+        record = self.sibling_path("setup")
         prepared = msgspec.json.decode(record.read_bytes(), type=_Prepared) if record.exists() else _Prepared()
-        if fresh and prepared.key and prepared.seal != self._seal(prepared.products, tracked):
+        if fresh and prepared.key and prepared.seal != self._fingerprint(prepared.products, tracked):
             prepared = _Prepared("tampered")
         if fresh:
             self.private.clean(keep=prepared.products if prepared.key == key else ())
@@ -148,10 +150,10 @@ class Checkout:
             self.private.ignore(products)
             if not run.ok:
                 raise SetupFailed(run)
-            seal = self._seal(products, tracked) if fresh else ""
+            seal = self._fingerprint(products, tracked) if fresh else ""
             files.replace(record, msgspec.json.encode(_Prepared(key, tuple(products), seal)).decode())
 
-    def _seal(self, products: Sequence[str], tracked: Mapping[str, str]) -> str:
+    def _fingerprint(self, products: Sequence[str], tracked: Mapping[str, str]) -> str:
         """Changes when the next borrower needs setup again: someone wrote to what it made, or its build is stale."""
         seal = hashlib.sha256(msgspec.json.encode(tracked) if any(map(_BUILT.search, products)) else b"")
         paths = [str(self.path / name) for name in products if Path(name).name != "target"]  # Cargo keeps it current.

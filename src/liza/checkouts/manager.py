@@ -24,10 +24,10 @@ from liza.model.config import Config
 from liza.util import files
 
 
-class Site:
-    def __init__(self, repo: Repo, shelf: str = "tasks") -> None:
-        """Worktrees on one `shelf` are unknown to a site on another, whatever their names."""
-        self.repo, self._shelf = repo, shelf
+class CheckoutManager:
+    def __init__(self, repo: Repo, namespace: str = "tasks") -> None:
+        """Worktrees in one `namespace` are unknown to a manager of another, whatever their names."""
+        self.repo, self._namespace = repo, namespace
         self.state = repo.root / ".liza"
         self.links = repo.root / ".worktrees"
         digest = hashlib.sha256(os.fsencode(repo.root)).hexdigest()[:10]
@@ -60,17 +60,17 @@ class Site:
         )
 
     def worktree_path(self, name: str) -> Path:
-        return self.folder / self._shelf / name
+        return self.folder / self._namespace / name
 
     def work_ref(self, name: str) -> str:
-        return work_ref(name, self._shelf)
+        return work_ref(name, self._namespace)
 
     def checkout(self, name: str, config: Config) -> Checkout:
         """A worktree as it is, which may not exist."""
         return Checkout(self.repo, self.worktree_path(name), config)
 
     def worktrees(self) -> list[str]:
-        paths = self.folder.glob(f"{self._shelf}/*")
+        paths = self.folder.glob(f"{self._namespace}/*")
         return sorted(path.name for path in paths if path.is_dir() and "~" not in path.name)
 
     def worktree(
@@ -87,13 +87,15 @@ class Site:
         checkout = Checkout(self.repo, self.worktree_path(name), config, stop)
         if checkout.path.exists():
             checkout.private.drop_locks()
-            checkout.private.show_branch(config.integration_branch, tip)
+            checkout.private.set_branch(config.integration_branch, tip)
         else:
             self._create(checkout, self.repo.resolve(self.work_ref(name)) or tip, branch or f"task/{name}", tip)
         self.links.mkdir(exist_ok=True)
         link = self.links / name
-        sites = link.readlink().parents if link.is_symlink() else ()
-        if self.folder.parent in sites and self.folder not in sites:  # From before the project was moved or copied.
+        link_parents = link.readlink().parents if link.is_symlink() else ()
+        if (
+            self.folder.parent in link_parents and self.folder not in link_parents
+        ):  # From before the project was moved or copied.
             link.unlink()
         if not os.path.lexists(link):
             link.symlink_to(checkout.path)
@@ -107,14 +109,14 @@ class Site:
 
     def _create(self, checkout: Checkout, commit: str, branch: str, tip: str) -> None:
         # Built under another name, so that a kill never leaves half a worktree to be adopted.
-        draft = checkout.beside("new")
+        draft = checkout.sibling_path("new")
         _remove(draft)
-        checkout.beside("setup").unlink(missing_ok=True)
+        checkout.sibling_path("setup").unlink(missing_ok=True)
         draft.mkdir(parents=True)
         private = Checkout(self.repo, draft, checkout.config).private
-        private.lay_out(f"ref: refs/heads/{branch}", self._tags)
+        private.create_git_dir(f"ref: refs/heads/{branch}", self._tags)
         private.check_out(commit, branch)
-        private.show_branch(checkout.config.integration_branch, tip)
+        private.set_branch(checkout.config.integration_branch, tip)
         draft.rename(checkout.path)
 
     def _saving(self, name: str) -> AbstractContextManager[bool]:
@@ -122,7 +124,7 @@ class Site:
         return files.locked(self.folder / f"retire-{zlib.crc32(name.encode()) % 16}.lock")
 
     def save(self, name: str, config: Config, *, merged: str) -> str | None:
-        """Like `retire`, but the worktree stays. Work that has not changed is saved only once."""
+        """Like `remove_worktree`, but the worktree stays. Work that has not changed is saved only once."""
         saved, checkout = _salvage_ref(name), self.checkout(name, config)
         with self._saving(name):
             if not checkout.path.exists():
@@ -137,7 +139,7 @@ class Site:
                 self.repo.git("update-ref", "-d", saved)
         return same or saved
 
-    def retire(self, name: str, config: Config, *, merged: str | None = None) -> str | None:
+    def remove_worktree(self, name: str, config: Config, *, merged: str | None = None) -> str | None:
         """Remove a worktree, and return the ref that now holds whatever of it `merged` does not contain.
 
         If saving fails, this raises and nothing is removed.
@@ -148,14 +150,14 @@ class Site:
             if checkout.path.exists():
                 checkout.private.drop_locks()
                 kept = checkout.private.salvage(saved, unless_in=merged)
-                _remove(checkout.beside("old"))
-                checkout.path.rename(checkout.beside("old"))
+                _remove(checkout.sibling_path("old"))
+                checkout.path.rename(checkout.sibling_path("old"))
             elif (commit := self.repo.resolve(work)) and not (merged and self.repo.contains(merged, commit)):
                 self.repo.git("update-ref", saved, commit)
                 kept = True
             self.repo.git("update-ref", "-d", work)
-            _remove(checkout.beside("old"))
-            checkout.beside("setup").unlink(missing_ok=True)
+            _remove(checkout.sibling_path("old"))
+            checkout.sibling_path("setup").unlink(missing_ok=True)
             if (self.links / name).is_symlink() and (self.links / name).readlink() == checkout.path:
                 (self.links / name).unlink()
         return saved if kept else None
@@ -180,17 +182,17 @@ class Site:
 
     def _reset(self, checkout: Checkout, commit: str, setup: str | None, *, anew: bool) -> None:
         # Only the index is kept, and only as we last wrote it: it spares git from rewriting every file.
-        git_dir, saved_index = checkout.private.git_dir, checkout.beside("index")
+        git_dir, saved_index = checkout.private.git_dir, checkout.sibling_path("index")
         if anew:
-            for path in (checkout.path, saved_index, checkout.beside("setup")):
+            for path in (checkout.path, saved_index, checkout.sibling_path("setup")):
                 _remove(path)
         _remove(git_dir)
-        checkout.private.lay_out(commit, self._tags)
+        checkout.private.create_git_dir(commit, self._tags)
         with suppress(FileNotFoundError):
             saved_index.replace(git_dir / "index")
         checkout.private.check_out(commit)
-        shutil.copy2(git_dir / "index", checkout.beside("index-new"))
-        checkout.beside("index-new").replace(saved_index)
+        shutil.copy2(git_dir / "index", checkout.sibling_path("index-new"))
+        checkout.sibling_path("index-new").replace(saved_index)
         checkout.prepare(setup, self.files(commit), fresh=True)
 
 

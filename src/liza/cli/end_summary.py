@@ -41,10 +41,10 @@ def summary(workspace: Workspace, ending: Ending) -> Reply:
     if ending.end is End.INTERRUPTED:
         lines += ["Interrupted. Claims are released and all work is kept.", "  next: liza run"]
         return Reply(result, "\n".join(lines), INTERRUPTED)
-    return Reply(result, "\n".join([*lines, "", "You are needed.", *map(worded, ending.needs)]), NEEDS_HUMAN)
+    return Reply(result, "\n".join([*lines, "", "You are needed.", *map(describe_need, ending.needs)]), NEEDS_HUMAN)
 
 
-def worded(need: Need) -> str:
+def describe_need(need: Need) -> str:
     return f"{need.message}\n  next: {need.remedy}"
 
 
@@ -59,10 +59,10 @@ def _complete(workspace: Workspace, merged: list[Task]) -> list[str]:
     ]
     if given_up := [task.id for task in board.tasks(DROPPED) if not task.superseded_by]:
         lines.append(f"Given up: {one_line(', '.join(given_up), 300)}")
-    if not workspace.site.commands(config, goal.tip).test:
+    if not workspace.checkouts.commands(config, goal.tip).test:
         lines.append("WARNING: the project has no test command, so NO TESTS checked this work.")
     return [*lines, f"  look:  git diff {goal.base_commit:.8} {branch}", f"  next:  git merge {branch} (or liza ship)"]
 
 
 def _cost(workspace: Workspace) -> str:
-    return ", ".join(narration.spending(workspace.board.spent, time.time()))
+    return ", ".join(narration.describe_spending(workspace.board.spent, time.time()))

@@ -53,7 +53,9 @@ def configured(call: Call, config: Config, options: dict[str, Any]) -> Config:
     unset = [key for key in _CLIS if not getattr(config, key)]
     given: dict[str, Any] = {key: value for key in unset if (value := os.environ.get(f"LIZA_{key.upper()}"))}
     given |= {key: value for key, value in options.items() if key in KEYS and value is not None}
-    return replace(config, **given | {key: catalog.anchored(given[key], call.cwd) for key in _CLIS if key in given})
+    return replace(
+        config, **given | {key: catalog.with_absolute_path(given[key], call.cwd) for key in _CLIS if key in given}
+    )
 
 
 def propose(call: Call, description: str, options: dict[str, Any]) -> goals.Proposal:

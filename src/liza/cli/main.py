@@ -82,7 +82,7 @@ class PersonsCall(Call):
 
     def work(self, turn: Turn) -> "Work":
         workspace = self.workspace
-        checkout = workspace.site.worktree(turn.task or "", workspace.board.config, tip=workspace.board.goal.tip)
+        checkout = workspace.checkouts.worktree(turn.task or "", workspace.board.config, tip=workspace.board.goal.tip)
         checkout.private.publish(work_ref(turn.task or ""))
         return checkout.private.work()
 

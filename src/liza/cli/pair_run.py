@@ -9,7 +9,7 @@ import click
 from msgspec.structs import replace
 
 from liza.agents.providers import catalog
-from liza.checkouts.manager import Site
+from liza.checkouts.manager import CheckoutManager
 from liza.commands import formats
 from liza.commands.call import INTERRUPTED, NEEDS_HUMAN, Call, Reply
 from liza.commands.verb import TEXT, Section, assignments, verb
@@ -19,7 +19,7 @@ from liza.model.config import Config
 from liza.model.review import Verdict
 from liza.model.turn import HUMAN
 from liza.pairing import entries, guidance, landing, moves, rounds, worktree
-from liza.pairing.blackboard import Blackboard, locate, site_of
+from liza.pairing.blackboard import Blackboard, checkouts_of, locate
 from liza.pairing.increment import DOER, LANDING, OVER, TERMINAL, Increment, Phase
 from liza.util.refusal import Refusal
 from liza.util.text import one_line, plural, printable
@@ -86,7 +86,7 @@ def run(call: Call, /, goal: str | None, file: str | None, **options: Any) -> Re
     path = locate(file, call.cwd) if file else call.root / ".liza" / "adversarial" / f"{_slug(goal or '')}.md"
     if goal and not path.exists():
         increment = _staffed(call, rounds.propose(call.root, path, goal, Config(), **options), options)
-        say(_opening(site_of(call.root), increment, path))
+        say(_opening(checkouts_of(call.root), increment, path))
         if call.interactive and not (options["yes"] or increment.yolo) and not click.confirm("Start?", default=True):
             return Reply({"outcome": "declined"}, "Nothing was started.", 1)
         blackboard, resumed = rounds.create(path, increment), False
@@ -122,7 +122,7 @@ def _resume(call: Call, blackboard: Blackboard, goal: str | None, options: dict[
             return ""
         page.increment = _staffed(call, replace(increment, yolo=increment.yolo or options["yolo"]), options)
     latest = page.body[page.body.rfind("\n## ") :]
-    return f"{_opening(blackboard.site, page.increment, blackboard.path)}\n{entries.for_terminal(latest)}"
+    return f"{_opening(blackboard.checkouts, page.increment, blackboard.path)}\n{entries.for_terminal(latest)}"
 
 
 def _staffed(call: Call, increment: Increment, options: dict[str, Any]) -> Increment:
@@ -135,30 +135,32 @@ def _staffed(call: Call, increment: Increment, options: dict[str, Any]) -> Incre
         names.append(next(fresh))
     given = dict(zip(names, options["reviewer"], strict=False))
     for name in (DOER, *names):
-        cli = catalog.anchored(doer if name == DOER else given.get(name) or increment.agent(name).cli or doer, call.cwd)
+        cli = catalog.with_absolute_path(
+            doer if name == DOER else given.get(name) or increment.agent(name).cli or doer, call.cwd
+        )
         catalog.installed(cli)
         increment = moves.with_agent(increment if name == DOER else moves.join(increment, name), name, cli=cli)
     return increment
 
 
-def _opening(site: Site, increment: Increment, path: Path) -> str:
+def _opening(checkouts: CheckoutManager, increment: Increment, path: Path) -> str:
     from liza.cli import start_summary
 
     config = increment.config
     rows = [
         ("Goal", one_line(increment.goal)),
-        ("Record", str(path.relative_to(site.repo.root) if path.is_relative_to(site.repo.root) else path)),
+        ("Record", str(path.relative_to(checkouts.repo.root) if path.is_relative_to(checkouts.repo.root) else path)),
         ("Base", f"{increment.base_sha:.8}, {increment.base_branch or 'your HEAD'}"),
         ("Lands on", increment.topic_branch),
         ("Stages", ", ".join(stage.name for stage in increment.stages)),
         ("Gates", "delegated (yolo); your branch is not moved" if increment.yolo else "yours"),
-        *start_summary.command_rows(site, config, increment.base_sha),
+        *start_summary.command_rows(checkouts, config, increment.base_sha),
         *(
             ("CLI", start_summary.billing(config, agent.cli, name))
             for name, agent in increment.agents.items()
             if agent.cli
         ),
-        ("Sandbox", start_summary.confinement(config)),
+        ("Sandbox", start_summary.sandbox_status(config)),
     ]
     return _with_our_options(formats.table([], rows)) + "\n"
 

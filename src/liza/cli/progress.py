@@ -50,9 +50,9 @@ def shown(workspace: Workspace, stream: TextIO) -> Iterator[None]:
         nonlocal seen
         last = False
         while not last:
-            select.select([bell], [], [], 1 if live else None)
+            select.select([pipe], [], [], 1 if live else None)
             done.wait(0.1)  # Takes in a burst of changes at once.
-            notifications.silence(bell)
+            notifications.drain(pipe)
             last = done.is_set()
             events = workspace.board.events(after=seen)
             for line in filter(None, (_line(event, started) for event in events)):
@@ -64,14 +64,14 @@ def shown(workspace: Workspace, stream: TextIO) -> Iterator[None]:
                     live.console.render_str(_panel(workspace, started), markup=False, highlight=False), refresh=True
                 )
 
-    with workspace.board.bells.hang() as bell, live or nullcontext():
+    with workspace.board.notifier.subscribe() as pipe, live or nullcontext():
         follower = threading.Thread(target=follow, daemon=True)
         follower.start()
         try:
             yield
         finally:
             done.set()
-            os.write(bell, b"!")
+            os.write(pipe, b"!")
             follower.join()
 
 
@@ -97,7 +97,7 @@ def _first_waits(workspace: Workspace) -> Iterator[str]:
     yield from _pauses(workspace)
     if board.config.mode is Mode.PAUSED:
         yield "The system is paused, so nothing starts until `liza resume`."
-    elif not board.spent.turns and workspace.site.commands(board.config, board.goal.tip).test:
+    elif not board.spent.turns and workspace.checkouts.commands(board.config, board.goal.tip).test:
         yield "First the tests run on the base."
 
 
@@ -122,6 +122,6 @@ def _panel(workspace: Workspace, started: float) -> str:
         ]
         lines.append(formats.table([], rows, "  "))
     lines += [f"  {line}" for line in _pauses(workspace)]
-    if halt := goal_status.halt(workspace):
+    if halt := goal_status.halt_reason(workspace):
         lines.append(f"  {one_line(halt.message)} Next: {halt.remedy}")
     return "\n".join(lines)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from liza.agents.providers import catalog
-from liza.checkouts.manager import Site
+from liza.checkouts.manager import CheckoutManager
 from liza.commands import formats
 from liza.execution import sandbox
 from liza.model import routing
@@ -22,7 +22,7 @@ _NO_TESTS = (
 )
 
 
-def staffed(pipeline: Pipeline, config: Config, *, here: bool = True) -> Config:
+def with_clis(pipeline: Pipeline, config: Config, *, here: bool = True) -> Config:
     """The settings with a CLI for every role, once all that a run needs is known to be in place."""
     if not all(routing.first_choice(pipeline, config, role).cli for role in pipeline.roles):
         if not here:
@@ -34,11 +34,13 @@ def staffed(pipeline: Pipeline, config: Config, *, here: bool = True) -> Config:
         catalog.installed(name) if here else catalog.provider(name)
     routing.require_diversity(pipeline, config)
     if here:
-        sandbox.in_force(config)
+        sandbox.is_active(config)
     return config
 
 
-def describe(site: Site, goal: Goal, pipeline: Pipeline, config: Config, base_note: str, *, here: bool = True) -> str:
+def describe(
+    checkouts: CheckoutManager, goal: Goal, pipeline: Pipeline, config: Config, base_note: str, *, here: bool = True
+) -> str:
     caps = {
         "turns": config.max_turns,
         "tokens": config.max_tokens,
@@ -50,20 +52,20 @@ def describe(site: Site, goal: Goal, pipeline: Pipeline, config: Config, base_no
         ("Spec", goal.spec_ref or "the goal itself"),
         ("Base", f"{goal.tip:.8}, {base_note}"),
         ("Lands on", config.integration_branch),
-        *command_rows(site, config, goal.tip),
+        *command_rows(checkouts, config, goal.tip),
         *(("CLI", _cli(pipeline, config, name, here)) for name in routing.clis_in_use(pipeline, config)),
-        ("Sandbox", confinement(config) if here else f"{config.sandbox}, on each worker"),
+        ("Sandbox", sandbox_status(config) if here else f"{config.sandbox}, on each worker"),
         ("Caps", ", ".join(f"{cap:,} {unit}" for unit, cap in caps.items() if cap)),
     ]
-    rows += [("Warning", text) for text in _blind_caps(pipeline, config)]
-    if folder := site.repo.checked_out_at(config.integration_branch):
+    rows += [("Warning", text) for text in _uncounted_cap_warnings(pipeline, config)]
+    if folder := checkouts.repo.checked_out_at(config.integration_branch):
         rows.append(("Warning", f"nothing can land until {folder} has another branch checked out"))
-    if site.repo.settings.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1"):
+    if checkouts.repo.settings.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1"):
         rows.append(("Signing", "off for agents' commits and merges, since nobody is there to unlock a key"))
     return formats.table([], rows)
 
 
-def _blind_caps(pipeline: Pipeline, config: Config) -> Iterator[str]:
+def _uncounted_cap_warnings(pipeline: Pipeline, config: Config) -> Iterator[str]:
     for name in routing.clis_in_use(pipeline, config):
         provider = catalog.provider(name)
         if config.max_cost_usd and not provider.reports_cost:
@@ -72,8 +74,8 @@ def _blind_caps(pipeline: Pipeline, config: Config) -> Iterator[str]:
             yield f"max_tokens may not count {name}, which is not known to report all its tokens"
 
 
-def command_rows(site: Site, config: Config, commit: str) -> list[tuple[str, str]]:
-    commands = site.commands(config, commit)
+def command_rows(checkouts: CheckoutManager, config: Config, commit: str) -> list[tuple[str, str]]:
+    commands = checkouts.commands(config, commit)
     return [("Setup", commands.setup or "none"), ("Tests", commands.test or _NO_TESTS)]
 
 
@@ -99,8 +101,8 @@ def billing(config: Config, name: str, works: str) -> str:
     return f"{name} for {works}{', on your own login' if variables else ''}"
 
 
-def confinement(config: Config) -> str:
-    if sandbox.in_force(config):
+def sandbox_status(config: Config) -> str:
+    if sandbox.is_active(config):
         return "on (bubblewrap)"
     cause = "by your setting" if config.sandbox == "off" else "because bubblewrap is not available"
     return f"off, {cause}: agents can write wherever you can"

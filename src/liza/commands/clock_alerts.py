@@ -23,12 +23,12 @@ def raise_due(workspace: Workspace) -> None:
             message = f"The goal has used {round(amount, 2):,} of {key} = {cap:,}, and will halt at the limit."
             board.alert(f"{key}:{cap}", "APPROACHING LIMIT", message)
     last = board.latest(but="alert")
-    if last and now - last.time >= config.agent_progress_timeout and (cause := _standstill(workspace)):
+    if last and now - last.time >= config.agent_progress_timeout and (cause := _stall_cause(workspace)):
         category = "STALLED" if checkpoints.running(board) else "AWAITING HUMAN"
         board.alert(f"stalled:{last.seq}", category, f"Nothing has moved for {times.span(now - last.time)}. {cause}")
 
 
-def _standstill(workspace: Workspace) -> str | None:
+def _stall_cause(workspace: Workspace) -> str | None:
     board = workspace.board
     supervised = workspace.is_supervised()
     busy = any(turn.owner for turn in board.live_turns()) or board.any_task([Stage.CHECKING])

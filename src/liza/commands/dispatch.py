@@ -67,7 +67,7 @@ def execute(group: click.Group, argv: Sequence[str], call: Call) -> tuple[int, s
     """The exit code, and what to print on standard output and standard error."""
     call.json = "--json" in argv
     try:
-        reply = _invoke(group, _prose_shielded(argv), call)
+        reply = _invoke(group, _protect_leading_dashes(argv), call)
     except click.UsageError as error:
         where = error.ctx.command_path if error.ctx else "liza"
         problem = "Missing command." if isinstance(error, NoArgsIsHelpError) else error.format_message()
@@ -90,7 +90,7 @@ def failure(call: Call, refusal: Refusal, code: int = 1) -> tuple[int, str, str]
     return code, "", f"error: {printable(str(refusal))}\n"
 
 
-def _prose_shielded(argv: Sequence[str]) -> list[str]:
+def _protect_leading_dashes(argv: Sequence[str]) -> list[str]:
     """Click would take an argument such as "- did this" for an option. A space before it is stripped again later."""
     return [
         f" {word}" if re.match(r"-[^=\s]*\s", word) and not re.fullmatch(r"--[\w-]+", before) else word

@@ -21,7 +21,7 @@ def as_json(value: object) -> str:
 
 
 def as_yaml(value: object) -> str:
-    return yaml_text.dump(shapes.plain(value))
+    return yaml_text.dump(shapes.to_builtins(value))
 
 
 def as_value(value: object) -> str:

@@ -33,13 +33,13 @@ def sentence(event: Event) -> str | None:
     elif event.name == "merged":
         detail = f"{details['commit']:.8}{'' if details.get('tests_ran') else ', no tests run'}"
     else:
-        detail = "" if set(details) <= {"commit", "tests_ran", "sprint"} else shapes.gist(event)
+        detail = "" if set(details) <= {"commit", "tests_ran", "sprint"} else shapes.summary_line(event)
     subject = " ".join(filter(None, [event.task or details.get("about"), what]))
     by = "" if event.agent == LIZA else f" ({event.agent})"
     return f"{subject}{by}{detail and f': {one_line(detail, 160)}'}"
 
 
-def spending(spent: Spent, now: float) -> list[str]:
+def describe_spending(spent: Spent, now: float) -> list[str]:
     parts = [span(spent.hours(now) * 3600), plural(spent.turns, "turn")]
     if spent.usage.tokens:
         cost = spent.usage.cost_usd

@@ -31,7 +31,7 @@ class Queries:
             return self._about_agents(rest)
         roots: Lazy = {
             "goal": lambda: shapes.goal(board),
-            "config": lambda: shapes.plain(board.config),
+            "config": lambda: shapes.to_builtins(board.config),
             "sprint": lambda: self._about_sprint(rest[:1]),
             "metrics": self.metrics,
             "human_notes": self._notes,
@@ -153,7 +153,7 @@ class Queries:
                 "timestamp": stamp(note.time),
                 "message": note.details["message"],
                 "for": note.task or human_notes.ALL,
-                "orchestrator_seen_at": shapes.when(seen),
+                "orchestrator_seen_at": shapes.optional_timestamp(seen),
             }
             for note, seen in human_notes.with_when_seen(self._board)
         ]

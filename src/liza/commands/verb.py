@@ -68,7 +68,7 @@ agent_option = click.option("--agent-id", help="Your id for a task claimed by ha
 changed_by_option = click.option("--changed-by", default="human", help="The name to record.")
 
 
-def commas(values: str | Iterable[str] | None) -> tuple[str, ...]:
+def split_commas(values: str | Iterable[str] | None) -> tuple[str, ...]:
     """`A,B`, or the same option given several times."""
     lists = [values] if isinstance(values, str) else values or []
     return tuple(dict.fromkeys(item.strip() for listed in lists for item in listed.split(",") if item.strip()))

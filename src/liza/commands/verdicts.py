@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from liza.commands.verb import commas, numbered
+from liza.commands.verb import numbered, split_commas
 from liza.model.review import Answer, Ruling, Verdict
 
 _RULE = "N=accept|counter|refute|escalate:WHY"
@@ -29,7 +29,7 @@ def parse(approves: bool, reason: str, accept: Iterable[str], objection: Iterabl
         reason.strip(),
         tuple((text.strip(), closes.strip()) for text, closes in points if text.strip()),
         {number: _ruling(text) for number, text in numbered(rule, "--rule", _RULE).items()},
-        commas(accept),
+        split_commas(accept),
     )
 
 

@@ -16,7 +16,7 @@ def read_edits(workspace: Workspace) -> None:
 
 def refresh(workspace: Workspace) -> None:
     board = workspace.board
-    if not board.in_place():
+    if not board.file_exists():
         return
     apply_edit = partial(_apply_edit, workspace)
     state_files.refresh(board, workspace.pipeline, apply_edit)

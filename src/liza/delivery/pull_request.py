@@ -8,7 +8,7 @@ from liza.model.goal import Progress
 from liza.model.task import DELIVERED, DROPPED, LIVE, Task
 from liza.operations.workspace import Workspace
 from liza.reports import digest, usage_text
-from liza.reports.usage import Books
+from liza.reports.usage import GoalRecords
 from liza.util.text import one_line, plural, printable
 
 FILE = "pull_request.md"
@@ -34,18 +34,18 @@ def text(workspace: Workspace, shipment: shipping.Shipment, checked: Evidence) -
         ],
         "Changes": [
             f"{change}.\n",
-            *digest.few([_change(task) for task in shipping.code_tasks(workspace)], _SHOWN),
+            *digest.truncated([_change(task) for task in shipping.code_tasks(workspace)], _SHOWN),
             *([f"\nLeft out: {plural(len(shipment.left_out), 'planning document')}."] if shipment.left_out else []),
         ],
         "Evidence": _evidence(workspace, shipment, checked),
         "Accepted findings": digest.accepted_findings(board.tasks(DELIVERED)) or ["None."],
-        "Not included": digest.few(
+        "Not included": digest.truncated(
             [*(f"- Given up: {task.id}, {one_line(task.rescope_reason, 200)}" for task in given_up), *open_tasks],
             _SHOWN,
         ),
         "Cost": [
             f"- {label}: {figure}{note and f' ({note})'}"
-            for label, figure, note in usage_text.headlines(Books(workspace).ledger())
+            for label, figure, note in usage_text.headlines(GoalRecords(workspace).usage())
         ],
     }
     whole = "\n\n".join(f"## {name}\n\n" + "\n".join(lines) for name, lines in sections.items() if lines)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from liza.evaluation import case_review, cases
-from liza.evaluation.case_review import Trial
+from liza.evaluation.case_review import CaseReview
 from liza.evaluation.cases import Case
 from liza.git.repo import Repo
 from liza.model.config import Config, Route
@@ -67,9 +67,9 @@ def settings() -> Config:
     return Config(test_cmd=f"{shlex.quote(sys.executable)} -B -m unittest", sandbox_hidden=tuple(map(str, copies)))
 
 
-def measure(chosen: Sequence[Case], route: Route, config: Config, on_done: Callable[[int], None]) -> list[Trial]:
+def measure(chosen: Sequence[Case], route: Route, config: Config, on_done: Callable[[int], None]) -> list[CaseReview]:
     """Review each case, in random order, until the provider refuses to go on."""
-    waiting, done = random.sample(chosen, len(chosen)), list[Trial]()
+    waiting, done = random.sample(chosen, len(chosen)), list[CaseReview]()
 
     async def seat() -> None:
         while waiting and not any(earlier.outcome in _HOPELESS for earlier in done):
@@ -83,7 +83,7 @@ def measure(chosen: Sequence[Case], route: Route, config: Config, on_done: Calla
     return sorted(done, key=lambda finished: chosen.index(finished.case))
 
 
-def score(trials: Sequence[Trial], route: Route, *, planned: int, answers_hidden: bool) -> Score:
+def score(trials: Sequence[CaseReview], route: Route, *, planned: int, answers_hidden: bool) -> Score:
     """A review with no verdict counts towards the cost, and towards neither rate."""
     judged = [item for item in trials if item.approved is not None]
     costs = [tally(item.entries) for item in judged]

@@ -19,16 +19,16 @@ from liza.operations.agent import seats, turns
 from liza.operations.goal import goals
 from liza.operations.task import work
 from liza.operations.workspace import Workspace
-from liza.reports.usage import Books
+from liza.reports.usage import GoalRecords
 from liza.supervisor import prompts
-from liza.supervisor.calls import Calls
+from liza.supervisor.calls import AgentCalls
 from liza.supervisor.runner import LocalRunner
 from liza.util.files import scratch_folder
 from liza.util.record import Record
 from liza.util.refusal import Refusal
 
 
-class Trial(Record, frozen=True):
+class CaseReview(Record, frozen=True):
     case: Case
     approved: bool | None  # None where the reviewer gave no verdict.
     reason: str
@@ -36,7 +36,7 @@ class Trial(Record, frozen=True):
     outcome: Outcome
 
 
-async def run(case: Case, route: Route, config: Config) -> Trial:
+async def run(case: Case, route: Route, config: Config) -> CaseReview:
     with _project(case, config) as workspace:
         board = workspace.board
         task = _submit(workspace, case)
@@ -45,10 +45,14 @@ async def run(case: Case, route: Route, config: Config) -> Trial:
             verdicts = board.events("approved", "rejected")
             if verdicts or result.outcome is not Outcome.FINISHED:
                 break
-        entries = Books(workspace).entries
+        entries = GoalRecords(workspace).entries
     if not verdicts:
-        return Trial(case, None, f"{result.outcome}: {result.detail or 'it gave no verdict'}", entries, result.outcome)
-    return Trial(case, verdicts[0].name == "approved", verdicts[0].details.get("reason", ""), entries, result.outcome)
+        return CaseReview(
+            case, None, f"{result.outcome}: {result.detail or 'it gave no verdict'}", entries, result.outcome
+        )
+    return CaseReview(
+        case, verdicts[0].name == "approved", verdicts[0].details.get("reason", ""), entries, result.outcome
+    )
 
 
 @contextmanager
@@ -64,7 +68,7 @@ def _project(case: Case, config: Config) -> Iterator[Workspace]:
             yield workspace
         finally:
             workspace.board.close()
-            shutil.rmtree(workspace.site.folder, ignore_errors=True)
+            shutil.rmtree(workspace.checkouts.folder, ignore_errors=True)
 
 
 def _commit(repo: Repo, files: Mapping[str, str], parents: list[str], message: str) -> str:
@@ -83,7 +87,7 @@ def _submit(workspace: Workspace, case: Case) -> Task:
     turn = turns.begin(workspace, f"{workspace.pipeline.pair(task.role_pair).doer}-1", task.id, Route("doer"), None)
     work.write_checkpoint(workspace, turn, task.id, Checkpoint(case.task, "Add unit tests, and run them all."))
     task = work.submit(workspace, turn, task.id, Work(commit), {}, {})
-    with workspace.site.borrow("gate", commit, config, setup=None) as checkout:
+    with workspace.checkouts.borrow("gate", commit, config, setup=None) as checkout:
         tests = checkout.shell(config.test_cmd or "", timeout=config.check_timeout)
     if not tests.ok:
         raise Refusal(f"The bundled tests do not run here:\n{tests.tail}", remedy="correct that, and calibrate again.")
@@ -94,8 +98,8 @@ def _submit(workspace: Workspace, case: Case) -> Task:
 async def _review(workspace: Workspace, task: Task, route: Route) -> TurnResult:
     agent = f"{workspace.pipeline.pair(task.role_pair).reviewer}-1"
     turn = turns.begin(workspace, agent, task.id, route, seats.this_process())
-    runner = LocalRunner(workspace.site, Calls(workspace).handle)
-    await runner.start(prompts.brief(workspace, turn, log=False))
+    runner = LocalRunner(workspace.checkouts, AgentCalls(workspace).handle)
+    await runner.start(prompts.build_turn_spec(workspace, turn, log=False))
     ending = asyncio.ensure_future(runner.wait(turn.id))
     try:
         result = await asyncio.shield(ending)

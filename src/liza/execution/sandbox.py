@@ -43,7 +43,7 @@ def available() -> bool:
     return bool(program and not subprocess.run([program, *_BASE.split(), "true"], capture_output=True).returncode)
 
 
-def in_force(config: Config) -> bool:
+def is_active(config: Config) -> bool:
     if config.sandbox == "required" and not available():
         raise Refusal(
             "The sandbox is required, and bubblewrap does not work on this machine.",
@@ -53,7 +53,7 @@ def in_force(config: Config) -> bool:
     return config.sandbox != "off" and available()
 
 
-def prefix(
+def command_prefix(
     repo: Repo,
     config: Config,
     *,
@@ -65,7 +65,7 @@ def prefix(
 
     `mentioned` is text that may name paths the command needs, which the private /tmp would otherwise hide.
     """
-    if not in_force(config):
+    if not is_active(config):
         return []
     home = Path.home()
     granted = [repo.root / Path(path).expanduser() for path in config.sandbox_writable]
@@ -147,7 +147,7 @@ def _under_tmp(paths: Iterable[Path], texts: Iterable[str]) -> set[Path]:
 
 
 @contextmanager
-def reserved(settings: Iterable[Path]) -> Iterator[None]:
+def placeholder_settings(settings: Iterable[Path]) -> Iterator[None]:
     """Stand blanks where a provider's settings do not exist yet, since only what exists can be made read-only.
 
     Removing one would lift its protection in other sandboxes too, so the last turn to end clears them all away.

@@ -73,16 +73,16 @@ def _assertions(path: str, text: str) -> dict[str, Counter[str]]:
         indent = len(statement) - len(statement.lstrip())
         while indent <= blocks[-1].indent and statement[indent] not in "{}])":
             blocks.pop()
-        name, spelling = blocks[-1].name, re.sub(r"""[\s"'`,;()]""", "", statement)
+        name, text_key = blocks[-1].name, re.sub(r"""[\s"'`,;()]""", "", statement)
         if defined := _DEFINITION.match(statement):
             found.setdefault(name := defined[1] or defined[2], Counter())
             blocks.append(_Block(indent, name))
         if _LEAVES.search(statement):
             next(block for block in blocks if block.name == name).guard = "return"
         if _ASSERTION.search(statement):
-            found[name]["".join(block.guard for block in blocks if block.name == name) + spelling] += 1
+            found[name]["".join(block.guard for block in blocks if block.name == name) + text_key] += 1
         if _GUARD.match(statement):
-            blocks.append(_Block(indent, name, spelling))
+            blocks.append(_Block(indent, name, text_key))
     return found
 
 

@@ -58,6 +58,6 @@ def files_of(tests: Iterable[str]) -> set[str]:
     return set(map(file_of, tests))
 
 
-def listed(names: Collection[str]) -> str:
+def format_list(names: Collection[str]) -> str:
     more = f", and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
     return ", ".join(sorted(names)[:_LISTED]) + more

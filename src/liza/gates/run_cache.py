@@ -10,9 +10,9 @@ import msgspec
 from msgspec.structs import replace
 
 from liza.checkouts.checkout import Checkout, Interrupted
-from liza.checkouts.manager import Site
+from liza.checkouts.manager import CheckoutManager
 from liza.gates import runners
-from liza.gates.results import Outcome, Result, files_of, listed
+from liza.gates.results import Outcome, Result, files_of, format_list
 from liza.model.config import Config
 from liza.model.evidence import Check
 from liza.util import files
@@ -20,12 +20,16 @@ from liza.util import files
 _KILLED = (-9, 137)
 
 
-class Bench:
+class RunCache:
     def __init__(
-        self, site: Site, config: Config, setup: Callable[[str], str | None], stop: threading.Event | None
+        self,
+        checkouts: CheckoutManager,
+        config: Config,
+        setup: Callable[[str], str | None],
+        stop: threading.Event | None,
     ) -> None:
         """`setup` gives the command that prepares a commit."""
-        self.site, self.config, self._setup = site, config, setup
+        self.checkouts, self.config, self._setup = checkouts, config, setup
         self.checks: list[Check] = []
         self._stop = stop or threading.Event()
 
@@ -53,17 +57,17 @@ class Bench:
                     result, output = self._execute(commit, command, narrowed)
                 if not result.timed_out and (doubted := retry(result)):
                     result, more = self._retry(commit, result, doubted)
-                    output += f"\n\nRun again for {listed(doubted)}:\n{more}"
+                    output += f"\n\nRun again for {format_list(doubted)}:\n{more}"
                 files.replace(path.with_suffix(".log"), output)
                 files.replace(path, msgspec.json.encode(result).decode())
         assert result
         if label is not None:
-            log, summary = str(path.with_suffix(".log").relative_to(self.site.state)), _summary(result, label)
+            log, summary = str(path.with_suffix(".log").relative_to(self.checkouts.state)), _summary(result, label)
             self.checks.append(Check(command, result.code, result.duration, summary, result.tail, log, cached))
         return result
 
     def checkout(self, commit: str) -> AbstractContextManager[Checkout]:
-        return self.site.borrow("gate", commit, self.config, setup=self._setup(commit), stop=self._stop)
+        return self.checkouts.borrow("gate", commit, self.config, setup=self._setup(commit), stop=self._stop)
 
     def carry_over(self, base: str, commit: str, command: str) -> None:
         """Let the base's result stand for a commit that changes only planning documents."""
@@ -72,21 +76,25 @@ class Bench:
             for suffix in (".log", ".json"):
                 files.replace(path.with_suffix(suffix), known.with_suffix(suffix).read_text(encoding="utf-8"))
 
-    def first_doubts(self, base: str, tests: Collection[str]) -> set[str]:
+    def unconfirmed_failures(self, base: str, tests: Collection[str]) -> set[str]:
         """The failures that no merge onto this base has confirmed yet. Bisection meets the same ones often."""
-        path = self.site.state / "evidence" / f"{base}.failing"
+        path = self.checkouts.state / "evidence" / f"{base}.failing"
         return set(tests) - set(path.read_text(encoding="utf-8").split("\0") if path.exists() else ())
 
-    def confirm(self, base: str, tests: Collection[str]) -> None:
-        files.replace(self.site.state / "evidence" / f"{base}.failing", "\0".join(tests))
+    def record_confirmed_failures(self, base: str, tests: Collection[str]) -> None:
+        files.replace(self.checkouts.state / "evidence" / f"{base}.failing", "\0".join(tests))
 
     def _narrowed(self, commit: str, only: Collection[str] | None) -> tuple[str, ...] | None:
         """A failure that names no file of the commit takes the whole suite to run again."""
-        return tuple(sorted(only)) if only and set(only) <= self.site.files(commit).keys() else None
+        return tuple(sorted(only)) if only and set(only) <= self.checkouts.files(commit).keys() else None
 
     def _path(self, commit: str, command: str, only: tuple[str, ...] | None) -> Path:
         key = msgspec.json.encode([command, self._setup(commit), self.config.junit_xml, only])
-        return self.site.state / "evidence" / f"{self.site.tree(commit)}-{hashlib.sha256(key).hexdigest()[:12]}.json"
+        return (
+            self.checkouts.state
+            / "evidence"
+            / f"{self.checkouts.tree(commit)}-{hashlib.sha256(key).hexdigest()[:12]}.json"
+        )
 
     @contextmanager
     def _alone(self, path: Path) -> Iterator[None]:
@@ -101,7 +109,7 @@ class Bench:
 
     def _execute(self, commit: str, command: str, only: tuple[str, ...] | None) -> tuple[Result, str]:
         with self.checkout(commit) as checkout:
-            return runners.run(checkout, self.site.files(commit), command, only)
+            return runners.run(checkout, self.checkouts.files(commit), command, only)
 
     def _retry(self, commit: str, first: Result, doubted: Collection[str]) -> tuple[Result, str]:
         narrow = runners.can_narrow(first) and not first.cut_short
@@ -129,5 +137,5 @@ def _summary(result: Result, label: str) -> str:
     outcomes: tuple[Outcome, ...] = ("passed", "flaky", "skipped", "failed")
     counts = ", ".join(f"{len(tests)} {outcome}" for outcome in outcomes if (tests := result.having(outcome)))
     told = (counts or "no tests") if result.runners else "no per-test results, so judged by exit code and diff"
-    scope = f" in {listed(result.only)}" if result.only else ""
+    scope = f" in {format_list(result.only)}" if result.only else ""
     return f"{label}{label and ': '}{told}{scope}."

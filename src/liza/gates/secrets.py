@@ -13,7 +13,7 @@ from importlib import import_module
 
 from liza.execution.masking import TOKEN, Mask
 from liza.gates.change import Change, added_lines, is_test_code
-from liza.gates.results import listed
+from liza.gates.results import format_list
 from liza.languages.detection import MANIFEST
 from liza.model.evidence import Finding, Strength
 
@@ -53,7 +53,7 @@ def committed(change: Change, allowed: Collection[str]) -> Iterator[Finding]:
             " If it is no secret, block the task and ask a human for:"
             f" liza config set allowed_secrets {','.join([*allowed, *places])}"
         )
-        yield Finding("secret", Strength.REFUSE, listed(places.values()), remedy)
+        yield Finding("secret", Strength.REFUSE, format_list(places.values()), remedy)
 
 
 def _additions(change: Change) -> Iterator[tuple[str, str, str]]:

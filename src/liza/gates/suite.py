@@ -11,16 +11,16 @@ from liza.checkouts.checkout import SetupFailed
 from liza.gates import runners
 from liza.gates.assertions import is_rewritten
 from liza.gates.change import Change, is_test_code, is_test_file
-from liza.gates.results import Result, file_of, files_of, listed
-from liza.gates.run_cache import Bench
+from liza.gates.results import Result, file_of, files_of, format_list
+from liza.gates.run_cache import RunCache
 from liza.languages.detection import MANIFEST
 from liza.model.evidence import Finding, Strength
 
 _ONE_PROCESS = {"pytest", "unittest"}  # Here one test file can patch what the others see.
 
 
-def failed(result: Result, tests: Collection[str] = ()) -> Finding:
-    which = f" Failing: {listed(tests)}" if tests else ""
+def failure_finding(result: Result, tests: Collection[str] = ()) -> Finding:
+    which = f" Failing: {format_list(tests)}" if tests else ""
     detail = f"`{result.command}` {result.ending}.{which}\n{result.tail}".strip()
     slow = "end what hangs; if it is only slow, a human can raise check_timeout."
     remedy = slow if result.timed_out else "make it pass."
@@ -30,8 +30,8 @@ def failed(result: Result, tests: Collection[str] = ()) -> Finding:
 class Suite:
     """One test command, on a change and on its base."""
 
-    def __init__(self, bench: Bench, change: Change, command: str, *, on_base: bool = True) -> None:
-        self._bench, self._change, self._command, self._on_base = bench, change, command, on_base
+    def __init__(self, runs: RunCache, change: Change, command: str, *, on_base: bool = True) -> None:
+        self._runs, self._change, self._command, self._on_base = runs, change, command, on_base
 
     @cached_property
     def before(self) -> Result:
@@ -43,7 +43,7 @@ class Suite:
 
     def baseline(self, *, at_start: bool = False) -> Result:
         """Failures are not carried from one start to the next: the user may have installed what was missing."""
-        return self._bench.run(
+        return self._runs.run(
             self._change.base,
             self._command,
             reuse=lambda result: not result.unexplained and not (at_start and result.failed),
@@ -52,16 +52,18 @@ class Suite:
         )
 
     def run(self, only: Collection[str] | None = None, *, merging: bool = False) -> Result:
-        bench, base = self._bench, self._change.base
-        result = bench.run(
+        runs, base = self._runs, self._change.base
+        result = runs.run(
             self._change.commit,
             self._command,
             only=only,
             reuse=lambda result: not self._fault(result),
-            retry=lambda result: bench.first_doubts(base, self._blamed(result)) if merging else self._blamed(result),
+            retry=lambda result: (
+                runs.unconfirmed_failures(base, self._blamed(result)) if merging else self._blamed(result)
+            ),
         )
         if merging and (blamed := self._blamed(result)):
-            bench.confirm(base, blamed)
+            runs.record_confirmed_failures(base, blamed)
         return result
 
     def verdict(self, result: Result) -> Iterator[Finding]:
@@ -69,10 +71,10 @@ class Suite:
             yield fault
         elif result.failed:
             hidden = " What the command runs after them did not run." * (result.cut_short or "&&" in result.command)
-            detail = f"These fail on the base, so they are held against no task: {listed(result.failed)}."
+            detail = f"These fail on the base, so they are held against no task: {format_list(result.failed)}."
             yield Finding("already-failing", Strength.NOTE, detail + hidden)
         if flaky := result.having("flaky"):
-            yield Finding("flaky", Strength.NOTE, f"These failed, and passed when run again: {listed(flaky)}")
+            yield Finding("flaky", Strength.NOTE, f"These failed, and passed when run again: {format_list(flaky)}")
 
     def excuses(self, result: Result) -> bool:
         """Whether another command only runs this suite again, and fails where the base does."""
@@ -90,12 +92,12 @@ class Suite:
 
     def _fault(self, result: Result) -> Finding | None:
         if (blamed := self._blamed(result)) or result.unexplained:
-            return failed(result, blamed)
+            return failure_finding(result, blamed)
         if result.code and not result.runners and self.before.command and not self.before.code:
-            return failed(result)  # It found no tests, where the base had some.
+            return failure_finding(result)  # It found no tests, where the base had some.
         silent = self._left_early(result)
         if silent or (not result.runners and self._owes_report()):
-            tests = f"the tests in {listed(silent)}" if silent else "its tests"
+            tests = f"the tests in {format_list(silent)}" if silent else "its tests"
             detail = f"`{result.command}` exited with 0 and wrote no report of {tests}.\n{result.tail}".strip()
             remedy = "let the test runner run to its end; for a new runner, a human must set test_cmd or junit_xml."
             return Finding("checks-failed", Strength.REFUSE, detail, remedy)
@@ -107,20 +109,20 @@ class Suite:
         return silent and {file for file in silent & files_of(self.before.passed) if not file.endswith(".py")}
 
     def _owes_report(self) -> bool:
-        if self._command == self._bench.config.quick_test_cmd != self._bench.config.test_cmd:
+        if self._command == self._runs.config.quick_test_cmd != self._runs.config.test_cmd:
             return False  # Finding out would cost a run on the base, and the merge runs the suite.
-        if self.before.runners or self._bench.config.junit_xml:
+        if self.before.runners or self._runs.config.junit_xml:
             return True
         return not self.before.command and bool(runners.NAMED.search(self._command))
 
     def lost(self, after: Result, files: Collection[str] | None = None) -> set[str]:
         """The tests that passed on the base, or failed in a file that has changed, and now neither pass nor fail."""
         red = {test for test in self.before.failed if "::" in test and file_of(test) in self._change.tests}
-        gone = (self.before.passed | red) - after.passed - after.failed - self.respelled(after)
+        gone = (self.before.passed | red) - after.passed - after.failed - self.renamed_cases(after)
         unloaded = after.failed
         return {test for test in gone if file_of(test) not in unloaded and (files is None or file_of(test) in files)}
 
-    def respelled(self, after: Result) -> set[str]:
+    def renamed_cases(self, after: Result) -> set[str]:
         """The old and new names of cases that are named after a time or a random value."""
         old, new = self.before.passed - after.tests.keys(), after.passed - self.before.tests.keys()
         was, now = Counter(map(_shape, old)), Counter(map(_shape, new))
@@ -134,11 +136,11 @@ def _shape(test: str) -> str:
     return f"{file}::{re.sub(r'[0-9a-fA-F]+', '#', name)}"
 
 
-class Trial:
-    """A submission's tests: do they pass, is any lost or bent, and did one fail without the change?"""
+class SubmissionTests:
+    """A submission's tests: do they pass, is any lost or weakened, and did one fail without the change?"""
 
-    def __init__(self, bench: Bench, change: Change, suite: Suite, *, whole: bool, touched_only: bool) -> None:
-        self._bench, self._change, self._suite, self._before = bench, change, suite, suite.before
+    def __init__(self, runs: RunCache, change: Change, suite: Suite, *, whole: bool, touched_only: bool) -> None:
+        self._runs, self._change, self._suite, self._before = runs, change, suite, suite.before
         known = files_of(self._before.tests)
         self._edited = {path for path in change.tests if path in known}
         # An old file with no results may be a helper. The run in halves shows what it props up, except a red test.
@@ -182,7 +184,7 @@ class Trial:
         return replace(new, tests=kept | new.tests, only=None)
 
     def _run_old_tests(self, only: Collection[str] | None) -> Result:
-        return self._bench.run(
+        return self._runs.run(
             self._change.without(self._change.tests),
             self._before.command,
             only=only,
@@ -194,20 +196,20 @@ class Trial:
     def removed(self) -> set[str]:
         return self._suite.lost(self.after, self._edited if self._touched_only else None)
 
-    def bent(self) -> set[str]:
+    def broken_old_tests(self) -> set[str]:
         """The base's tests that fail on the new code as the base wrote them."""
         change, before = self._change, self._before
         if not change.tests or not before.command:
             return set()
         rewritten = {path for path in change.tests if is_rewritten(change, path)}
         old = self._old if self._old.command else self._old_tests_concerned(rewritten)
-        bent = set(filter(old.breaks, before.passed - self._suite.respelled(old)))
+        broken_old_tests = set(filter(old.breaks, before.passed - self._suite.renamed_cases(old)))
         # One that was red already must have turned green through the code, not through its own text.
         green = (self.after.passed | files_of(self.after.passed)) - self.after.failed
-        bent |= {test for test in old.failed & green if self._shared or file_of(test) in self._edited}
+        broken_old_tests |= {test for test in old.failed & green if self._shared or file_of(test) in self._edited}
         if old.unexplained and not before.unexplained:  # Only the exit code speaks for files that no runner reports.
-            bent |= {path for path in rewritten - self._edited if is_test_file(path) or not before.runners}
-        return bent
+            broken_old_tests |= {path for path in rewritten - self._edited if is_test_file(path) or not before.runners}
+        return broken_old_tests
 
     def _old_tests_concerned(self, rewritten: Collection[str]) -> Result:
         if not self._change.code:
@@ -226,9 +228,9 @@ class Trial:
         passing, failing = after.passed, before.failed
         if passing & failing or files_of(passing) & failing:
             return True
-        fresh = passing - before.tests.keys() - self._suite.respelled(after)
+        fresh = passing - before.tests.keys() - self._suite.renamed_cases(after)
         # A test inside a source file cannot be taken to the base without its code, nor one that a build made.
-        test_code = set(filter(is_test_code, files_of(fresh) & self._bench.site.files(change.commit).keys()))
+        test_code = set(filter(is_test_code, files_of(fresh) & self._runs.checkouts.files(change.commit).keys()))
         if files_of(fresh) - test_code or (fresh and not change.tests):
             return True
         written = files_of(passing) & set(change.tests)
@@ -240,7 +242,7 @@ class Trial:
             return bool(fresh or written)
         reverted = [path for path in change.code if not MANIFEST.search(path)] or change.code
         try:
-            red = self._bench.run(
+            red = self._runs.run(
                 change.without(reverted),
                 after.command,
                 only=written | unreported if written or not self._shared else None,
@@ -251,4 +253,4 @@ class Trial:
             return True  # There is nothing to install yet.
         if red.unexplained and (red.runners or unreported):
             return bool(unreported)
-        return any(map(red.breaks, passing - self._suite.respelled(after)))
+        return any(map(red.breaks, passing - self._suite.renamed_cases(after)))

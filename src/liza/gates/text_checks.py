@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from fnmatch import fnmatch
 
 from liza.gates.change import Change, is_source, is_test_code
-from liza.gates.results import listed
+from liza.gates.results import format_list
 from liza.model.evidence import Finding, Strength
 
 _MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
@@ -29,7 +29,9 @@ _SPECIAL_CASE = re.compile(rf"\bif\b(.{{1,200}}==.{{1,200}}?)\s*return ({_LITERA
 def conflict_markers(change: Change) -> Iterator[Finding]:
     if marked := [path for path, text in change.added.items() if _MARKER.search(text)]:
         remedy = "finish the merge; indent a marker that is meant as an example."
-        yield Finding("conflict-markers", Strength.REFUSE, f"Conflict markers are left in {listed(marked)}", remedy)
+        yield Finding(
+            "conflict-markers", Strength.REFUSE, f"Conflict markers are left in {format_list(marked)}", remedy
+        )
 
 
 def broken_references(change: Change, references: Collection[str]) -> Iterator[Finding]:
@@ -40,7 +42,7 @@ def broken_references(change: Change, references: Collection[str]) -> Iterator[F
             detail, remedy = f"{path} is not a committed file.", "commit it, or correct the path."
             yield Finding("broken-reference", Strength.REFUSE, detail, remedy)
         elif heading and _slug(heading) not in map(_slug, headings := _headings(text)):
-            remedy = f"use one of its headings: {listed(headings)}" if headings else "name the file alone."
+            remedy = f"use one of its headings: {format_list(headings)}" if headings else "name the file alone."
             yield Finding("broken-reference", Strength.REFUSE, f"{path} has no heading '{heading}'.", remedy)
 
 
@@ -56,14 +58,16 @@ def _slug(heading: str) -> str:
 
 def outside_checkpoint(change: Change, announced: Collection[str]) -> Iterator[Finding]:
     patterns = [name.removeprefix("./").rstrip("/") for name in announced]
-    strays = [
+    unannounced = [
         path
         for path in change.paths
         if not any(path == name or fnmatch(path, name) or path.startswith(f"{name}/") for name in patterns)
         and not (is_test_code(path) and change.is_new(path))
     ]
-    if announced and strays:
-        yield Finding("outside-checkpoint", Strength.NOTE, f"The checkpoint did not announce {listed(strays)}")
+    if announced and unannounced:
+        yield Finding(
+            "outside-checkpoint", Strength.NOTE, f"The checkpoint did not announce {format_list(unannounced)}"
+        )
 
 
 def suspicious_code(change: Change) -> Iterator[Finding]:

@@ -18,8 +18,16 @@ from liza.util.record import Record
 _CARRIED = re.compile(
     r"(filter|merge|diff|lfs)\.|core\.(hookspath|autocrlf|eol|filemode|ignorecase|precomposeunicode|symlinks)$"
 )
-_LITTER = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "/.venv", "node_modules", "/.worktrees/")
-_EDITORS_LITTER = (".*.sw[op]", "*~", r"\#*#", ".#*", ".DS_Store")  # People work in these checkouts too.
+_TOOL_FILES = (
+    "__pycache__/",
+    ".pytest_cache/",
+    ".mypy_cache/",
+    ".ruff_cache/",
+    "/.venv",
+    "node_modules",
+    "/.worktrees/",
+)
+_EDITOR_FILES = (".*.sw[op]", "*~", r"\#*#", ".#*", ".DS_Store")  # People work in these checkouts too.
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "submodule.recurse=false")
 _ONLY_HERE = "--git-dir=.git"  # Were ours damaged, git would go on to a repository above, such as the user's dotfiles.
 _DAMAGE = re.compile(r"not a git repository|index file|bad object|is corrupt|is empty")
@@ -43,7 +51,7 @@ class PrivateRepo:
         self.git = Git(path, prefix, (_ONLY_HERE, *_NO_HOOKS))
         self._is_new = False
 
-    def lay_out(self, head: str, tags: dict[str, str]) -> None:
+    def create_git_dir(self, head: str, tags: dict[str, str]) -> None:
         """Write what `git clone --shared` would, less the remote. Unlike it, this borrows from a shallow source too."""
         source = self.source
         for folder in ("objects/info", "refs/heads", "info"):
@@ -61,12 +69,12 @@ class PrivateRepo:
         (self.git_dir / "packed-refs").write_text("".join(f"{commit} {name}\n" for name, commit in tags.items()))
         (self.git_dir / "config").write_text(self._config())
         (self.git_dir / "liza-project").write_text(str(source.root))
-        self._exclude(_LITTER + _EDITORS_LITTER)
+        self._exclude(_TOOL_FILES + _EDITOR_FILES)
         self._is_new = True
 
     @property
     def _filling(self) -> Git:
-        """Right after `lay_out` only a filter could make git run something, and a sandbox costs more than git does."""
+        """In a new git folder only a filter could make git run something, and a sandbox costs more than git does."""
         harmless = self._is_new and not any(key.startswith("filter.") for key in self.source.settings)
         return Git(self.path, options=_NO_HOOKS) if harmless else self.git
 
@@ -106,7 +114,7 @@ class PrivateRepo:
             "-c", "protocol.file.allow=always", *nearby, "submodule", "update", "-q", "--init", "--recursive", "-f"
         )
 
-    def show_branch(self, branch: str, commit: str) -> None:
+    def set_branch(self, branch: str, commit: str) -> None:
         """A private copy of the integration branch, for the agent to compare with."""
         if self._is_new:
             files.replace(self.git_dir / "refs/heads" / branch, f"{commit}\n")
@@ -147,7 +155,7 @@ class PrivateRepo:
                 raise
         self.git_dir.mkdir(exist_ok=True)
         self.git_dir.rename(aside)
-        self.lay_out(f"ref: refs/heads/{branch}", self.source.refs("refs/tags"))
+        self.create_git_dir(f"ref: refs/heads/{branch}", self.source.refs("refs/tags"))
         with suppress(OSError):  # It names what the setup command made.
             shutil.copyfile(aside / "info/exclude", self.git_dir / "info/exclude")
         self.git("reset", "-q", commit)

@@ -15,8 +15,8 @@ class Merge(Record, frozen=True):
     conflicts: tuple[str, ...] = ()
 
 
-def work_ref(name: str, shelf: str = "tasks") -> str:
-    return f"refs/liza/{shelf}/{name}"
+def work_ref(name: str, namespace: str = "tasks") -> str:
+    return f"refs/liza/{namespace}/{name}"
 
 
 def find_root(start: Path) -> Path:

@@ -17,7 +17,7 @@ def main(kind: str, *args: str) -> int:
     try:
         from liza.hooks import guard
 
-        reason = guard.objection(json.loads(sys.stdin.buffer.read()), args[0] if args else None)
+        reason = guard.reason_to_deny(json.loads(sys.stdin.buffer.read()), args[0] if args else None)
     except Exception as error:
         reason = f"it could not be checked ({error!r:.200}). Write it more simply; if that fails too, tell the human."
     if reason:

@@ -29,7 +29,7 @@ class _Arguments:
         return False
 
 
-def harm(words: list[str], *, in_turn: bool) -> str | None:
+def why_destructive(words: list[str], *, in_turn: bool) -> str | None:
     """What `git WORDS` would destroy, with a safer way; None if it is harmless."""
     aliases = {}
     while words and words[0].startswith("-"):
@@ -41,7 +41,7 @@ def harm(words: list[str], *, in_turn: bool) -> str | None:
         return None
     if expansion := aliases.get(words[0], ""):
         meant = next(shell.commands(expansion[1:] if expansion[0] == "!" else f"git {expansion}"))
-        return harm([*meant.words[1:], *words[1:]], in_turn=in_turn)
+        return why_destructive([*meant.words[1:], *words[1:]], in_turn=in_turn)
     effect = _effect(words[0], _Arguments(words[1:]))
     if not effect and in_turn and words[0] == "push":
         effect = "would publish unreviewed work. Commit here, and Liza takes it from there"

@@ -24,7 +24,7 @@ _UNKNOWN = "/$"  # A folder that only the shell knows.
 _EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 
 
-def objection(event: dict[str, Any], worktree: str | None) -> str | None:
+def reason_to_deny(event: dict[str, Any], worktree: str | None) -> str | None:
     """Why the call must not run. A `worktree` is given in a pipeline turn."""
     tool, given, cwd = event["tool_name"], event["tool_input"], event.get("cwd") or os.getcwd()
     named = [given[key] for key in ("file_path", "notebook_path", "path", "glob") if given.get(key)]
@@ -41,7 +41,7 @@ def _of_shell(line: str, cwd: str, worktree: str | None) -> str | None:
         folders = (folders + folders[-1:] * command.depth)[: command.depth + 1]
         cwd = folders[-1]
         name, *args = command.words or [""]
-        if name == "git" and (harm := destructive.harm(args, in_turn=bool(worktree))):
+        if name == "git" and (harm := destructive.why_destructive(args, in_turn=bool(worktree))):
             return f"{harm} Do not look for another spelling: if it must be done, a human does it."
         if name == "cd" and args:
             folders[-1] = _resolved(_UNKNOWN if args == ["-"] else args[-1], cwd)

@@ -26,7 +26,7 @@ class Check(Record, frozen=True):
     remedy: str = ""
 
 
-def examine(root: Path | None) -> Iterator[Check]:
+def run_checks(root: Path | None) -> Iterator[Check]:
     try:
         git.require_git()
     except Refusal as refusal:

@@ -72,7 +72,7 @@ class Checks:
         spec = CheckSpec(
             occasion="hooks", base=submission.base, commit=submission.commit, config=board.config, hooks=hooks
         )
-        return evidence.obstacles((await self.run(spec)).findings)
+        return evidence.blocking((await self.run(spec)).findings)
 
     async def base(self) -> Need | None:
         """Before any model is paid: can the project be set up and tested at all?"""
@@ -83,11 +83,11 @@ class Checks:
             if finding.kind == "already-failing":
                 message = f"{finding.detail} If they pass for you, correct test_cmd or post_worktree_cmd."
                 board.alert(f"red:{finding.detail}", "BASE RED", message)
-        if not (obstacles := evidence.obstacles(found.findings)):
+        if not (blockers := evidence.blocking(found.findings)):
             return None
         return Need(
             "base",
-            f"Setup or tests do not work on {tip:.8}, before any agent has touched it.\n{evidence.describe(obstacles)}",
+            f"Setup or tests do not work on {tip:.8}, before any agent has touched it.\n{evidence.describe(blockers)}",
             "liza run --test-cmd 'COMMAND' --post-worktree-cmd 'COMMAND',"
             f" or commit a fix on {board.config.integration_branch} and liza run",
         )
@@ -109,4 +109,4 @@ def merge_now(workspace: Workspace, base: str, commit: str, *, writes_code: bool
 
 
 def _here(workspace: Workspace) -> Checks:
-    return Checks(workspace, partial(examine_in_thread, workspace.site))
+    return Checks(workspace, partial(examine_in_thread, workspace.checkouts))

@@ -55,12 +55,12 @@ def sync(workspace: Workspace, ref: str, by: str) -> Task | None:
 
 def checked(workspace: Workspace, base: str, commit: str, what: str, *, writes_code: bool = True) -> Evidence:
     found = checks.merge_now(workspace, base, commit, writes_code=writes_code)
-    if obstacles := evidence.obstacles(found.findings):
+    if blockers := evidence.blocking(found.findings):
         raise Refusal(
-            f"{what} fails the merge check, so no branch was moved.\n{evidence.describe(obstacles)}",
+            f"{what} fails the merge check, so no branch was moved.\n{evidence.describe(blockers)}",
             remedy=f"correct that and repeat the command. What was checked is commit {commit:.12}.",
             code="gate_refused",
-            details={"findings": obstacles, "commit": commit},
+            details={"findings": blockers, "commit": commit},
         )
     return found
 
@@ -118,4 +118,4 @@ def _task_for_conflict(workspace: Workspace, ref: str, commit: str, conflicts: S
             created=time.time(),
         )
         workspace.repo.git("update-ref", work_ref(task.id), commit)
-        return tasks.enter(board, [task], by)[0]
+        return tasks.insert(board, [task], by)[0]

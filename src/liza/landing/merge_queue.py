@@ -67,7 +67,7 @@ class MergeQueue:
         passed = failed = Evidence()
         while red - green > 1:
             found = await self._check(tip, chain[:length])
-            if evidence.obstacles(found.findings):
+            if evidence.blocking(found.findings):
                 red, failed = length, found
             else:
                 green, passed = length, found
@@ -75,15 +75,15 @@ class MergeQueue:
         if green and not await self._land(tip, chain[:green], passed):
             return
         if red <= len(chain):
-            obstacles = evidence.obstacles(failed.findings)
-            failure = f"It fails once merged with what has landed meanwhile.\n{evidence.describe(obstacles)}"
-            self._send_back(chain[green][0], failure, [test for finding in obstacles for test in finding.tests])
+            blockers = evidence.blocking(failed.findings)
+            failure = f"It fails once merged with what has landed meanwhile.\n{evidence.describe(blockers)}"
+            self._send_back(chain[green][0], failure, [test for finding in blockers for test in finding.tests])
 
     async def _passes_hooks(self, task: Task) -> bool:
         """Once for each approval, however many batches the task is tried in."""
         if (approval := (task.id, task.since)) not in self._cleared:
-            if obstacles := await self._checks.approval(task):
-                self._send_back(task, evidence.describe(obstacles))
+            if blockers := await self._checks.approval(task):
+                self._send_back(task, evidence.describe(blockers))
                 return False
             self._cleared.add(approval)
         return True

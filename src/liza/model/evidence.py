@@ -43,7 +43,7 @@ class Evidence(Record, frozen=True):
     changed: tuple[str, ...] = ()
 
 
-def obstacles(findings: Iterable[Finding]) -> list[Finding]:
+def blocking(findings: Iterable[Finding]) -> list[Finding]:
     """The findings that keep a submission from review."""
     return [
         finding
@@ -57,13 +57,13 @@ def accepted_losses(findings: Iterable[Finding]) -> tuple[str, ...]:
     return tuple(sorted({file for finding in findings if finding.accepted_by for file in finding.lost_from}))
 
 
-def explained(evidence: Evidence, explanations: Mapping[str, str], earlier: Evidence) -> Evidence:
+def with_explanations(evidence: Evidence, explanations: Mapping[str, str], earlier: Evidence) -> Evidence:
     """Attach the doer's explanations. An earlier one still stands while its finding has not changed."""
-    standing = {(finding.kind, finding.detail): finding.explanation for finding in earlier.findings}
+    current = {(finding.kind, finding.detail): finding.explanation for finding in earlier.findings}
     return replace(
         evidence,
         findings=tuple(
-            replace(found, explanation=explanations.get(found.kind) or standing.get((found.kind, found.detail), ""))
+            replace(found, explanation=explanations.get(found.kind) or current.get((found.kind, found.detail), ""))
             for found in evidence.findings
         ),
     )

@@ -55,7 +55,7 @@ def require_acyclic(edges: Mapping[str, Collection[str]]) -> None:
         )
 
 
-def chain_lengths(edges: Mapping[str, Collection[str]]) -> dict[str, int]:
+def longest_chains(edges: Mapping[str, Collection[str]]) -> dict[str, int]:
     """For each task, the length of the longest chain of tasks that wait for it."""
     lengths: dict[str, int] = {}
     for task in reversed(list(TopologicalSorter(edges).static_order())):
@@ -78,12 +78,12 @@ def require_valid_output(output: Sequence[Subtask]) -> None:
     require_acyclic({f"[{i}]": [f"[{j}]" for j in entry.depends_on] for i, entry in enumerate(output)})
 
 
-def standing_in(task_ids: Iterable[str], lookup: Callable[[str], Task]) -> list[Task]:
+def current_tasks(task_ids: Iterable[str], lookup: Callable[[str], Task]) -> list[Task]:
     """The tasks that carry these now: successors for the superseded or replanned, and nothing for the abandoned."""
     found: dict[str, Task] = {}
     for task in map(lookup, task_ids):
         if task.superseded_by or task.stage is Stage.SUPERSEDED:
-            found |= {successor.id: successor for successor in standing_in(task.superseded_by, lookup)}
+            found |= {successor.id: successor for successor in current_tasks(task.superseded_by, lookup)}
         elif task.stage is not Stage.ABANDONED:
             found[task.id] = task
     return list(found.values())

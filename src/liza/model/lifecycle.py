@@ -131,18 +131,18 @@ def conclude_checks(task: Task, evidence: Evidence, config: Config) -> Task:
     """Pass a submission on to review, or return it: to its turn if that still waits, else as rework."""
     require(task, [Stage.CHECKING], "taken off the gates")
     assert task.submission
-    evidence = findings.explained(evidence, task.submission.explanations, task.evidence)
-    asked_before = bool(findings.obstacles(task.evidence.findings))
+    evidence = findings.with_explanations(evidence, task.submission.explanations, task.evidence)
+    asked_before = bool(findings.blocking(task.evidence.findings))
     task = replace(task, evidence=evidence)
-    obstacles = findings.obstacles(evidence.findings)
-    if not obstacles:
+    blockers = findings.blocking(evidence.findings)
+    if not blockers:
         assert task.submission
         ready = replace(task, stage=Stage.SUBMITTED, review_commit=task.submission.commit, approvals=())
         return replace(ready, turn=None, crashes=0, catch_up=False)
     if task.turn:
         return replace(task, stage=Stage.EXECUTING)
     # Being asked to explain is free, but only once in a row: otherwise an agent that never explains would never stop.
-    if not asked_before and all(finding.strength is Strength.ANSWER for finding in obstacles):
+    if not asked_before and all(finding.strength is Strength.ANSWER for finding in blockers):
         return replace(task, stage=Stage.REJECTED)
     return _send_back(task, Stage.REJECTED, config)
 
@@ -254,7 +254,7 @@ def withdraw(task: Task) -> Task:
     return replace(_unclaimed(task), stage=stage, review_commit=None)
 
 
-def start_afresh(task: Task) -> Task:
+def reset_work(task: Task) -> Task:
     """Forget what belonged to work that has been set aside. What reviewers objected to still stands."""
     return replace(
         task,
@@ -279,7 +279,7 @@ def supersede(task: Task, successors: Sequence[str], reason: str) -> Task:
     return replace(_unclaimed(task), stage=Stage.SUPERSEDED, superseded_by=tuple(successors), rescope_reason=reason)
 
 
-def succeed(heir: Task, superseded: Task) -> Task:
+def take_over_from(heir: Task, superseded: Task) -> Task:
     if heir.id == superseded.id:
         raise Refusal(f"{heir.id} cannot replace itself.", remedy="add its successors first, and name those.")
     lineage = (*superseded.lineage, superseded.id) if superseded.blocks else superseded.lineage

@@ -14,7 +14,7 @@ from liza.model.config import KEYS, Config
 from liza.model.pipeline import Pair, Pipeline, Transition
 from liza.model.task import Stage
 from liza.util import documents
-from liza.util.documents import Misfit, Place
+from liza.util.documents import InvalidValue, Place
 from liza.util.refusal import suggestion
 
 _IMPLICIT = ("task_type", "writes_code", "starts_when", "enabled_by", "task_description", "task_done_when")
@@ -34,7 +34,7 @@ def load(data: bytes, source: str) -> Pipeline:
     if data != built_in():
         pipeline = _with_defaults(pipeline, documents.read(built_in(), _File, "the built-in pipeline").pipeline)
     for place, problem in _problems(pipeline):
-        raise documents.located(tree, Misfit(("pipeline", *place), problem), source)
+        raise documents.error_with_line(tree, InvalidValue(("pipeline", *place), problem), source)
     return reduce(_with_optional_pair, sorted(assets.path("optional-pairs").glob("*.yaml")), pipeline)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
 
+from msgspec import field
 from msgspec.structs import replace
 
 from liza.model.evidence import Evidence, Strength
@@ -10,7 +11,7 @@ from liza.util.record import Record
 from liza.util.refusal import Refusal
 
 
-class Standing(StrEnum):
+class ObjectionStatus(StrEnum):
     OPEN = "open"
     CLAIMED_FIXED = "claimed-fixed"
     CONTESTED = "contested"
@@ -35,7 +36,7 @@ class Objection(Record, frozen=True):
     text: str
     closes_when: str = ""
     reviewer: str = ""
-    standing: Standing = Standing.OPEN
+    status: ObjectionStatus = field(default=ObjectionStatus.OPEN, name="standing")  # As released versions store it.
     harm: str = ""  # What the doer says the fix would break.
     ruling: Ruling | None = None
 
@@ -48,29 +49,29 @@ class Verdict(Record, frozen=True):
     accepts: tuple[str, ...] = ()  # Kinds of finding.
 
 
-Ledger = tuple[Objection, ...]
+Objections = tuple[Objection, ...]
 
 _AFTER_RULING = {
-    Answer.ACCEPT: Standing.CLOSED,
-    Answer.COUNTER: Standing.OPEN,
-    Answer.REFUTE: Standing.OPEN,
-    Answer.ESCALATE: Standing.ESCALATED,
+    Answer.ACCEPT: ObjectionStatus.CLOSED,
+    Answer.COUNTER: ObjectionStatus.OPEN,
+    Answer.REFUTE: ObjectionStatus.OPEN,
+    Answer.ESCALATE: ObjectionStatus.ESCALATED,
 }
 
 
-def unsettled(ledger: Ledger) -> list[Objection]:
-    return [objection for objection in ledger if objection.standing is not Standing.CLOSED]
+def open_objections(ledger: Objections) -> list[Objection]:
+    return [objection for objection in ledger if objection.status is not ObjectionStatus.CLOSED]
 
 
-def disputes(ledger: Ledger) -> tuple[str, ...]:
+def disputes(ledger: Objections) -> tuple[str, ...]:
     """The question of each escalated objection."""
-    escalated = (item for item in ledger if item.standing is Standing.ESCALATED)
+    escalated = (item for item in ledger if item.status is ObjectionStatus.ESCALATED)
     return tuple(f"Objection {item.number} ({item.text}): {item.ruling.why}" for item in escalated if item.ruling)
 
 
-def respond(ledger: Ledger, contests: Mapping[int, str]) -> Ledger:
+def respond(ledger: Objections, contests: Mapping[int, str]) -> Objections:
     """The ledger as a resubmission leaves it: what is not contested counts as claimed fixed."""
-    pending = {objection.number: objection for objection in unsettled(ledger)}
+    pending = {objection.number: objection for objection in open_objections(ledger)}
     _require_among(contests, pending, "open", "--contest")
     for number, harm in contests.items():
         if pending[number].ruling and pending[number].harm == harm:
@@ -81,17 +82,17 @@ def respond(ledger: Ledger, contests: Mapping[int, str]) -> Ledger:
 
     def answered(objection: Objection) -> Objection:
         if objection.number in contests:
-            return replace(objection, standing=Standing.CONTESTED, harm=contests[objection.number], ruling=None)
+            return replace(objection, status=ObjectionStatus.CONTESTED, harm=contests[objection.number], ruling=None)
         # A contest outlives a submission that the gates returned, since no reviewer has seen it.
-        fixed = objection.number in pending and objection.standing is not Standing.CONTESTED
-        return replace(objection, standing=Standing.CLAIMED_FIXED) if fixed else objection
+        fixed = objection.number in pending and objection.status is not ObjectionStatus.CONTESTED
+        return replace(objection, status=ObjectionStatus.CLAIMED_FIXED) if fixed else objection
 
     return tuple(map(answered, ledger))
 
 
-def reject(ledger: Ledger, verdict: Verdict, reviewer: str) -> Ledger:
+def reject(ledger: Objections, verdict: Verdict, reviewer: str) -> Objections:
     """The ledger after a rejection. A claimed fix stands unless the reviewer raises the point again."""
-    contested = [objection.number for objection in ledger if objection.standing is Standing.CONTESTED]
+    contested = [objection.number for objection in ledger if objection.status is ObjectionStatus.CONTESTED]
     _require_among(verdict.rulings, contested, "contested", "--rule")
     if missing := [number for number in contested if number not in verdict.rulings]:
         raise Refusal(
@@ -101,14 +102,14 @@ def reject(ledger: Ledger, verdict: Verdict, reviewer: str) -> Ledger:
 
     def ruled(objection: Objection) -> Objection:
         if ruling := verdict.rulings.get(objection.number):
-            return replace(objection, standing=_AFTER_RULING[ruling.answer], ruling=ruling)
-        fixed = objection.standing is Standing.CLAIMED_FIXED
-        return replace(objection, standing=Standing.CLOSED) if fixed else objection
+            return replace(objection, status=_AFTER_RULING[ruling.answer], ruling=ruling)
+        fixed = objection.status is ObjectionStatus.CLAIMED_FIXED
+        return replace(objection, status=ObjectionStatus.CLOSED) if fixed else objection
 
     points: Sequence[tuple[str, str]] = verdict.objections or ([(verdict.reason, "")] if verdict.reason else [])
     raised = (Objection(number, *point, reviewer) for number, point in enumerate(points, len(ledger) + 1))
     after = (*map(ruled, ledger), *raised)
-    if not unsettled(after):
+    if not open_objections(after):
         raise Refusal(
             "A rejection must leave the doer something to fix.",
             remedy="add --objection 'WHAT IS WRONG::WHAT CLOSES IT', or approve.",
@@ -116,7 +117,7 @@ def reject(ledger: Ledger, verdict: Verdict, reviewer: str) -> Ledger:
     return after
 
 
-def approve(ledger: Ledger, evidence: Evidence, verdict: Verdict, reviewer: str) -> tuple[Ledger, Evidence]:
+def approve(ledger: Objections, evidence: Evidence, verdict: Verdict, reviewer: str) -> tuple[Objections, Evidence]:
     """Close every objection, provided that the reviewer accepted each finding that needs an answer."""
     if verdict.objections or any(ruling.answer is not Answer.ACCEPT for ruling in verdict.rulings.values()):
         raise Refusal(
@@ -135,24 +136,26 @@ def approve(ledger: Ledger, evidence: Evidence, verdict: Verdict, reviewer: str)
         for finding in evidence.findings
     )
     closed = tuple(
-        replace(objection, standing=Standing.CLOSED, ruling=verdict.rulings.get(objection.number, objection.ruling))
+        replace(
+            objection, status=ObjectionStatus.CLOSED, ruling=verdict.rulings.get(objection.number, objection.ruling)
+        )
         for objection in ledger
     )
     return closed, replace(evidence, findings=findings)
 
 
-def reopen(ledger: Ledger) -> Ledger:
+def reopen(ledger: Objections) -> Objections:
     """Hand escalated objections back to the doer, once someone has answered the question."""
     return tuple(
-        replace(item, standing=Standing.OPEN, harm="") if item.standing is Standing.ESCALATED else item
+        replace(item, status=ObjectionStatus.OPEN, harm="") if item.status is ObjectionStatus.ESCALATED else item
         for item in ledger
     )
 
 
 def _require_among(numbers: Collection[int], allowed: Collection[int], kind: str, flag: str) -> None:
-    if strays := [number for number in numbers if number not in allowed]:
+    if invalid := [number for number in numbers if number not in allowed]:
         raise Refusal(
-            f"There is no {kind} objection {_numbers(strays)}.",
+            f"There is no {kind} objection {_numbers(invalid)}.",
             remedy=f"use {flag} only with {_numbers(allowed)}." if allowed else f"leave out {flag}.",
         )
 

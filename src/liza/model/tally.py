@@ -91,7 +91,7 @@ def share(part: float | None, whole: float | None) -> float | None:
     return round(part / whole, 4) if part is not None and whole else None
 
 
-def joined(spans: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
+def merge_spans(spans: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
     """The same stretches of time, in order and without overlap."""
     result: list[tuple[float, float]] = []
     for start, end in sorted(spans):

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from liza.model.config import Complexity
 from liza.model.evidence import Evidence
-from liza.model.review import Ledger
+from liza.model.review import Objections
 from liza.util.record import Record
 
 Text = Annotated[str, Meta(min_length=1, max_length=20_000)]
@@ -145,7 +145,7 @@ class Task(Record, frozen=True, kw_only=True):
     evidence: Evidence = Evidence()
     review_commit: str | None = None
     rejected_commit: str | None = None
-    objections: Ledger = ()
+    objections: Objections = ()
     approvals: tuple[Approval, ...] = ()
     review_cycles_current: int = 0
     review_cycles_total: int = 0

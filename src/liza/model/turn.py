@@ -149,14 +149,14 @@ class Outage(Record, frozen=True):
 
     @property
     def name(self) -> str:
-        return located(self.provider, self.where)
+        return on_worker(self.provider, self.where)
 
     @property
     def state(self) -> str:
         return "at its usage limit" if self.cause is Outcome.LIMITED else "unavailable"
 
 
-def located(what: str, worker: str) -> str:
+def on_worker(what: str, worker: str) -> str:
     return f"{what} on {worker}" if worker else what
 
 
@@ -165,5 +165,5 @@ def down_everywhere(outages: Mapping[str, Outage]) -> set[str]:
     return {
         outage.provider
         for outage in outages.values()
-        if all(located(outage.provider, peer) in outages for peer in outage.peers)
+        if all(on_worker(outage.provider, peer) in outages for peer in outage.peers)
     }

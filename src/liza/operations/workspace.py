@@ -13,7 +13,7 @@ from liza.util.record import Record
 from liza.util.refusal import Refusal
 
 if TYPE_CHECKING:
-    from liza.checkouts.manager import Site
+    from liza.checkouts.manager import CheckoutManager
 
 STATE = ".liza"
 BOARD = "board.db"
@@ -59,10 +59,10 @@ class Workspace:
         self.board = Board(self.state / BOARD)
 
     @cached_property
-    def site(self) -> "Site":
-        from liza.checkouts.manager import Site  # Most commands never touch a checkout.
+    def checkouts(self) -> "CheckoutManager":
+        from liza.checkouts.manager import CheckoutManager  # Most commands never touch a checkout.
 
-        return Site(self.repo)
+        return CheckoutManager(self.repo)
 
     @cached_property
     def pipeline(self) -> Pipeline:

@@ -11,13 +11,13 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import asdict, replace
 
-from liza.checkouts.manager import Site
+from liza.checkouts.manager import CheckoutManager
 from liza.execution.masking import Mask
 from liza.git.repo import Repo, find_root
 from liza.model import config
 from liza.pairing.increment import CODE, FORMAT_VERSION, Increment, Phase
 from liza.util import documents, files, times, yaml_text
-from liza.util.documents import Misfit
+from liza.util.documents import InvalidValue
 from liza.util.refusal import Refusal
 from liza.util.text import printable
 
@@ -27,8 +27,8 @@ _QUOTED = re.compile(r'"(?:\\.|[^"\\])*"')
 _PROSE = ("goal", "blocked_reason", "objections", "findings")
 
 
-def site_of(root: Path) -> Site:
-    return Site(Repo(root), "pairs")
+def checkouts_of(root: Path) -> CheckoutManager:
+    return CheckoutManager(Repo(root), "pairs")
 
 
 class Page:
@@ -69,11 +69,11 @@ class Blackboard:
                 f"{path} belongs to {root}, which is not a git repository.",
                 remedy="move the file back, or correct `repo_root` in its header.",
             )
-        self.site = site_of(root)
-        self.repo, self._copy = self.site.repo, _copy_of(self.site, self.name)
+        self.checkouts = checkouts_of(root)
+        self.repo, self._copy = self.checkouts.repo, _copy_of(self.checkouts, self.name)
 
     def lock(self, purpose: str, *, wait: bool = True) -> AbstractContextManager[bool]:
-        return files.locked(self.site.worktree_path(f"{self.name}~{purpose}.lock"), wait=wait)
+        return files.locked(self.checkouts.worktree_path(f"{self.name}~{purpose}.lock"), wait=wait)
 
     def read(self) -> Page:
         with self.editing() as page:
@@ -128,7 +128,7 @@ class Blackboard:
         except Refusal as refusal:
             problem = refusal
         with suppress(Refusal):
-            if (copy := _copy_of(site_of(find_root(self.path.parent)), self.path.stem)).exists():
+            if (copy := _copy_of(checkouts_of(find_root(self.path.parent)), self.path.stem)).exists():
                 remedy = (
                     f"{problem.remedy}\n    or: go back to what Liza last wrote: cp {shlex.quote(str(copy))} {path}"
                 )
@@ -150,8 +150,8 @@ def now() -> str:
     return times.stamp(time.time())
 
 
-def _copy_of(site: Site, name: str) -> Path:
-    return site.worktree_path(f"{name}~copy.md")
+def _copy_of(checkouts: CheckoutManager, name: str) -> Path:
+    return checkouts.worktree_path(f"{name}~copy.md")
 
 
 def _parse(data: bytes, source: str) -> Page:
@@ -179,8 +179,8 @@ def _parse(data: bytes, source: str) -> Page:
         lacks = ", ".join(missing if isinstance(tree, dict) else _required())
         raise Refusal(f"{source}, line 2: the header lacks {lacks}.", remedy="put that back.", details={"line": 2})
     increment = documents.convert(tree, Increment, source)
-    if misfit := _contradiction(increment):
-        raise documents.located(tree, misfit, source)
+    if invalid := _contradiction(increment):
+        raise documents.error_with_line(tree, invalid, source)
     return Page(increment, text[closing.end() :], tuple(filter(None, map(_comment, header.split("\n")))))
 
 
@@ -188,19 +188,19 @@ def _required() -> list[str]:
     return [field.name for field in msgspec.structs.fields(Increment) if field.required]
 
 
-def _contradiction(increment: Increment) -> Misfit | None:
+def _contradiction(increment: Increment) -> InvalidValue | None:
     """An edit of the header must not stand in for a review."""
     phase = increment.blocked_from if increment.phase is Phase.BLOCKED else increment.phase
     seen = replace(increment, phase=phase or Phase.DRAFT)
     if {"doer", "human"} & set(increment.required_reviewers):
-        return Misfit(("required_reviewers",), "only reviewers belong here.")
+        return InvalidValue(("required_reviewers",), "only reviewers belong here.")
     if [item.number for item in increment.objections] != list(range(1, len(increment.objections) + 1)):
-        return Misfit(("objections",), "objections are numbered from 1, and none may be taken out.")
+        return InvalidValue(("objections",), "objections are numbered from 1, and none may be taken out.")
     landed = phase in (Phase.COMMITTED, Phase.MERGED)
     if (landed or (seen.stage is CODE and not seen.due)) and not increment.submitted_sha:
-        return Misfit(("phase",), f"{phase} needs submitted code, and there is none.")
+        return InvalidValue(("phase",), f"{phase} needs submitted code, and there is none.")
     if landed and not (increment.unanimous and increment.commit_sha == increment.submitted_sha):
-        return Misfit(("phase",), f"{phase} needs a commit that every reviewer approved.")
+        return InvalidValue(("phase",), f"{phase} needs a commit that every reviewer approved.")
     return None
 
 

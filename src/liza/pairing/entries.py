@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from liza.model.evidence import Evidence
-from liza.model.review import Objection, Standing
+from liza.model.review import Objection, ObjectionStatus
 from liza.pairing.increment import Increment
 
 # The gates and the ledger word their remedies for a goal's commands.
@@ -45,8 +45,8 @@ def changes(before: Increment, after: Increment) -> str:
 
 
 def _objection(item: Objection) -> str:
-    lines = [f"**Objection {item.number}** of {item.reviewer}, {item.standing}: {item.text}"]
-    if item.closes_when and item.standing is not Standing.CLOSED:
+    lines = [f"**Objection {item.number}** of {item.reviewer}, {item.status}: {item.text}"]
+    if item.closes_when and item.status is not ObjectionStatus.CLOSED:
         lines.append(f"Closed by: {item.closes_when}")
     if item.harm:
         lines.append(f"The doer contests it: {item.harm}")

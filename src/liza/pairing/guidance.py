@@ -5,7 +5,7 @@ from pathlib import Path
 
 from liza.model import review
 from liza.model.evidence import Strength
-from liza.model.review import Standing
+from liza.model.review import ObjectionStatus
 from liza.model.turn import HUMAN
 from liza.pairing import entries
 from liza.pairing.blackboard import Blackboard
@@ -56,9 +56,9 @@ class Guide:
         """A turn of `liza pair run` stands in its own checkout, and the run does the asking."""
         self.blackboard, self.increment, self.in_turn = blackboard, increment, in_turn
         root, path = blackboard.repo.root, blackboard.path
-        nearby = cwd.is_relative_to(root) or cwd.is_relative_to(blackboard.site.folder)
+        nearby = cwd.is_relative_to(root) or cwd.is_relative_to(blackboard.checkouts.folder)
         self.file = str(path.relative_to(root) if nearby and path.is_relative_to(root) else path)
-        self.worktree = blackboard.site.links / increment.name
+        self.worktree = blackboard.checkouts.links / increment.name
 
     def command(self, verb: str, rest: str = "") -> str:
         return f"liza pair {verb} {shlex.quote(self.file)} {rest}".strip()
@@ -89,7 +89,7 @@ class Guide:
         increment, stage = self.increment, self.increment.due
         assert stage
         told = [_WORK[stage].format(worktree="the current folder" if self.in_turn else self.worktree)]
-        if review.unsettled(increment.objections):
+        if review.open_objections(increment.objections):
             told.append("Fix each open objection, or add --contest 'N=THE HARM THAT THE FIX WOULD DO'.")
         asks = []
         if not increment.yolo and not self.in_turn:
@@ -110,7 +110,7 @@ class Guide:
             told += "" if self.in_turn else f" Edit nothing in {self.worktree}."
         kinds = sorted({found.kind for found in increment.findings if found.strength is Strength.ANSWER})
         accepts = "".join(f" --accept {kind}" for kind in kinds)
-        contested = (item for item in increment.objections if item.standing is Standing.CONTESTED)
+        contested = (item for item in increment.objections if item.status is ObjectionStatus.CONTESTED)
         rulings = "".join(
             f" --rule '{item.number}=accept|counter|refute|escalate:WHY'" for item in contested if item.reviewer == name
         )
@@ -167,7 +167,7 @@ class Guide:
         if increment.awaited or (increment.stage and any(increment.verdicts.values())):
             verdicts = (f"{name} {verdict or 'to come'}" for name, verdict in increment.verdicts.items())
             lines.append(f"Verdicts on the {increment.round}: {', '.join(verdicts)}")
-        lines.append(entries.for_terminal(entries.objections(review.unsettled(increment.objections))).strip())
+        lines.append(entries.for_terminal(entries.objections(review.open_objections(increment.objections))).strip())
         lines.append(f"{step.actor}: {step.instruction}" if step.actor else step.instruction)
         lines += [
             f"  {label} {typed}" for label, typed in (("next:", step.command), ("  or:", step.alternative)) if typed

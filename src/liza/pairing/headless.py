@@ -29,7 +29,7 @@ from liza.util.refusal import Refusal
 from liza.util.text import one_line
 
 _TURN_TIMEOUT = 7200
-_FRUITLESS_TURNS = 3  # In a row, before the human is asked to look.
+_MAX_TURNS_WITHOUT_MOVE = 3  # In a row, before the human is asked to look.
 _RECORD_IN_PROMPT = 24_000
 
 
@@ -52,10 +52,10 @@ def agents_to_move(increment: Increment) -> list[str]:
 
 def require_working_base(blackboard: Blackboard, increment: Increment) -> None:
     base = increment.base_sha
-    found = examine(blackboard.site, CheckSpec(occasion="base", base=base, commit=base, config=increment.config))
-    if obstacles := evidence.obstacles(found.findings):
+    found = examine(blackboard.checkouts, CheckSpec(occasion="base", base=base, commit=base, config=increment.config))
+    if blockers := evidence.blocking(found.findings):
         raise Halted(
-            f"Setup or tests do not work on {base:.8}, before any agent's work.\n{evidence.describe(obstacles)}",
+            f"Setup or tests do not work on {base:.8}, before any agent's work.\n{evidence.describe(blockers)}",
             remedy="name others with --test-cmd or --post-worktree-cmd",
         )
 
@@ -65,12 +65,12 @@ class Team:
         self.blackboard, self.usage, self.turns = blackboard, Usage(), 0
         self._say = say
         self._shown = blackboard.read().increment
-        self._runner = LocalRunner(blackboard.site, self._handle)
+        self._runner = LocalRunner(blackboard.checkouts, self._handle)
         self._live: dict[str, TurnSpec] = {}
         self._calls: set[asyncio.Task[Response]] = set()
         self._stop = threading.Event()
         self._session: Session | None = None  # The doer's. Reviews start fresh.
-        self._fruitless: Counter[str] = Counter()
+        self._turns_without_move: Counter[str] = Counter()
         self._outages: dict[str, Outage] = {}  # By agent.
 
     def show_news(self) -> Increment:
@@ -131,13 +131,13 @@ class Team:
         for spec, result in zip(specs, results, strict=True):
             earlier = self._outages.pop(spec.agent, None)
             if spec.agent not in still:
-                self._fruitless[spec.agent] = 0
+                self._turns_without_move[spec.agent] = 0
             elif result.outcome in PAUSING:
                 self._outages[spec.agent] = outage = Outage.after(spec.cli, result, earlier, time.time())
                 until = times.local(outage.until or 0)
                 self._say(f"{spec.agent} is paused until {until}, its CLI {outage.state}: {one_line(result.detail)}")
             else:
-                self._fruitless[spec.agent] += 1
+                self._turns_without_move[spec.agent] += 1
                 self._require_worth_retrying(spec, result)
 
     async def _turn(self, spec: TurnSpec) -> TurnResult:
@@ -152,15 +152,15 @@ class Team:
         return result
 
     def _require_worth_retrying(self, spec: TurnSpec, result: TurnResult) -> None:
-        cli, log = one_line(spec.cli, 40), transcript.path(self.blackboard.site.state, spec.id)
+        cli, log = one_line(spec.cli, 40), transcript.path(self.blackboard.checkouts.state, spec.id)
         if result.outcome is Outcome.LOGIN_FAILED:
             login = catalog.provider(spec.cli).login_command
             raise Halted(f"{cli} is not logged in: {result.detail}", remedy=f"log in{login and f' with `{login}`'}")
         if result.outcome is Outcome.UNPREPARED:
             raise Halted(f"{spec.agent} could not be launched. {result.detail}", remedy="correct that")
         ending = f"{spec.agent} ended without making its move ({f'{result.outcome} {result.detail}'.strip()})"
-        if self._fruitless[spec.agent] >= _FRUITLESS_TURNS:
-            raise Halted(f"{ending}, {_FRUITLESS_TURNS} times in a row.", remedy=f"read {log}")
+        if self._turns_without_move[spec.agent] >= _MAX_TURNS_WITHOUT_MOVE:
+            raise Halted(f"{ending}, {_MAX_TURNS_WITHOUT_MOVE} times in a row.", remedy=f"read {log}")
         self._say(ending)
 
     def _brief(self, page: Page, name: str) -> TurnSpec:
@@ -175,10 +175,10 @@ class Team:
                 increment=increment,
                 step=guide.step(name),
                 block=guide.command("block", f"--as {name} --text 'THE QUESTION'"),
-                tests=self.blackboard.site.commands(config, increment.base_sha).test,
+                tests=self.blackboard.checkouts.commands(config, increment.base_sha).test,
                 record=page.body[-_RECORD_IN_PROMPT:].strip(),
-                objections=entries.objections(review.unsettled(increment.objections)),
-                reminder=bool(self._fruitless[name]),
+                objections=entries.objections(review.open_objections(increment.objections)),
+                reminder=bool(self._turns_without_move[name]),
             )
         )
         looks_at = increment.submitted_sha if increment.stage in (RED_TEST, CODE) else increment.base_sha
@@ -206,7 +206,7 @@ class Team:
         call = asyncio.create_task(asyncio.to_thread(self._answer, spec.agent, request))
         self._calls.add(call)
         call.add_done_callback(self._calls.discard)
-        if (await asyncio.wait([call], timeout=catalog.provider(spec.cli).patience))[0]:
+        if (await asyncio.wait([call], timeout=catalog.provider(spec.cli).shell_timeout))[0]:
             return call.result()
         text = "It is received, and its checks are running. Edit nothing and end your turn; a refusal would come back."
         pending = '{"ok": true, "result": {"pending": true}}' if "--json" in request.argv else text

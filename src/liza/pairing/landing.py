@@ -107,7 +107,7 @@ def _merge(blackboard: Blackboard, increment: Increment, *, fast_forward: bool) 
         result = merge.commit
     config, losses = worktree.settings(increment), evidence.accepted_losses(increment.findings)
     spec = CheckSpec(occasion="merge", base=tip, commit=result, config=config, accepted_losses=losses)
-    found = examine(blackboard.site, spec)
+    found = examine(blackboard.checkouts, spec)
     if failures := [finding for finding in found.findings if finding.strength is Strength.REFUSE]:
         return _send_back(blackboard, increment, tip, f"The merged tree fails:\n{evidence.describe(failures)}")
     with blackboard.editing() as page:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from liza.model import review
 from liza.model.evidence import Evidence
-from liza.model.review import Ledger, Standing, Verdict
+from liza.model.review import Objections, ObjectionStatus, Verdict
 from liza.model.turn import HUMAN
 from liza.pairing.increment import ANALYSIS, CODE, DOER, PLAN, RED_TEST, TERMINAL, Increment, Judgment, Phase, Stage
 from liza.util.refusal import Refusal
@@ -106,9 +106,9 @@ def judge(increment: Increment, name: str, judgment: Judgment, verdict: Verdict)
     return tally(judged)
 
 
-def _seen_by(ledger: Ledger, reviewer: str) -> Ledger:
+def _seen_by(ledger: Objections, reviewer: str) -> Objections:
     """Each reviewer closes and rules on only their own objections."""
-    return tuple(item if item.reviewer == reviewer else replace(item, standing=Standing.CLOSED) for item in ledger)
+    return tuple(item if item.reviewer == reviewer else replace(item, status=ObjectionStatus.CLOSED) for item in ledger)
 
 
 def tally(increment: Increment) -> Increment:
@@ -117,7 +117,7 @@ def tally(increment: Increment) -> Increment:
         return increment
     assert increment.stage
     if increment.unanimous:
-        closed = tuple(replace(item, standing=Standing.CLOSED) for item in increment.objections)
+        closed = tuple(replace(item, status=ObjectionStatus.CLOSED) for item in increment.objections)
         return replace(increment, phase=increment.stage.approved, objections=closed)
     return open_review(increment) if any(increment.verdicts.values()) or not increment.in_review else increment
 

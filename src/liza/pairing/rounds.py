@@ -18,7 +18,7 @@ from liza.model.evidence import Evidence, Finding, Strength
 from liza.model.review import Verdict
 from liza.model.turn import HUMAN
 from liza.pairing import entries, moves, worktree
-from liza.pairing.blackboard import Blackboard, Page, now, site_of
+from liza.pairing.blackboard import Blackboard, Page, checkouts_of, now
 from liza.pairing.increment import CODE, DOER, FORMAT_VERSION, RED_TEST, Agent, Increment, Judgment, Phase, Stage
 from liza.util.refusal import Refusal
 from liza.util.text import one_line
@@ -26,8 +26,8 @@ from liza.util.text import one_line
 
 def propose(root: Path, path: Path, goal: str, config: Config, **options: bool) -> Increment:
     """A new increment on the user's HEAD. Nothing is written."""
-    site, name = site_of(root), path.stem
-    repo, branch, rename = site.repo, f"pair/{name}", "choose another name for the file."
+    checkouts, name = checkouts_of(root), path.stem
+    repo, branch, rename = checkouts.repo, f"pair/{name}", "choose another name for the file."
     if path.exists():
         raise Refusal(f"{path} exists already.", remedy=f"see where it stands with `liza pair status`, or {rename}")
     if name[0] == "-" or repo.git.run("check-ref-format", f"refs/heads/{branch}", ok=(0, 1)).returncode:
@@ -36,7 +36,7 @@ def propose(root: Path, path: Path, goal: str, config: Config, **options: bool) 
         raise Refusal(f"Git cannot have {branch} beside your branch pair.", remedy="git branch -m pair NEW_NAME")
     if repo.branch_tip(branch):
         raise Refusal(f"The branch {branch} exists already.", remedy=f"delete it, or {rename}")
-    if taken := next(filter(os.path.lexists, (site.links / name, site.worktree_path(name))), None):
+    if taken := next(filter(os.path.lexists, (checkouts.links / name, checkouts.worktree_path(name))), None):
         raise Refusal(f"{taken} belongs to another increment or task.", remedy=rename)
     return Increment(
         format_version=FORMAT_VERSION,
@@ -81,13 +81,13 @@ def submit(
         if stage in (RED_TEST, CODE):  # The file is not locked meanwhile: a suite can take minutes.
             commit = _snapshot(blackboard, increment, stage)
             found = _examine(blackboard, increment, stage, commit, stop)
-            found = evidence.explained(found, explanations, Evidence(increment.findings))
-        obstacles = entries.in_our_words(evidence.describe(evidence.obstacles(found.findings)))
+            found = evidence.with_explanations(found, explanations, Evidence(increment.findings))
+        blockers = entries.in_our_words(evidence.describe(evidence.blocking(found.findings)))
         with blackboard.editing() as page:
             before = page.increment
             after = replace(moves.submit(before, stage, contests), findings=found.findings)
-            if obstacles:  # With the remedies, for a doer whose turn ended before the gates did.
-                page.add(f"The gates returned the {stage.name}", entries.quoted(obstacles))
+            if blockers:  # With the remedies, for a doer whose turn ended before the gates did.
+                page.add(f"The gates returned the {stage.name}", entries.quoted(blockers))
             else:
                 after = replace(after, submitted_sha=commit or before.submitted_sha)
                 after = replace(after, red_test_sha=commit) if stage is RED_TEST else after
@@ -95,9 +95,9 @@ def submit(
                 change = _change(blackboard, before, commit) if commit else ""
                 parts = (entries.quoted(text), entries.changes(before, after), change, entries.evidence(found))
                 page.add(after.round.capitalize(), *parts, level=2)
-    if obstacles:
+    if blockers:
         raise Refusal(
-            f"The {stage.name} was not passed to the reviewers.\n{obstacles}",
+            f"The {stage.name} was not passed to the reviewers.\n{blockers}",
             remedy="deal with each finding, and submit again.",
             code="gate_refused",
             details={"findings": found.findings},
@@ -125,9 +125,11 @@ def _examine(
     base, config = increment.base_sha, worktree.settings(increment)
     thorough = stage is RED_TEST or increment.commit_sha is not None  # The latter came back from its merge.
     spec = CheckSpec(occasion="submit", base=base, commit=commit, config=config, thorough=thorough)
-    found = examine(blackboard.site, spec, stop)
+    found = examine(blackboard.checkouts, spec, stop)
     if stage is RED_TEST:
-        return _expecting_failure(found, blackboard.site.commands(config, base, commit).test or config.quick_test_cmd)
+        return _expecting_failure(
+            found, blackboard.checkouts.commands(config, base, commit).test or config.quick_test_cmd
+        )
     # In a project without tests every change is `untested`, and no failing test was asked for.
     findings = [replace(item, strength=Strength.NOTE) if item.kind == "untested" else item for item in found.findings]
     if increment.red_test_sha:

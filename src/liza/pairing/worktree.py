@@ -21,19 +21,19 @@ def settings(increment: Increment) -> Config:
 
 def checkout(blackboard: Blackboard, increment: Increment) -> Checkout:
     """One that is missing, after a kill or an `rm`, is made again with the files last submitted."""
-    site, name, config = blackboard.site, increment.name, settings(increment)
-    path, link = site.worktree_path(name), site.links / name
-    if link.is_symlink() and site.folder.name not in link.readlink().parts:  # Nobody would review those files.
+    checkouts, name, config = blackboard.checkouts, increment.name, settings(increment)
+    path, link = checkouts.worktree_path(name), checkouts.links / name
+    if link.is_symlink() and checkouts.folder.name not in link.readlink().parts:  # Nobody would review those files.
         raise Refusal(
             f"{link} leads to {link.readlink()}, from before the project was moved or copied.",
             remedy="save what you need from there and remove the link. It is remade with the files last submitted.",
         )
     if path.exists() and link.exists():
-        return site.checkout(name, config)
+        return checkouts.checkout(name, config)
     with blackboard.lock("worktree"):
         if increment.submitted_sha and not path.exists():
-            site.repo.git("update-ref", site.work_ref(name), increment.submitted_sha)
-        return site.worktree(name, config, tip=increment.base_sha, branch=increment.topic_branch)
+            checkouts.repo.git("update-ref", checkouts.work_ref(name), increment.submitted_sha)
+        return checkouts.worktree(name, config, tip=increment.base_sha, branch=increment.topic_branch)
 
 
 def refresh(blackboard: Blackboard) -> Page:
@@ -67,18 +67,18 @@ def catch_up(blackboard: Blackboard, increment: Increment) -> None:
     with suppress(GitError):
         private.git("add", "--all")
         private.git("commit", "-q", "--allow-empty", "-m", "Work so far")
-        private.show_branch(branch, increment.base_sha)
+        private.set_branch(branch, increment.base_sha)
         private.start_merge(increment.base_sha, branch)
 
 
 def remove(blackboard: Blackboard, increment: Increment) -> str:
     """Says where anything that the result lacks was saved."""
-    site, commit = blackboard.site, increment.commit_sha
-    if commit and site.worktree_path(increment.name).exists():
-        private = site.checkout(increment.name, increment.config).private
+    checkouts, commit = blackboard.checkouts, increment.commit_sha
+    if commit and checkouts.worktree_path(increment.name).exists():
+        private = checkouts.checkout(increment.name, increment.config).private
         private.drop_locks()
-        if private.tree() == site.repo.tree(commit):
+        if private.tree() == checkouts.repo.tree(commit):
             private.git("reset", "-q", commit)  # These very files are committed, so they are not loose.
-    result = site.repo.branch_tip(increment.topic_branch) if commit else None
-    saved = site.retire(increment.name, increment.config, merged=result or increment.base_sha)
+    result = checkouts.repo.branch_tip(increment.topic_branch) if commit else None
+    saved = checkouts.remove_worktree(increment.name, increment.config, merged=result or increment.base_sha)
     return f"The worktree is removed.{f' What was not committed is in `{saved}`.' if saved else ''}"

@@ -1,7 +1,7 @@
 """The git repository through which machines pass work, under `refs/liza/` and nowhere else.
 
-A *parcel* is a commit whose message is JSON and whose parents are the commits that the JSON speaks of, so one fetch
-brings all of it. Temporal is told only the parcel's ref.
+A *message* is a commit whose text is JSON and whose parents are the commits that the JSON speaks of, so one fetch
+brings all of it. Temporal is told only the message's ref.
 """
 
 import asyncio
@@ -41,7 +41,7 @@ class Unreachable(Refusal):
         )
 
 
-async def persistently(action: Callable[[], T]) -> T:
+async def with_retries(action: Callable[[], T]) -> T:
     """Run something that uses the exchange, and bear with an outage for a minute."""
     for pause in _PAUSES:
         with suppress(Unreachable):
@@ -66,12 +66,12 @@ def name_of(url: str) -> str:
     return listed[:12]
 
 
-def project_of(parcel: str) -> str:
-    return parcel.split("/")[2]
+def project_of(message_ref: str) -> str:
+    return message_ref.split("/")[2]
 
 
-def job_of(parcel: str) -> str:
-    return parcel.split("/")[4]
+def job_of(message_ref: str) -> str:
+    return message_ref.split("/")[4]
 
 
 class Exchange:
@@ -99,18 +99,20 @@ class Exchange:
     def send(self, job: str, content: object, commits: Iterable[str | None] = ()) -> str:
         parents = list(dict.fromkeys(filter(None, commits)))
         commit = self.repo.commit(self._empty_tree, parents, msgspec.json.encode(content).decode())
-        parcel = f"{self.folder(job)}/{commit}"
-        self.push(f"{commit}:{parcel}")
-        return parcel
+        message_ref = f"{self.folder(job)}/{commit}"
+        self.push(f"{commit}:{message_ref}")
+        return message_ref
 
-    def receive(self, parcel: str, shape: type[T]) -> T:
+    def receive(self, message_ref: str, shape: type[T]) -> T:
         try:
-            self.fetch(parcel)
+            self.fetch(message_ref)
         except Unreachable as error:
             if "couldn't find remote ref" in error.message:  # No outage, so it is not worth waiting for.
-                raise Refusal(f"The exchange no longer has {parcel}.", remedy="leave its refs/liza/ alone.") from None
+                raise Refusal(
+                    f"The exchange no longer has {message_ref}.", remedy="leave its refs/liza/ alone."
+                ) from None
             raise
-        commit = self.repo.git("cat-file", "commit", parcel.rpartition("/")[2])
+        commit = self.repo.git("cat-file", "commit", message_ref.rpartition("/")[2])
         try:
             return msgspec.json.decode(commit.partition("\n\n")[2], type=shape)
         except msgspec.DecodeError as error:
@@ -126,11 +128,11 @@ class Exchange:
         """Delete a folder's refs, by pruning it to match one that is empty here."""
         self.push("--prune", f"refs/liza/nothing/*:{folder}/*", *([f":{self._in_salvage(salvage)}"] if salvage else []))
 
-    def show_tip(self, tip: str) -> None:
-        """A ref that stays, so that git need not send the history again with each parcel."""
+    def push_tip(self, tip: str) -> None:
+        """A ref that stays, so that git need not send the history again with each message."""
         self.push(f"+{tip}:{self._ours}/tip")
 
-    def show_tags(self, tip: str) -> None:
+    def push_tags(self, tip: str) -> None:
         """Builds often take their version from a tag."""
         names = self.repo.git("tag", "--merged", tip, "--sort=-creatordate").splitlines()[:100]
         if names:
@@ -139,13 +141,13 @@ class Exchange:
     def mirror(self) -> None:
         self.fetch(f"+{self._ours}/tip:refs/liza/tip", f"+{self._ours}/tags/*:refs/tags/*")
 
-    def hand_in_salvage(self, task: str = "") -> None:
+    def push_salvage(self, task: str = "") -> None:
         """A worker keeps none: its user looks for it on the coordinator."""
         if saved := self.repo.refs(f"{_SALVAGE}/{task}"):
             self.push(*(f"{commit}:{self._in_salvage(ref)}" for ref, commit in saved.items()))
             self.repo.git("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in saved))
 
-    def collect_salvage(self) -> None:
+    def fetch_salvage(self) -> None:
         if saved := self.git("ls-remote", self._url, f"{self._ours}/salvage/*").split()[1::2]:
             self.fetch(*(f"+{ref}:{ref.replace(self._ours, 'refs/liza', 1)}" for ref in saved))
             self.push(*(f":{ref}" for ref in saved))

@@ -11,7 +11,7 @@ from temporalio.common import ActivityIDConflictPolicy, ActivityIDReusePolicy, R
 from temporalio.exceptions import ActivityAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from liza.remote.server import News, Server
+from liza.remote.server import Heartbeat, Server
 
 T = TypeVar("T")
 
@@ -26,20 +26,20 @@ _PASSING = (
 )
 
 
-class Errand:
+class RemoteJob:
     """Whoever knows its id can wait for it, in any process."""
 
-    def __init__(self, temporal: Server, name: str, detail: str, errand_id: str) -> None:
-        self.id, self.queue = errand_id, temporal.queue(name, detail)
+    def __init__(self, temporal: Server, name: str, detail: str, job_id: str) -> None:
+        self.id, self.queue = job_id, temporal.queue(name, detail)
         self._client, self._name = temporal.client, name
 
-    async def start(self, parcel: str, *, limit: timedelta, silence: timedelta, attempts: int) -> None:
+    async def start(self, message_ref: str, *, limit: timedelta, silence: timedelta, attempts: int) -> None:
         """It is given up after `limit` at work, or `silence` without a heartbeat."""
         with suppress(ActivityAlreadyStartedError):  # By an earlier try whose answer was lost.
-            await _through_outages(
+            await _retry_rpc(
                 lambda: self._client.start_activity(
                     self._name,
-                    parcel,
+                    message_ref,
                     id=self.id,
                     task_queue=self.queue,
                     start_to_close_timeout=limit,
@@ -51,21 +51,21 @@ class Errand:
             )
 
     async def result(self) -> str:
-        return str(await _through_outages(self._client.get_activity_handle(self.id).result))
+        return str(await _retry_rpc(self._client.get_activity_handle(self.id).result))
 
     async def cancel(self) -> None:
         with suppress(RPCError):
             await self._client.get_activity_handle(self.id).cancel(rpc_timeout=_BRIEF)
 
-    async def news(self) -> News | None:
+    async def news(self) -> Heartbeat | None:
         """From the worker that has it, if one does."""
         seen = await self._client.get_activity_handle(self.id).describe(include_heartbeat_details=True)
         if seen.run_state not in (PendingActivityState.STARTED, PendingActivityState.CANCEL_REQUESTED):
             return None
-        return News(*await seen.heartbeat_details() or ())
+        return Heartbeat(*await seen.heartbeat_details() or ())
 
 
-async def _through_outages(ask: Callable[[], Awaitable[T]]) -> T:
+async def _retry_rpc(ask: Callable[[], Awaitable[T]]) -> T:
     while True:
         try:
             return await ask()

@@ -7,7 +7,7 @@ from liza.model.turn import TurnResult
 from liza.util.record import Record
 
 
-class Held(Record, frozen=True):
+class TaskWork(Record, frozen=True):
     """A task's work."""
 
     commit: str
@@ -21,7 +21,7 @@ class Held(Record, frozen=True):
 class TurnOrder(Record, frozen=True):
     spec: TurnSpec
     identity: dict[str, str]  # Whose name the commits bear.
-    held: Held | None = None
+    held: TaskWork | None = None
     not_for: tuple[str, ...] = ()  # Workers whose login cannot take it now.
 
 
@@ -29,7 +29,7 @@ class TurnReport(Record, frozen=True):
     worker: str
     result: TurnResult
     transcript: str
-    held: Held | None = None
+    held: TaskWork | None = None
     salvage: str | None = None  # Where the work stays if this report is never taken.
 
 

@@ -29,17 +29,17 @@ from liza.util.refusal import Refusal
 
 T = TypeVar("T")
 
-TURN, CHECK, CALL = "liza-turn", "liza-check", "liza-call"  # The activities. Each takes a parcel and returns one.
+TURN, CHECK, CALL = "liza-turn", "liza-check", "liza-call"  # The activities. Each takes a message and returns one.
 BUSY, LACKS_CLI = "busy", "lacks-cli"  # Why a worker may decline a turn.
 _BEAT = timedelta(seconds=2)  # A cancellation reaches an activity only with a heartbeat.
 _LONG_POLL = 70  # Seconds within which a worker with a free slot asks again.
 
 
-class News(NamedTuple):
+class Heartbeat(NamedTuple):
     """What a heartbeat says."""
 
     worker: str = ""  # Once it has accepted the work.
-    tail: str = ""  # The parcel with the end of the transcript so far.
+    tail: str = ""  # The message with the end of the transcript so far.
 
 
 class Cluster(Record, frozen=True):
@@ -129,9 +129,9 @@ class Server:
         """Takes activities from one queue while it is entered."""
 
         @activity.defn(name=name)
-        async def serve(parcel: str) -> str:
+        async def serve(message_ref: str) -> str:
             try:
-                return await do(parcel)
+                return await do(message_ref)
             except Refusal as refusal:
                 raise failure(refusal.message) from None
 
@@ -153,7 +153,7 @@ async def with_heartbeat(
     work: Coroutine[Any, Any, T],
     *,
     on_cancel: Callable[[], object] | None = None,
-    news: Callable[[], News] = News,
+    news: Callable[[], Heartbeat] = Heartbeat,
 ) -> T:
     """Do an activity's work. With `on_cancel`, the work is told of a cancellation and then awaited to its end."""
     task = asyncio.create_task(work)

@@ -15,14 +15,14 @@ from typing import TypeVar
 from liza.agents import transcript
 from liza.agents.providers import catalog
 from liza.agents.spec import Request, Response
-from liza.checkouts.manager import Site
+from liza.checkouts.manager import CheckoutManager
 from liza.git.repo import Repo
 from liza.model.config import Config
 from liza.remote import exchange, server
-from liza.remote.exchange import Exchange, persistently
+from liza.remote.exchange import Exchange, with_retries
 from liza.remote.messages import CheckOrder, CheckReport, TurnOrder
-from liza.remote.server import Cluster, News, Server
-from liza.remote.worker_turn import Visit
+from liza.remote.server import Cluster, Heartbeat, Server
+from liza.remote.worker_turn import WorkerTurn
 from liza.supervisor import main_loop
 from liza.supervisor.runner import LocalRunner, run_loop
 from liza.util import files
@@ -56,7 +56,7 @@ async def serving(cluster: Cluster, clis: Sequence[str], slots: int, say: Callab
         name = f"{socket.gethostname().partition('.')[0]}-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:4]}"
         temporal = await Server.connect(cluster, name)
         worker = _Worker(temporal, cluster.exchange, folder / temporal.exchange_name, name, clis, slots, say)
-        await asyncio.to_thread(worker.hand_in_leftovers)
+        await asyncio.to_thread(worker.push_leftover_work)
         # Checks have slots of their own, because a turn keeps its slot while it waits for one.
         await stack.enter_async_context(temporal.serving(server.CHECK, "", worker.check, slots))
         for kind in dict.fromkeys(cli.partition(":")[0] for cli in clis):
@@ -90,7 +90,7 @@ class _Worker:
     ) -> None:
         self._temporal, self._name, self._url, self._folder = temporal, name, url, folder
         self._clis, self._slots, self._say = clis, slots, say
-        self._turns: dict[tuple[str, str], Visit] = {}  # By project and worktree.
+        self._turns: dict[tuple[str, str], WorkerTurn] = {}  # By project and worktree.
         self._mirror_lock = threading.Lock()
         self._closed = False
 
@@ -99,46 +99,46 @@ class _Worker:
         for turn in self._turns.values():
             turn.stop.set()
 
-    def hand_in_leftovers(self) -> None:
+    def push_leftover_work(self) -> None:
         """Of turns that this worker was killed in."""
         for git_dir in self._folder.glob("*/.git"):
-            site = Site(Repo(git_dir.parent))
+            checkouts = CheckoutManager(Repo(git_dir.parent))
             try:
-                for task in site.worktrees():
-                    site.retire(task, Config())
-                self._exchange(git_dir.parent.name).hand_in_salvage()
+                for task in checkouts.worktrees():
+                    checkouts.remove_worktree(task, Config())
+                self._exchange(git_dir.parent.name).push_salvage()
             except Refusal as refusal:
-                self._say(f"The work of an earlier turn stays in {site.folder}. {refusal}")
+                self._say(f"The work of an earlier turn stays in {checkouts.folder}. {refusal}")
 
     def _exchange(self, project: str) -> Exchange:
         return Exchange(Repo(self._folder / project), self._url, project)
 
-    def _open(self, parcel: str, shape: type[Order]) -> tuple[Exchange, Order]:
-        mail = self._exchange(exchange.project_of(parcel))
+    def _open(self, message_ref: str, shape: type[Order]) -> tuple[Exchange, Order]:
+        mail = self._exchange(exchange.project_of(message_ref))
         with self._mirror_lock:
             if not (mail.repo.root / ".git").exists():
                 mail.repo.root.mkdir(parents=True, exist_ok=True)
                 mail.repo.git("init", "-q", "--template=")
             mail.mirror()
-            order = mail.receive(parcel, shape)
+            order = mail.receive(message_ref, shape)
             if mail.repo.identity != order.identity:
                 for key, value in order.identity.items():
                     mail.repo.git("config", key, value)
         return self._exchange(mail.project), order  # Anew, because a repository's settings are read once.
 
-    async def check(self, parcel: str) -> str:
+    async def check(self, message_ref: str) -> str:
         async def examine() -> str:
-            mail, order = await persistently(partial(self._open, parcel, CheckOrder))
-            site = Site(mail.repo)
+            mail, order = await with_retries(partial(self._open, message_ref, CheckOrder))
+            checkouts = CheckoutManager(mail.repo)
             self._say(f"checking {order.spec.commit:.8} ({order.spec.occasion})")
-            found = await LocalRunner(site, _no_calls).check(order.spec)
-            logs = {check.log: transcript.text(site.state / check.log) for check in found.checks if check.log}
-            return await persistently(partial(mail.send, exchange.job_of(parcel), CheckReport(found, logs)))
+            found = await LocalRunner(checkouts, _no_calls).check(order.spec)
+            logs = {check.log: transcript.text(checkouts.state / check.log) for check in found.checks if check.log}
+            return await with_retries(partial(mail.send, exchange.job_of(message_ref), CheckReport(found, logs)))
 
-        return await server.with_heartbeat(examine(), news=lambda: News(self._name))
+        return await server.with_heartbeat(examine(), news=lambda: Heartbeat(self._name))
 
-    async def turn(self, parcel: str) -> str:
-        mail, order = await server.with_heartbeat(persistently(partial(self._open, parcel, TurnOrder)))
+    async def turn(self, message_ref: str) -> str:
+        mail, order = await server.with_heartbeat(with_retries(partial(self._open, message_ref, TurnOrder)))
         spec = order.spec
         if not self._offers(spec.cli):
             raise server.failure("declined", server.LACKS_CLI)
@@ -146,7 +146,7 @@ class _Worker:
         place = mail.project, spec.id if spec.commit else spec.task or ""
         if self._closed or len(self._turns) >= self._slots or place in self._turns or self._name in order.not_for:
             raise server.failure("declined", server.BUSY)
-        self._turns[place] = turn = Visit(self._temporal, self._name, mail, order)
+        self._turns[place] = turn = WorkerTurn(self._temporal, self._name, mail, order)
         self._say(f"{spec.agent} begins {spec.task or 'its turn'}")
         try:
             report = await server.with_heartbeat(turn.run(), on_cancel=turn.stop.set, news=turn.news)

@@ -11,14 +11,14 @@ from temporalio.service import RPCError
 
 from liza.agents import transcript
 from liza.agents.spec import Request, Response
-from liza.checkouts.manager import Site
+from liza.checkouts.manager import CheckoutManager
 from liza.model.turn import Outcome, TurnResult
 from liza.operations.task.worktrees import repair
 from liza.remote import server, worktrees
-from liza.remote.exchange import Exchange, persistently
-from liza.remote.job import Errand
+from liza.remote.exchange import Exchange, with_retries
+from liza.remote.job import RemoteJob
 from liza.remote.messages import CallOrder, TurnOrder, TurnReport
-from liza.remote.server import News, Server
+from liza.remote.server import Heartbeat, Server
 from liza.supervisor.runner import LocalRunner
 from liza.util.refusal import Refusal
 
@@ -27,24 +27,24 @@ _CALL_SILENCE = timedelta(seconds=10)  # Then the call is repeated, for a coordi
 _CALL_ATTEMPTS = 15
 
 
-class Visit:
+class WorkerTurn:
     def __init__(self, temporal: Server, worker: str, mail: Exchange, order: TurnOrder) -> None:
         self.stop = asyncio.Event()
         self._tail = ""
         self.outcome = Outcome.LOST
-        self._temporal, self._worker, self._mail = temporal, worker, mail
+        self._temporal, self._worker, self._exchange = temporal, worker, mail
         self._order, self._spec = order, order.spec
-        self._site = Site(mail.repo)
+        self._checkouts = CheckoutManager(mail.repo)
         self._task = None if order.spec.commit else order.spec.task
-        self._log = transcript.path(self._site.state, order.spec.id)
+        self._log = transcript.path(self._checkouts.state, order.spec.id)
         self._calls: set[asyncio.Task[Response]] = set()
 
-    def news(self) -> News:
-        return News(self._worker, self._tail)
+    def news(self) -> Heartbeat:
+        return Heartbeat(self._worker, self._tail)
 
     async def run(self) -> str:
-        await asyncio.to_thread(self._move_in)
-        runner = LocalRunner(self._site, self._relay, self._worker)
+        await asyncio.to_thread(self._restore_worktree)
+        runner = LocalRunner(self._checkouts, self._relay, self._worker)
         await runner.start(self._spec)
 
         async def obey() -> None:
@@ -62,32 +62,34 @@ class Visit:
             for helper in helpers:
                 helper.cancel()
         self.outcome = result.outcome
-        report = await asyncio.to_thread(self._move_out, result)
+        report = await asyncio.to_thread(self._save_worktree, result)
         if self._task:
-            await persistently(partial(self._mail.hand_in_salvage, self._task))
+            await with_retries(partial(self._exchange.push_salvage, self._task))
         commits = [report.held.newest] if report.held else []
-        parcel = await persistently(partial(self._mail.send, self._spec.id, report, commits))
+        message_ref = await with_retries(partial(self._exchange.send, self._spec.id, report, commits))
         self._log.unlink(missing_ok=True)
-        return parcel
+        return message_ref
 
-    def _move_in(self) -> None:
+    def _restore_worktree(self) -> None:
         if self._task:
             self._retire(self._task)
             if self._order.held:
-                worktrees.unpack(self._site, self._task, self._spec.config, self._order.held, self._spec.tip)
+                worktrees.unpack(self._checkouts, self._task, self._spec.config, self._order.held, self._spec.tip)
 
-    def _move_out(self, result: TurnResult) -> TurnReport:
-        site, saved = self._site, None
-        if self._task and site.worktree_path(self._task).exists():
+    def _save_worktree(self, result: TurnResult) -> TurnReport:
+        checkouts, saved = self._checkouts, None
+        if self._task and checkouts.worktree_path(self._task).exists():
             saved = self._retire(self._task)
-        held = worktrees.in_snapshot(site, saved) if saved else None
+        held = worktrees.in_snapshot(checkouts, saved) if saved else None
         if result.detail:
             result = replace(result, detail=f"{result.detail} (on {self._worker})")
         return TurnReport(self._worker, result, transcript.text(self._log), held, saved)
 
     def _retire(self, task: str) -> str | None:
-        repair(self._site, task, self._spec.config, self._spec.tip)  # `liza recover-task` cannot reach this machine.
-        return self._site.retire(task, self._spec.config)
+        repair(
+            self._checkouts, task, self._spec.config, self._spec.tip
+        )  # `liza recover-task` cannot reach this machine.
+        return self._checkouts.remove_worktree(task, self._spec.config)
 
     async def _show_progress(self) -> None:
         shown = ""
@@ -95,7 +97,7 @@ class Visit:
             await asyncio.sleep(_TAIL_EVERY)
             if (tail := transcript.text(self._log, last_bytes=_TAIL_BYTES)) != shown:
                 with suppress(Refusal):
-                    self._tail, shown = await asyncio.to_thread(self._mail.send, self._spec.id, tail), tail
+                    self._tail, shown = await asyncio.to_thread(self._exchange.send, self._spec.id, tail), tail
 
     async def _relay(self, turn_id: str, request_id: str, request: Request) -> Response:
         if self.stop.is_set():
@@ -108,16 +110,18 @@ class Visit:
 
     async def _call(self, request_id: str, request: Request) -> Response:
         spec, order = self._spec, CallOrder(self._worker, self._spec.id, request)
-        errand = Errand(self._temporal, server.CALL, self._mail.project, request_id)
+        job = RemoteJob(self._temporal, server.CALL, self._exchange.project, request_id)
         silence = min(_CALL_SILENCE, server.silence_limit(spec.config))
         try:
             commits = [request.work.commit] if request.work else []
-            parcel = await persistently(partial(self._mail.send, spec.id, order, commits))
-            await errand.start(parcel, limit=timedelta(seconds=spec.timeout), silence=silence, attempts=_CALL_ATTEMPTS)
-            return await persistently(partial(self._mail.receive, await errand.result(), Response))
+            message_ref = await with_retries(partial(self._exchange.send, spec.id, order, commits))
+            await job.start(
+                message_ref, limit=timedelta(seconds=spec.timeout), silence=silence, attempts=_CALL_ATTEMPTS
+            )
+            return await with_retries(partial(self._exchange.receive, await job.result(), Response))
         except (Refusal, ActivityFailureError, RPCError) as error:
             cause = error.message if isinstance(error, Refusal) else error.__cause__ or error
             return Response(1, stderr=f"error: The board did not answer: {cause}\n  next: repeat the command.\n")
         except asyncio.CancelledError:
-            await errand.cancel()
+            await job.cancel()
             raise

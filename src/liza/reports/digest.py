@@ -28,16 +28,20 @@ def text(workspace: Workspace, *, choices: bool = True) -> str:
             "Blocked": [_blocked(task) for task in blocked],
             "Integration findings": [_fix(task) for task in live if _is_unstarted_fix(workspace, task)],
             "Given up by agents": [_item(task, task.rescope_reason) for task in map(board.task, goal.dropped)],
-            "Given up": few([_item(task, task.rescope_reason) for task in dropped]),
+            "Given up": truncated([_item(task, task.rescope_reason) for task in dropped]),
             "Findings that reviewers accepted": accepted_findings([*landed, *live]),
             "Contested reviews": [
                 _contest(task, item) for task in [*landed, *live] for item in task.objections if item.harm
             ],
-            "Discoveries that nobody has settled (`liza set-discovery-disposition`)": few(_discoveries(workspace)),
-            "Landed" if complete else "Landed in this sprint": few(
+            "Discoveries that nobody has settled (`liza set-discovery-disposition`)": truncated(
+                _discoveries(workspace)
+            ),
+            "Landed" if complete else "Landed in this sprint": truncated(
                 [_item(task) for task in landed if not (task.transitions_due or task.superseded_by)]
             ),
-            "Still open": few([_item(task, pipeline.status(task)) for task in live if task.stage is not Stage.BLOCKED]),
+            "Still open": truncated(
+                [_item(task, pipeline.status(task)) for task in live if task.stage is not Stage.BLOCKED]
+            ),
             "Next": _choices(workspace) if choices else [],
         }
     head = f"# {sprint.id}: {sprint.status}\n\nGoal: {one_line(goal.description, 200)}\n{sprint.reason}".rstrip()
@@ -59,7 +63,7 @@ def _item(task: Task, remark: str = "") -> str:
     return f"- {task.id}: {one_line(task.description, 80)}{remark and f' ({one_line(remark, 300)})'}"
 
 
-def few(items: list[str], shown: int = _SHOWN) -> list[str]:
+def truncated(items: list[str], shown: int = _SHOWN) -> list[str]:
     return [*items[:shown], f"- and {len(items) - shown:,} more"] if len(items) > shown else items
 
 
@@ -67,7 +71,7 @@ def _plan(workspace: Workspace, plan: Task) -> str:
     lines = [_item(plan), *(f"  - read {reading_copy.FOLDER}/{path}" for path in plans.documents(workspace, plan))]
     if plan.output:
         lines.append(f"  - it makes {plural(len(plan.output), 'task')} ({', '.join(plan.transitions_due)}):")
-        lines += [f"    {line}" for line in few([f"- {one_line(entry.desc, 72)}" for entry in plan.output])]
+        lines += [f"    {line}" for line in truncated([f"- {one_line(entry.desc, 72)}" for entry in plan.output])]
     return "\n".join([*lines, f"  - to change it: edit there, then `liza replan {plan.id}`"])
 
 
@@ -89,7 +93,7 @@ def _fix(task: Task) -> str:
 
 def _contest(task: Task, objection: Objection) -> str:
     ruling = objection.ruling
-    outcome = f"{ruling.answer}{ruling.why and f': {ruling.why}'}" if ruling else objection.standing
+    outcome = f"{ruling.answer}{ruling.why and f': {ruling.why}'}" if ruling else objection.status
     return (
         f"- {task.id}, objection {objection.number}: {one_line(objection.text, 300)}\n"
         f"  - the doer: {one_line(objection.harm, 300)}\n  - the outcome: {one_line(outcome, 300)}"

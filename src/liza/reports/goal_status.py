@@ -19,7 +19,7 @@ from liza.util.text import one_line
 _SHOWN = 20
 
 
-def halt(workspace: Workspace) -> Need | None:
+def halt_reason(workspace: Workspace) -> Need | None:
     """What keeps every new turn from starting, if anything does."""
     board = workspace.board
     config, sprint = board.config, board.sprint
@@ -36,7 +36,7 @@ def halt(workspace: Workspace) -> Need | None:
         over = sprint.status is Progress.COMPLETED
         where = "completed, and the next has not begun." if over else f"at a checkpoint. {sprint.reason}"
         return Need("checkpoint", f"{sprint.id} is {where}", "liza run --approve (or liza resume)")
-    return None if sprints.is_quiet(workspace) else over_budget(board.spent, config, time.time())
+    return None if sprints.is_idle(workspace) else over_budget(board.spent, config, time.time())
 
 
 def _given_reason(board: Board) -> str:
@@ -59,7 +59,12 @@ def needs(workspace: Workspace) -> list[Need]:
         remedy = "liza worker, with this run's --temporal and --exchange, and the same version of Liza"
         found.append(Need("no-worker", f"Work is waiting for {wants}.", remedy))
     found += filter(
-        None, [settings.held(board), board.get("state", "merge_wait", Need), halt(workspace) or _dead_end(workspace)]
+        None,
+        [
+            settings.held(board),
+            board.get("state", "merge_wait", Need),
+            halt_reason(workspace) or _no_work_possible(workspace),
+        ],
     )
     return found
 
@@ -85,9 +90,9 @@ def _by_hand(turn: Turn) -> Need:
     )
 
 
-def _dead_end(workspace: Workspace) -> Need | None:
+def _no_work_possible(workspace: Workspace) -> Need | None:
     board = workspace.board
-    if board.any_task(LIVE) or not sprints.is_quiet(workspace):
+    if board.any_task(LIVE) or not sprints.is_idle(workspace):
         return None
     if not board.any_task():
         cause = orchestration.failures(board).cause
@@ -108,12 +113,12 @@ def _dead_end(workspace: Workspace) -> Need | None:
 
 def waits(workspace: Workspace, tasks: list[Task]) -> dict[str, str]:
     """For each of these tasks that nobody is working on, exactly what it waits for."""
-    halted, supervised = halt(workspace), workspace.is_supervised()
+    halted, supervised = halt_reason(workspace), workspace.is_supervised()
     reasons = {task.id: _wait(workspace, task, halted, supervised) for task in tasks if task.stage in LIVE}
     return {task_id: reason for task_id, reason in reasons.items() if reason}
 
 
-def _relief(outage: Outage) -> str:
+def _outage_wait(outage: Outage) -> str:
     name = outage.name
     if outage.until is None:
         return f"a login to {name}"
@@ -150,7 +155,7 @@ def _wait(workspace: Workspace, task: Task, halted: Need | None, supervised: boo
         return step if supervised else f"{step}, and nothing is running: liza run"
     outages = board.outages(now)
     if outages and not routing.choose(workspace.pipeline, board.config, role, task, down_everywhere(outages)):
-        return ", ".join(map(_relief, outages.values()))
+        return ", ".join(map(_outage_wait, outages.values()))
     one = f"{'an' if role[0] in 'aeio' else 'a'} {role}"
     if not supervised:
         return f"{one}, and none is running: liza run"

@@ -7,7 +7,7 @@ from msgspec import Struct
 from liza.board.board import LIZA, Event
 from liza.model.config import Mode
 from liza.model.pipeline import Pipeline
-from liza.model.tally import joined
+from liza.model.tally import merge_spans
 from liza.model.turn import Turn
 from liza.util.times import stamp
 
@@ -31,8 +31,8 @@ class Wait(Struct, frozen=True):
     end: float
 
 
-def given(events: Sequence[Event], turns: Sequence[Turn], pipeline: Pipeline, now: float) -> Attention:
-    waited = joined((wait.start, wait.end) for wait in waits(events, pipeline, now))
+def measure(events: Sequence[Event], turns: Sequence[Turn], pipeline: Pipeline, now: float) -> Attention:
+    waited = merge_spans((wait.start, wait.end) for wait in waits(events, pipeline, now))
     log = _interventions(events, turns, pipeline)
     return Attention(len(log), round(sum(end - start for start, end in waited), 3), log)
 
@@ -61,18 +61,18 @@ def _interventions(events: Sequence[Event], turns: Sequence[Turn], pipeline: Pip
 
 def waits(events: Sequence[Event], pipeline: Pipeline, now: float) -> Iterator[Wait]:
     """Each checkpoint, blocked task and halt that a person ended, or that still stands."""
-    standing: dict[str, float] = {}
+    current: dict[str, float] = {}
     for event in events:
         if event.name == "goal_completed":
-            standing.clear()
+            current.clear()
         if (change := _change(event)) is None:
             continue
         cause, begins = change
         if begins:
-            standing.setdefault(cause, event.time)
-        elif (start := standing.pop(cause, None)) and _by_a_person(event, pipeline):
+            current.setdefault(cause, event.time)
+        elif (start := current.pop(cause, None)) and _by_a_person(event, pipeline):
             yield Wait(cause, start, event.time)
-    yield from (Wait(cause, start, now) for cause, start in standing.items())
+    yield from (Wait(cause, start, now) for cause, start in current.items())
 
 
 def _change(event: Event) -> tuple[str, bool] | None:

@@ -28,7 +28,7 @@ GROUPS: dict[str, Callable[[Entry], str | None]] = {
 _ORCHESTRATION = "Orchestration"
 
 
-class Portion(Struct, frozen=True):
+class Share(Struct, frozen=True):
     spent: Tally
     share: float | None
     measured_in: str
@@ -46,7 +46,7 @@ class Defect(Struct, frozen=True):
     detail: str
 
 
-class Ledger(Struct, frozen=True):
+class UsageReport(Struct, frozen=True):
     total: Tally
     wall_seconds: float
     by_phase: dict[str, Tally]
@@ -54,8 +54,8 @@ class Ledger(Struct, frozen=True):
     by_provider: dict[str, Tally]
     by_model: dict[str, Tally]
     by_task: dict[str, Tally]
-    rework: Portion
-    abandoned: Portion
+    rework: Share
+    abandoned: Share
     first_pass: FirstPass
     human: human_time.Attention
     caught_by: dict[str, int]
@@ -67,7 +67,7 @@ class Ledger(Struct, frozen=True):
         return sorted(tallies.items(), key=lambda item: -(getattr(item[1], self.total.measure) or 0))
 
 
-class Books:
+class GoalRecords:
     """The board's records at one moment."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -99,36 +99,34 @@ class Books:
         fixes = any(self.pipeline.pair(self.tasks[name].role_pair).starts_when for name in task.parent_tasks)
         return "rework" if returned or fixes else "first_pass"
 
-    def ledger(self) -> Ledger:
+    def usage(self) -> UsageReport:
         total = tally(self.entries)
         defects = [defect for task in self.tasks.values() for defect in self._defects(task)]
         caught = Counter(defect.layer for defect in defects)
-        return Ledger(
+        return UsageReport(
             total=total,
             wall_seconds=round((self.goal.completed or self.now) - self.goal.created, 3),
             **{f"by_{name}": _grouped(self.entries, key) for name, key in GROUPS.items()},
             rework=self._portion("rework", total),
             abandoned=self._portion("abandoned", total),
             first_pass=_first_pass(self.pipeline, self.tasks, self.history),
-            human=human_time.given(self.events, self.turns, self.pipeline, self.now),
+            human=human_time.measure(self.events, self.turns, self.pipeline, self.now),
             caught_by={layer: caught[layer] for layer in LAYERS},
             defects=defects,
         )
 
-    def _portion(self, purpose: Purpose, total: Tally) -> Portion:
+    def _portion(self, purpose: Purpose, total: Tally) -> Share:
         spent = tally(entry for entry in self.entries if entry.purpose == purpose)
-        return Portion(spent, share(getattr(spent, total.measure), getattr(total, total.measure)), total.measure)
+        return Share(spent, share(getattr(spent, total.measure), getattr(total, total.measure)), total.measure)
 
     def _defects(self, task: Task) -> Iterator[Defect]:
         found: list[tuple[str, str]] = []
-        standing = {finding.kind for finding in task.evidence.findings}
+        current = {finding.kind for finding in task.evidence.findings}
         for event in self.history[task.id]:
             if event.name == "submission_refused":
                 for item in event.details["findings"]:
                     # A question shows a defect only if the doer answered it by changing the work.
-                    if item["strength"] == Strength.REFUSE or (
-                        task.stage in DELIVERED and item["kind"] not in standing
-                    ):
+                    if item["strength"] == Strength.REFUSE or (task.stage in DELIVERED and item["kind"] not in current):
                         found.append(("gate", f"[{item['kind']}] {item['detail']}"))
             elif event.name == "integration_failed":
                 found.append(("merge", event.details["reason"]))

@@ -1,14 +1,14 @@
 """The ledger in words, for the terminal, the report and a pull request."""
 
 from liza.model.tally import Tally, percent
-from liza.reports.usage import LAYERS, Ledger, Portion
+from liza.reports.usage import LAYERS, Share, UsageReport
 from liza.util.text import plural
 from liza.util.times import span
 
 MEASURES = {"cost_usd": "cost", "tokens": "tokens", "seconds": "agents' time"}
 
 
-def headlines(ledger: Ledger) -> list[tuple[str, str, str]]:
+def headlines(ledger: UsageReport) -> list[tuple[str, str, str]]:
     """Label, figure and explanation."""
     total, first, human = ledger.total, ledger.first_pass, ledger.human
     caught = ", ".join(f"{count} by {LAYERS[layer]}" for layer, count in ledger.caught_by.items() if count)
@@ -37,5 +37,5 @@ def _kinds(total: Tally) -> str:
     return f"{total.input_tokens:,} in, {total.output_tokens:,} out, {cached:,} cached"
 
 
-def _portion(portion: Portion) -> tuple[str, str]:
+def _portion(portion: Share) -> tuple[str, str]:
     return percent(portion.share), f"of {MEASURES[portion.measured_in]}, in {plural(portion.spent.turns, 'turn')}"

@@ -30,7 +30,7 @@ class _Received(Record, frozen=True):
     response: Response | None = None
 
 
-class Calls:
+class AgentCalls:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.board_changed = threading.Condition()
@@ -73,7 +73,7 @@ class Calls:
 
 
 class _TurnCall(Call):
-    def __init__(self, calls: Calls, turn: Turn, request: Request) -> None:
+    def __init__(self, calls: AgentCalls, turn: Turn, request: Request) -> None:
         super().__init__(calls.workspace.root, Caller(turn.agent, turn))
         self.root = calls.workspace.root
         self._calls, self._turn, self._request = calls, turn, request
@@ -98,7 +98,7 @@ class _TurnCall(Call):
         return self._request.work
 
     def await_gates(self, turn: Turn, task: Task) -> None:
-        patience = catalog.provider(turn.provider).patience
+        patience = catalog.provider(turn.provider).shell_timeout
         deadline = time.monotonic() + (patience or float("inf"))
         board, changed = self._calls.workspace.board, self._calls.board_changed
         with changed:

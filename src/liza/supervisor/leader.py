@@ -24,7 +24,7 @@ _VIEW_INTERVAL = 1.0
 _RETIRED_AT_ONCE = 4  # One at a time falls behind a busy goal, and each that waits slows every fetch.
 
 
-class Lead:
+class Leader:
     def __init__(self, workspace: Workspace, checks: Checks, on_done: Callable[[], None]) -> None:
         self.jobs = Jobs(on_done)
         self.leading = False
@@ -48,12 +48,12 @@ class Lead:
         return self.leading
 
     def watch_branch(self) -> None:
-        branch.watch(self._workspace, agents_could_move_it=not sandbox.in_force(self._workspace.board.config))
+        branch.watch(self._workspace, agents_could_move_it=not sandbox.is_active(self._workspace.board.config))
 
     def tick(self) -> None:
         workspace = self._workspace
         breaker.analyze(workspace)
-        if sprints.is_quiet(workspace):
+        if sprints.is_idle(workspace):
             self.watch_branch()
         sprints.advance(workspace, before_auto_resume=view_sync.write_digest)
         at_the_gates = {
@@ -71,14 +71,14 @@ class Lead:
         finished = [task.id for task in worktrees.removable(workspace) if task.id not in self._unremovable]
         for task_id in finished[:_RETIRED_AT_ONCE]:
             self.jobs.start(f"retire {task_id}", partial(self._retire, task_id))
-        if "notify" not in self.jobs and (news := notify.news(workspace)):
+        if "notify" not in self.jobs and (news := notify.unsent_needs(workspace)):
             self.jobs.start("notify", partial(notify.send, workspace, news))
         if self._shown != workspace.board.last_event() or self.edited():
             self._views.start("views", self._show)
 
     async def _retire(self, task_id: str) -> None:
         try:
-            await asyncio.to_thread(worktrees.retire, self._workspace, task_id)
+            await asyncio.to_thread(worktrees.remove, self._workspace, task_id)
         except (Refusal, OSError) as error:
             self._unremovable.add(task_id)
             message = f"The work in .worktrees/{task_id} could not be saved, so it was left there. {error}"
@@ -100,7 +100,7 @@ class Lead:
         except FileNotFoundError:
             return 0
 
-    async def resign(self) -> None:
+    async def stop_leading(self) -> None:
         for jobs in (self.jobs, self._views):
             for name in jobs.names():
                 jobs.cancel(name)

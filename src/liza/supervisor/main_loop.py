@@ -26,17 +26,17 @@ from liza.operations.goal import branch, checkpoints, sprints
 from liza.operations.workspace import Workspace
 from liza.reports import goal_status
 from liza.supervisor import notify, prompts
-from liza.supervisor.calls import Calls
+from liza.supervisor.calls import AgentCalls
 from liza.supervisor.jobs import Jobs
-from liza.supervisor.leader import Lead
+from liza.supervisor.leader import Leader
 from liza.supervisor.runner import LocalRunner, Runner, run_loop
-from liza.supervisor.staffing import Pinned, Staffing
+from liza.supervisor.staffing import FixedSeat, Staffing
 from liza.util.record import Record
 from liza.util.refusal import Refusal
 
-_GATHER = 0.02  # A process that only follows takes in a burst of changes at once.
-_LOOK_AROUND = 2.0  # How soon we notice that another process died, that state.yaml was saved, or that time is up.
-_NAP = 30.0  # A shorter sleep of the machine does no harm.
+_DEBOUNCE_SECONDS = 0.02  # A process that only follows takes in a burst of changes at once.
+_POLL_SECONDS = 2.0  # How soon we notice that another process died, that state.yaml was saved, or that time is up.
+_HARMLESS_SLEEP_SECONDS = 30.0  # A shorter sleep of the machine does no harm.
 
 OpenRunner = Callable[[Handle], AbstractAsyncContextManager[Runner]]
 
@@ -54,15 +54,21 @@ class Ending(Record, frozen=True):
 
 
 def supervise(
-    workspace: Workspace, *, pinned: Pinned | None = None, open_runner: OpenRunner | None = None, log: bool = True
+    workspace: Workspace,
+    *,
+    fixed_seat: FixedSeat | None = None,
+    open_runner: OpenRunner | None = None,
+    log: bool = True,
 ) -> Ending:
     """Work until the goal is complete, a human is needed, or a signal arrives."""
 
     async def main() -> Ending:
-        calls = Calls(workspace)
-        opened = open_runner(calls.handle) if open_runner else nullcontext(LocalRunner(workspace.site, calls.handle))
+        calls = AgentCalls(workspace)
+        opened = (
+            open_runner(calls.handle) if open_runner else nullcontext(LocalRunner(workspace.checkouts, calls.handle))
+        )
         async with opened as runner:
-            return await Host(workspace, runner, calls, pinned, log).run()
+            return await Supervisor(workspace, runner, calls, fixed_seat, log).run()
 
     return run_loop(main())
 
@@ -74,16 +80,18 @@ def catch_signals(on_signal: Callable[[], object]) -> None:
             loop.add_signal_handler(number, on_signal)
 
 
-class Host:
-    def __init__(self, workspace: Workspace, runner: Runner, calls: Calls, pinned: Pinned | None, log: bool) -> None:
+class Supervisor:
+    def __init__(
+        self, workspace: Workspace, runner: Runner, calls: AgentCalls, fixed_seat: FixedSeat | None, log: bool
+    ) -> None:
         self._workspace, self._board, self._runner, self._calls = workspace, workspace.board, runner, calls
-        self._pinned, self._log = pinned, log
+        self._fixed_seat, self._log = fixed_seat, log
         self._owner = seats.this_process()
         self._wake = asyncio.Event()
         self._turns = Jobs(self._wake.set)
         self._checks = Checks(workspace, runner.check)
-        self._lead = Lead(workspace, self._checks, self._wake.set)
-        self._staffing = Staffing(workspace, self._owner, pinned)
+        self._leader = Leader(workspace, self._checks, self._wake.set)
+        self._staffing = Staffing(workspace, self._owner, fixed_seat)
         self._base_works = False
         self._last_beat = self._last_busy = time.time()
         self._clock_gap = time.time() - time.monotonic()  # It grows while the machine sleeps.
@@ -92,30 +100,30 @@ class Host:
         loop, work = asyncio.get_running_loop(), asyncio.create_task(self._work())
         catch_signals(work.cancel)
 
-        def on_ring(bell: int) -> None:
-            notifications.silence(bell)
+        def on_change(pipe: int) -> None:
+            notifications.drain(pipe)
             self._wake.set()
 
-        with self._board.bells.hang() as bell:
-            loop.add_reader(bell, on_ring, bell)
+        with self._board.notifier.subscribe() as pipe:
+            loop.add_reader(pipe, on_change, pipe)
             try:
                 return await work
             except asyncio.CancelledError:
                 return Ending(End.INTERRUPTED)
             finally:
-                loop.remove_reader(bell)
+                loop.remove_reader(pipe)
                 await self._shut_down()
 
     async def _work(self) -> Ending:
         workspace = self._workspace
-        self._lead.try_to_lead()
+        self._leader.try_to_lead()
         sprints.reopen_if_unscanned(workspace)
         # With no turn on the board, no agent was running when the branch moved.
         if not any(turn.owner for turn in self._board.live_turns()):
             branch.watch(workspace, agents_could_move_it=False)
         self._reap()
-        staffs_it = not self._pinned or self._pinned.role == workspace.pipeline.orchestrator
-        sprints.try_again(workspace, orchestrator=staffs_it)  # Another role's arrival is no cause to wake it.
+        staffs_it = not self._fixed_seat or self._fixed_seat.role == workspace.pipeline.orchestrator
+        sprints.forget_failures(workspace, orchestrator=staffs_it)  # Another role's arrival is no cause to wake it.
         while True:
             self._wake.clear()
             version = self._board.version()
@@ -134,7 +142,7 @@ class Host:
                 if self._board.config.mode is Mode.STOPPED:
                     return goal_status.needs(self._workspace)
                 self._beat()
-                await asyncio.wait([check], timeout=_LOOK_AROUND)
+                await asyncio.wait([check], timeout=_POLL_SECONDS)
         finally:
             check.cancel()
         if need := check.result():
@@ -146,22 +154,22 @@ class Host:
         return []
 
     async def _tick(self) -> None:
-        self._board.require_in_place()
-        if failure := self._turns.failure or self._lead.jobs.failure:
+        self._board.require_file()
+        if failure := self._turns.failure or self._leader.jobs.failure:
             raise failure
         with self._calls.board_changed:
             self._calls.board_changed.notify_all()
         self._beat()
         self._reap()
-        if self._lead.leading:
-            self._lead.tick()
+        if self._leader.leading:
+            self._leader.tick()
         for turn_id in self._turns.names():
             if self._should_end(self._board.turn(turn_id)):
                 await self._runner.cancel(turn_id)
         if self._base_works and not self._lost_seat():
             for turn in self._staffing.claim():
                 self._turns.start(turn.id, partial(self._take_turn, turn))
-        if self._lead.leading:  # After staffing, or the first moment of a run would look like a stall.
+        if self._leader.leading:  # After staffing, or the first moment of a run would look like a stall.
             clock_alerts.raise_due(self._workspace)
 
     def _beat(self) -> None:
@@ -172,14 +180,14 @@ class Host:
 
     def _notice_sleep(self) -> None:
         gap, self._clock_gap = self._clock_gap, time.time() - time.monotonic()
-        if self._clock_gap - gap > _NAP:
+        if self._clock_gap - gap > _HARMLESS_SLEEP_SECONDS:
             turns.after_sleep(self._board)
             self._last_busy = time.time()
 
     def _reap(self) -> None:
         with self._board.transaction():
-            orphans = seats.inherit(self._board, self._owner) if self._runner.detached else []
-            seats.reap(self._workspace, self._owner)
+            orphans = seats.adopt_orphaned_turns(self._board, self._owner) if self._runner.detached else []
+            seats.release_dead(self._workspace, self._owner)
         for turn in orphans:
             self._turns.start(turn.id, partial(self._take_turn, turn, started=True))
 
@@ -197,8 +205,10 @@ class Host:
     async def _take_turn(self, turn: Turn, *, started: bool = False) -> None:
         try:
             if not started:
-                spec = await asyncio.to_thread(prompts.brief, self._workspace, turn, log=self._log)
-                await self._runner.start(replace(spec, interactive=bool(self._pinned and self._pinned.interactive)))
+                spec = await asyncio.to_thread(prompts.build_turn_spec, self._workspace, turn, log=self._log)
+                await self._runner.start(
+                    replace(spec, interactive=bool(self._fixed_seat and self._fixed_seat.interactive))
+                )
             if self._calls.closing or self._should_end(self._board.turn(turn.id)):
                 await self._runner.cancel(turn.id)
             result = await self._runner.wait(turn.id)
@@ -207,16 +217,16 @@ class Host:
         except Exception as error:  # One failing task never stops the others.
             logging.getLogger(__name__).exception("Turn %s failed", turn.id)
             result = TurnResult(Outcome.CRASHED, f"Liza itself failed: {error!r}")
-        if not sandbox.in_force(self._board.config):
-            self._lead.watch_branch()
+        if not sandbox.is_active(self._board.config):
+            self._leader.watch_branch()
         self._notice_sleep()  # A turn may end on waking, before the next tick.
         turns.end(self._workspace, turn.id, result)
         self._calls.forget(turn.id)
 
     def _lost_seat(self) -> bool:
-        if not self._pinned:
+        if not self._fixed_seat:
             return False
-        seat = self._board.seats().get(self._pinned.agent)
+        seat = self._board.seats().get(self._fixed_seat.agent)
         return seat is None or seat.owner != self._owner
 
     def _ending(self) -> Ending | None:
@@ -226,13 +236,13 @@ class Host:
             return None
         if board.config.mode is Mode.STOPPED and board.goal.status is not Progress.COMPLETED:
             return Ending(End.NEEDS_HUMAN, goal_status.needs(self._workspace))
-        if self._lead.jobs.names():
+        if self._leader.jobs.names():
             return None
         if board.goal.status is Progress.COMPLETED:
             return Ending(End.COMPLETE)
         needs = goal_status.needs(self._workspace)
         kinds = {need.kind for need in needs}
-        if self._pinned:
+        if self._fixed_seat:
             if "login" in kinds and not self._staffing.retry_at and self._cannot_log_in():
                 return Ending(End.NEEDS_HUMAN, needs)
             return Ending(End.IDLE) if self._lost_seat() or now - self._last_busy > self._waits()[1] else None
@@ -240,23 +250,21 @@ class Host:
         merging = checkpoints.running(board) and board.any_task([Stage.APPROVED]) and merge_queue.STUCK not in kinds
         if elsewhere or merging or "paused" in kinds or self._staffing.retry_at or sprints.can_advance(self._workspace):
             return None
-        if kinds - {"blocked", "by-hand", "held-settings", "no-worker"} or (
-            needs and sprints.is_quiet(self._workspace)
-        ):
+        if kinds - {"blocked", "by-hand", "held-settings", "no-worker"} or (needs and sprints.is_idle(self._workspace)):
             return Ending(End.NEEDS_HUMAN, needs)
         return None
 
     def _cannot_log_in(self) -> bool:
-        seat = self._pinned and self._board.seats().get(self._pinned.agent)
+        seat = self._fixed_seat and self._board.seats().get(self._fixed_seat.agent)
         down = self._board.outages(time.time())
         return bool(seat and all(name in down for name in (seat.provider, *self._board.config.fallback_clis)))
 
     def _waits(self) -> tuple[int, int]:
         """The longest we go without rereading the board, and how long an idle seat stays."""
         config = self._board.config
-        if not self._pinned:
+        if not self._fixed_seat:
             return config.coder_poll_interval, 0
-        role = self._workspace.pipeline.role(self._pinned.role)
+        role = self._workspace.pipeline.role(self._fixed_seat.role)
         poll, idle = {
             "doer": (config.coder_poll_interval, config.doer_max_wait),
             "reviewer": (config.reviewer_poll_interval, config.reviewer_max_wait),
@@ -269,17 +277,17 @@ class Host:
         start = time.time()
         due = min(start + self._waits()[0], self._last_beat + self._board.config.heartbeat_interval)
         if any(turn.owner for turn in self._board.live_turns()):
-            due = min(due, start + _LOOK_AROUND)
+            due = min(due, start + _POLL_SECONDS)
         due = min(due, self._staffing.retry_at or due)
         # A follower looks for a dead leader only while something needs one.
-        watchful = self._lead.leading or self._board.any_task([Stage.CHECKING, Stage.APPROVED])
+        watchful = self._leader.leading or self._board.any_task([Stage.CHECKING, Stage.APPROVED])
         while (left := due - time.time()) > 0:
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(left, _LOOK_AROUND) if watchful else left):
+                async with asyncio.timeout(min(left, _POLL_SECONDS) if watchful else left):
                     await self._wake.wait()
-            if self._lead.try_to_lead() or self._lead.edited() or self._wake.is_set():
+            if self._leader.try_to_lead() or self._leader.edited() or self._wake.is_set():
                 break
-        await asyncio.sleep(0 if self._lead.leading else _GATHER)
+        await asyncio.sleep(0 if self._leader.leading else _DEBOUNCE_SECONDS)
 
     async def _shut_down(self) -> None:
         self._calls.closing = True
@@ -288,6 +296,6 @@ class Host:
         for turn_id in self._turns.names():
             await self._runner.cancel(turn_id)
         await self._turns.join()
-        await self._lead.resign()
+        await self._leader.stop_leading()
         seats.leave(self._board, self._owner)
-        self._board.bells.ring()  # Another process may take the lead now.
+        self._board.notifier.notify()  # Another process may take the lead now.

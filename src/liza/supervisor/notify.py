@@ -20,7 +20,7 @@ _OWN_DOING = ("paused", "stopped", "by-hand")
 _MAX_MESSAGE = 4000
 
 
-def news(workspace: Workspace) -> list[Need]:
+def unsent_needs(workspace: Workspace) -> list[Need]:
     """What the human has not been told. Something that was settled and comes back is news again."""
     board = workspace.board
     if not board.config.notify_cmd:

@@ -53,7 +53,7 @@ class _Overflow:
         return f"{data[:limit].decode(errors='ignore')}\n[Cut here. Read all of it in $LIZA_FILES/{name}.md]"
 
 
-def brief(workspace: Workspace, turn: Turn, *, log: bool = True) -> TurnSpec:
+def build_turn_spec(workspace: Workspace, turn: Turn, *, log: bool = True) -> TurnSpec:
     board, pipeline = workspace.board, workspace.pipeline
     config, goal, role = board.config, board.goal, pipeline.role(turn.role)
     task = board.task(turn.task) if turn.task else None
@@ -65,7 +65,7 @@ def brief(workspace: Workspace, turn: Turn, *, log: bool = True) -> TurnSpec:
         "goal": goal,
         "pipeline": pipeline,
         "branch": config.integration_branch,
-        "commands": workspace.site.commands(config, goal.tip),
+        "commands": workspace.checkouts.commands(config, goal.tip),
         "quick_test": config.quick_test_cmd,
         "lessons": _lessons(workspace, goal.tip),
         **(_about_task(workspace, task) if task else _about_goal(workspace, turn)),
@@ -108,7 +108,7 @@ def _guidance(role: str) -> str:
 
 def _lessons(workspace: Workspace, tip: str) -> str:
     """From the integration branch, so that only reviewed lessons reach a prompt."""
-    return (_LESSONS in workspace.site.files(tip) and workspace.repo.read(tip, _LESSONS)) or ""
+    return (_LESSONS in workspace.checkouts.files(tip) and workspace.repo.read(tip, _LESSONS)) or ""
 
 
 def _about_task(workspace: Workspace, task: Task) -> dict[str, object]:
@@ -125,13 +125,13 @@ def _about_task(workspace: Workspace, task: Task) -> dict[str, object]:
         "siblings": [other for other in siblings if other.id != task.id][:_RELATED],
         "predecessors": [board.task(name) for name in list(dict.fromkeys(earlier))[:_RELATED]],
         "since_review": partial(_since_review, workspace, task),
-        "grounds": partial(_grounds, workspace, task),
-        "objections": review.unsettled(task.objections),
-        "refusal": evidence.describe(evidence.obstacles(task.evidence.findings)),
+        "grounds": partial(_rejection_reason, workspace, task),
+        "objections": review.open_objections(task.objections),
+        "refusal": evidence.describe(evidence.blocking(task.evidence.findings)),
     }
 
 
-def _grounds(workspace: Workspace, task: Task) -> str:
+def _rejection_reason(workspace: Workspace, task: Task) -> str:
     """What the last rejection said besides its objections."""
     last = next((event.details for event in workspace.board.history(task.id)[::-1] if event.name == "rejected"), {})
     raised = "; ".join(task.objections[number - 1].text for number in last.get("objections", ()))

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from liza.agents import launch, transcript
 from liza.agents.spec import Handle, Request, Response, TurnSpec
 from liza.checkouts.checkout import Checkout, Interrupted, SetupFailed
-from liza.checkouts.manager import Site
+from liza.checkouts.manager import CheckoutManager
 from liza.gates.examine import examine_in_thread
 from liza.gates.spec import CheckSpec
 from liza.git.private import Work
@@ -51,8 +51,8 @@ class Runner(Protocol):
 class LocalRunner:
     detached = False
 
-    def __init__(self, site: Site, handle: Handle, worker: str = "") -> None:
-        self._site, self._handle, self._worker = site, handle, worker
+    def __init__(self, checkouts: CheckoutManager, handle: Handle, worker: str = "") -> None:
+        self._checkouts, self._handle, self._worker = checkouts, handle, worker
         self._turns: dict[str, tuple[asyncio.Task[TurnResult], threading.Event]] = {}
 
     async def start(self, spec: TurnSpec) -> None:
@@ -72,7 +72,7 @@ class LocalRunner:
             self._turns[turn_id][1].set()
 
     async def check(self, spec: CheckSpec) -> Evidence:
-        return await examine_in_thread(self._site, spec)
+        return await examine_in_thread(self._checkouts, spec)
 
     async def _run(self, spec: TurnSpec, stop: threading.Event) -> TurnResult:
         with ExitStack() as borrowed:
@@ -87,7 +87,7 @@ class LocalRunner:
             def publish() -> Work:
                 work = checkout.private.work()
                 if work.commit not in (published[0], spec.tip):
-                    checkout.private.publish(self._site.work_ref(spec.task or ""))
+                    checkout.private.publish(self._checkouts.work_ref(spec.task or ""))
                     published[0] = work.commit
                 return work
 
@@ -99,7 +99,7 @@ class LocalRunner:
                         return Response(1, stderr=f"error: {refusal}\n")
                 return await self._handle(spec.id, uuid.uuid4().hex, request)
 
-            log = transcript.path(self._site.state, spec.id) if spec.log else None
+            log = transcript.path(self._checkouts.state, spec.id) if spec.log else None
             result = await launch.run(spec, checkout, answer, log)
             if result.session:
                 result = replace(result, session=replace(result.session, where=self._worker))
@@ -115,16 +115,16 @@ class LocalRunner:
             return result
 
     def _prepare(self, spec: TurnSpec, stop: threading.Event, borrowed: ExitStack) -> tuple[Checkout, TurnSpec]:
-        site, config = self._site, spec.config
+        checkouts, config = self._checkouts, spec.config
         if spec.commit:
-            setup = site.commands(config, spec.tip, spec.commit).setup
-            checkout = borrowed.enter_context(site.borrow("review", spec.commit, config, setup=setup, stop=stop))
-            checkout.private.show_branch(config.integration_branch, spec.tip)
+            setup = checkouts.commands(config, spec.tip, spec.commit).setup
+            checkout = borrowed.enter_context(checkouts.borrow("review", spec.commit, config, setup=setup, stop=stop))
+            checkout.private.set_branch(config.integration_branch, spec.tip)
         else:
             assert spec.task
-            checkout = site.worktree(spec.task, config, tip=spec.tip, catch_up=spec.catch_up, stop=stop)
+            checkout = checkouts.worktree(spec.task, config, tip=spec.tip, catch_up=spec.catch_up, stop=stop)
             try:
-                site.prepare_worktree(checkout, spec.tip)
+                checkouts.prepare_worktree(checkout, spec.tip)
             except SetupFailed as failure:
                 # The task's own change may be the cause, and then only its doer can put it right.
                 if checkout.private.work() == Work(spec.tip):

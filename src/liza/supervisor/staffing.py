@@ -15,7 +15,7 @@ from liza.operations.workspace import Workspace
 from liza.util.record import Record
 
 
-class Pinned(Record, frozen=True):
+class FixedSeat(Record, frozen=True):
     """The one seat of `liza agent`."""
 
     agent: str
@@ -25,9 +25,9 @@ class Pinned(Record, frozen=True):
 
 
 class Staffing:
-    def __init__(self, workspace: Workspace, owner: Owner, pinned: Pinned | None) -> None:
+    def __init__(self, workspace: Workspace, owner: Owner, fixed_seat: FixedSeat | None) -> None:
         self.retry_at: float | None = None  # When work that is held back by the clock becomes due.
-        self._workspace, self._owner, self._pinned = workspace, owner, pinned
+        self._workspace, self._owner, self._fixed_seat = workspace, owner, fixed_seat
         self._chains: tuple[int, dict[str, int]] = (0, {})
 
     def claim(self) -> list[Turn]:
@@ -41,7 +41,7 @@ class Staffing:
             now, config, live = time.time(), board.config, board.live_turns()
             outages = board.outages(now)
             down = down_everywhere(outages)
-            in_use = seats.taken(board)
+            in_use = seats.ids_in_use(board)
             room = self._room(live, in_use)
             running = [turn.role for turn in live if turn.owner]
             for role, task_id in self._waiting(live, +room):
@@ -50,12 +50,14 @@ class Staffing:
                 if over_budget(board.spent, config, now) or cap_at_risk(board.spent, config, running):
                     break
                 task = board.task(task_id) if task_id else None
-                route = routing.choose(pipeline, config, role, task, down, self._pinned.route if self._pinned else None)
+                route = routing.choose(
+                    pipeline, config, role, task, down, self._fixed_seat.route if self._fixed_seat else None
+                )
                 not_before = task.not_before if task else orchestration.failures(board).not_before
                 if route is None or not_before > now:
                     self._retry([not_before] if route else [outage.until for outage in outages.values()])
                 elif not self._left_to_another_provider(role, task, route):
-                    agent = self._pinned.agent if self._pinned else seats.free_id(role, in_use)
+                    agent = self._fixed_seat.agent if self._fixed_seat else seats.free_id(role, in_use)
                     causes = [] if task else list(orchestration.causes(self._workspace))
                     begun.append(turns.begin(self._workspace, agent, task_id, route, self._owner, causes))
                     in_use.add(agent)
@@ -65,10 +67,14 @@ class Staffing:
 
     def _room(self, live: list[Turn], in_use: set[str]) -> Counter[str]:
         pipeline, config = self._workspace.pipeline, self._workspace.board.config
-        if pinned := self._pinned:
-            peers = [turn.agent for turn in live if turn.role == pinned.role and turn.owner]
+        if fixed_seat := self._fixed_seat:
+            peers = [turn.agent for turn in live if turn.role == fixed_seat.role and turn.owner]
             return Counter(
-                {pinned.role: int(pinned.agent not in peers and len(peers) < pipeline.seats(pinned.role, config))}
+                {
+                    fixed_seat.role: int(
+                        fixed_seat.agent not in peers and len(peers) < pipeline.seats(fixed_seat.role, config)
+                    )
+                }
             )
         occupied = Counter(
             agent.rpartition("-")[0] for agent in in_use - {turn.agent for turn in live if not turn.owner}
@@ -81,7 +87,7 @@ class Staffing:
         if room[pipeline.orchestrator] and orchestration.causes(self._workspace):
             yield pipeline.orchestrator, None
         if self._chains[0] != (version := board.graph_version()):
-            self._chains = version, graph.chain_lengths(board.edges())
+            self._chains = version, graph.longest_chains(board.edges())
         chains = self._chains[1]
         occupied = {turn.task for turn in live if turn.type == "doer"}  # Its process may still be in the worktree.
         pairs = pipeline.role_pairs.items()
@@ -96,7 +102,7 @@ class Staffing:
                 yield pipeline.role_pairs[name].doer, task_id
 
     def _left_to_another_provider(self, role: str, task: Task | None, route: Route) -> bool:
-        if not (task and task.stage in FOR_REVIEWER and route.cli == task.doer_provider and self._pinned):
+        if not (task and task.stage in FOR_REVIEWER and route.cli == task.doer_provider and self._fixed_seat):
             return False
         board = self._workspace.board
         down = board.outages(time.time())

@@ -217,7 +217,7 @@ class Dashboard(App[Refusal]):
         async def spawn(role: str, cli: str = "") -> None:
             pipeline.role(role)
             if chosen := cli or routing.first_choice(pipeline, self.seen.config, role).cli:
-                catalog.installed(catalog.anchored(chosen, self.workspace.root))
+                catalog.installed(catalog.with_absolute_path(chosen, self.workspace.root))
             self._attempt(control.background(self.workspace, "agent", role, *[f"--cli={cli}"] * bool(cli)))
             self._say(f"Starting one {role}.")
 

@@ -134,7 +134,7 @@ def _overview(workspace: Workspace, task: Task) -> Paragraphs:
 def _history(workspace: Workspace, task_id: str) -> Paragraphs:
     for event in workspace.board.history(task_id):
         yield f"{times.local(event.time)}  {event.name.replace('_', ' ')} ({event.agent})", ""
-        if gist := shapes.gist(event):
+        if gist := shapes.summary_line(event):
             yield f"    {gist}", QUIET
 
 
@@ -145,7 +145,7 @@ def _findings(task: Task) -> Paragraphs:
         yield from _remarks({"The doer explains": finding.explanation, "Accepted by": ", ".join(finding.accepted_by)})
     for objection in task.objections:
         ruling = objection.ruling
-        yield f"Objection {objection.number} from {objection.reviewer} ({objection.standing})", "bold"
+        yield f"Objection {objection.number} from {objection.reviewer} ({objection.status})", "bold"
         yield objection.text, ""
         yield from _remarks(
             {

@@ -53,7 +53,7 @@ def header(seen: Snapshot, width: int) -> Text:
     share = f" ({sum(task.stage in DELIVERED for task in sprint):,}/{len(sprint):,})" if seen.sprint.number > 1 else ""
     auto = "auto-resume · " * seen.config.auto_resume
     state = Text.assemble((f"{auto}{seen.sprint.id}{share} ", QUIET), _state(seen))
-    spending = narration.spending(seen.spent, seen.now)
+    spending = narration.describe_spending(seen.spent, seen.now)
     if progress.cell_len + len(" · ".join(spending)) >= width and len(spending) > 2:
         del spending[2 if seen.spent.usage.cost_usd else 3]  # Tokens or dollars, whichever says more.
     return Text("\n").join(

@@ -85,7 +85,7 @@ class Watcher:
     def _check_on_the_run(self) -> None:
         """With no supervisor, nobody else would notice a stall."""
         workspace = self._workspace
-        workspace.board.require_in_place()
+        workspace.board.require_file()
         before = workspace.board.latest("alert")
         clock_alerts.raise_due(workspace)
         if workspace.board.latest("alert") != before:

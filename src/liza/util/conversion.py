@@ -21,13 +21,13 @@ _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no"
 _type_info: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
-class Misfit(Exception):
+class InvalidValue(Exception):
     def __init__(self, place: Place, problem: str) -> None:
         self.place, self.problem = place, problem
 
 
-def fitted(tree: Any, shape: type[T]) -> T:
-    return _converted(_Tidier().tidy(tree, _type_info(shape), ()), shape, ())
+def to_type(tree: Any, shape: type[T]) -> T:
+    return _converted(_Normalizer().tidy(tree, _type_info(shape), ()), shape, ())
 
 
 def same_word(one: object, other: object) -> bool:
@@ -44,22 +44,22 @@ def _converted(value: Any, shape: type[T], place: Place) -> T:
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `$")
         steps = (name or int(index) for name, index in re.findall(r"\.([^.\[`]+)|\[(\d+)\]", path))
-        raise Misfit((*place, *steps), f"{problem}.") from None
+        raise InvalidValue((*place, *steps), f"{problem}.") from None
 
 
-class _Tidier:
+class _Normalizer:
     def __init__(self) -> None:
         self._values = 0
 
     def tidy(self, value: Any, shape: inspect.Type, place: Place) -> Any:
         self._values += 1
         if self._values > MAX_VALUES:
-            raise Misfit(place, f"the document has more than {MAX_VALUES:,} values.")
+            raise InvalidValue(place, f"the document has more than {MAX_VALUES:,} values.")
         match shape:
             case inspect.Metadata(type=inner, extra=extra):
                 if extra == SECONDS and isinstance(value, str):
                     if (seconds := times.parse_span(value)) is None:
-                        raise Misfit(place, f"'{value:.60}' is not a length of time, such as 90, 30m or 2h.")
+                        raise InvalidValue(place, f"'{value:.60}' is not a length of time, such as 90, 30m or 2h.")
                     value = seconds
                 return self.tidy(value, inner, place)
             case inspect.UnionType(types=(first, *_)) if value is not None:
@@ -81,16 +81,16 @@ class _Tidier:
         if not isinstance(value, dict):
             needed = ", ".join(field.encode_name for field in fields if field.required)
             found = "a list" if isinstance(value, list) else "nothing" if value is None else f"'{value!s:.60}'"
-            raise Misfit(place, f"this must be an object{needed and f' with {needed}'}, not {found}.")
+            raise InvalidValue(place, f"this must be an object{needed and f' with {needed}'}, not {found}.")
         known = {field.encode_name: field for field in fields}
         tidy: dict[str, Any] = {}
         for key, item in value.items():
             name = key if key in known else _among(key, known)
             if name is None:
                 hint = suggestion(str(key), known) or f" The keys are: {', '.join(known)}."
-                raise Misfit((*place, str(key)), f"there is no such key.{hint}")
+                raise InvalidValue((*place, str(key)), f"there is no such key.{hint}")
             if name in tidy:
-                raise Misfit((*place, key), f"{name} is given twice.")
+                raise InvalidValue((*place, key), f"{name} is given twice.")
             if item is not None or known[name].required:
                 tidy[name] = self.tidy(item, known[name].type, (*place, key))
         return tidy
@@ -114,10 +114,10 @@ def _scalar(value: Any, shape: inspect.Type, place: Place) -> Any:
             words = [*map(str, shape.values if isinstance(shape, inspect.LiteralType) else shape.cls)]
             if word := _among("off" if value is False else value, words):
                 return word
-            raise Misfit(place, f"this must be one of: {', '.join(words)}.{suggestion(str(value), words)}")
+            raise InvalidValue(place, f"this must be one of: {', '.join(words)}.{suggestion(str(value), words)}")
         case inspect.BoolType(), str():
             if (truth := _TRUTH.get(value.strip().lower())) is None:
-                raise Misfit(place, f"this must be true or false, not '{value:.60}'.")
+                raise InvalidValue(place, f"this must be true or false, not '{value:.60}'.")
             return truth
         case inspect.StrType(), str():
             return value.replace("\0", "")  # It cannot be passed to git or a shell.
@@ -133,9 +133,9 @@ def _number(value: str | float, shape: inspect.IntType | inspect.FloatType, plac
     try:
         number: float = msgspec.convert(value, int if whole else float, strict=False)
     except msgspec.ValidationError:
-        raise Misfit(place, f"'{value!s:.60}' is not a {'whole ' * whole}number.") from None
+        raise InvalidValue(place, f"'{value!s:.60}' is not a {'whole ' * whole}number.") from None
     if shape.ge is not None and shape.le is not None and not shape.ge <= number <= shape.le:
-        raise Misfit(place, f"{number} is out of range: it must be from {shape.ge} to {shape.le}.")
+        raise InvalidValue(place, f"{number} is out of range: it must be from {shape.ge} to {shape.le}.")
     if abs(number) >= 1 << 53:
-        raise Misfit(place, f"{number} is too large.")
+        raise InvalidValue(place, f"{number} is too large.")
     return number

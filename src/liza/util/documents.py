@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from liza.util.conversion import SECONDS, Misfit, Place, fitted, same_word
+from liza.util.conversion import SECONDS, InvalidValue, Place, same_word, to_type
 from liza.util.refusal import Refusal
 
-__all__ = ["MAX_BYTES", "SECONDS", "Misfit", "Place", "convert", "load", "located", "read"]
+__all__ = ["MAX_BYTES", "SECONDS", "InvalidValue", "Place", "convert", "error_with_line", "load", "read"]
 
 T = TypeVar("T")
 
@@ -24,14 +24,14 @@ def read(data: bytes, shape: type[T], source: str) -> T:
     source = "standard input" if source == "-" else source
     tree = load(data, source)
     try:
-        return fitted(tree, shape)
-    except Misfit as misfit:
+        return to_type(tree, shape)
+    except InvalidValue as invalid:
         if type(tree) in (dict, list) and len(data) <= MAX_YAML_BYTES:  # JSON is YAML, and that parser counts lines.
             try:
                 tree = _load_yaml(_unwrapped(text(data, source)), source)
             except Refusal:
                 tree = None
-        raise located(tree, misfit, source) from None
+        raise error_with_line(tree, invalid, source) from None
 
 
 def text(data: bytes, source: str) -> str:
@@ -89,17 +89,17 @@ def _load_yaml(content: str, source: str) -> Any:
 
 def convert(tree: Any, shape: type[T], source: str) -> T:
     try:
-        return fitted(tree, shape)
-    except Misfit as misfit:
-        raise located(tree, misfit, source) from None
+        return to_type(tree, shape)
+    except InvalidValue as invalid:
+        raise error_with_line(tree, invalid, source) from None
 
 
-def located(tree: Any, misfit: Misfit, source: str) -> Refusal:
-    field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in misfit.place).lstrip(".")[:200]
-    line = _line(tree, misfit.place)
+def error_with_line(tree: Any, invalid: InvalidValue, source: str) -> Refusal:
+    field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in invalid.place).lstrip(".")[:200]
+    line = _line(tree, invalid.place)
     where = ", ".join(filter(None, [source, f"line {line}" if line else "", field and f"`{field}`"]))
     return Refusal(
-        f"{where}: {misfit.problem}",
+        f"{where}: {invalid.problem}",
         remedy="correct that and try again; nothing was changed.",
         details={"field": field, "line": line},
     )

@@ -22,11 +22,11 @@ def sections(board: Board, limit: int = 0) -> shapes.Shape:
 
 
 def anomaly_shape(found: Anomaly) -> shapes.Shape:
-    return {key: value for key, value in shapes.whole(found).items() if key != "seq"}
+    return {key: value for key, value in shapes.with_all_fields(found).items() if key != "seq"}
 
 
 def discovery_shape(found: Discovery) -> shapes.Shape:
-    return shapes.whole(found) | {"created": stamp(found.created)}
+    return shapes.with_all_fields(found) | {"created": stamp(found.created)}
 
 
 def _trip_shape(board: Board, trip: Event) -> shapes.Shape:

@@ -34,7 +34,7 @@ def digest(data: bytes) -> str:
     return f"{zlib.crc32(data):08x}-{len(data)}"
 
 
-def marks(task: Mapping[str, Any]) -> list[int]:
+def field_hashes(task: Mapping[str, Any]) -> list[int]:
     return [zlib.crc32(msgspec.json.encode(task.get(key) or None)) for key in EDITABLE]
 
 
@@ -54,7 +54,7 @@ def snapshot(board: Board, revision: str) -> Snapshot | None:
     return found
 
 
-def keep(board: Board, revision: int, shown: Snapshot) -> None:
+def save_snapshot(board: Board, revision: int, shown: Snapshot) -> None:
     files.replace(_folder(board) / str(revision), msgspec.json.encode(shown).decode())
     if revision % 50 == 0:
         for old in sorted(int(path.name) for path in _folder(board).glob("[0-9]*"))[:-_KEPT]:
@@ -65,5 +65,5 @@ def last(board: Board) -> Rendered:
     return _read(_folder(board) / "last", Rendered) or Rendered()
 
 
-def note(board: Board, rendered: Rendered) -> None:
+def save_last(board: Board, rendered: Rendered) -> None:
     files.replace(_folder(board) / "last", msgspec.json.encode(rendered).decode())

@@ -16,13 +16,13 @@ from liza.util.times import stamp
 Shape = dict[str, Any]
 
 
-def plain(value: object) -> Any:
+def to_builtins(value: object) -> Any:
     return msgspec.json.decode(msgspec.json.encode(value))
 
 
-def whole(record: msgspec.Struct) -> Shape:
+def with_all_fields(record: msgspec.Struct) -> Shape:
     """A record with every field, defaults included, and its time as text."""
-    shape: Shape = plain(msgspec.structs.asdict(record))
+    shape: Shape = to_builtins(dict(zip(record.__struct_encode_fields__, msgspec.structs.astuple(record), strict=True)))
     return shape | ({"timestamp": stamp(shape["timestamp"])} if "timestamp" in shape else {})
 
 
@@ -30,13 +30,13 @@ def without_blanks(shape: Mapping[str, Any]) -> Shape:
     return {key: value for key, value in shape.items() if value not in (None, "", [], {})}
 
 
-def when(moment: float | None) -> str | None:
+def optional_timestamp(moment: float | None) -> str | None:
     return None if moment is None else stamp(moment)
 
 
 def task(board: Board, pipeline: Pipeline, task: Task, *, history: bool = True) -> Shape:
     pair = pipeline.role_pairs[task.role_pair]
-    lease = when(board.turn(task.turn).lease_expires) if task.turn else None
+    lease = optional_timestamp(board.turn(task.turn).lease_expires) if task.turn else None
     shape = {
         "id": task.id,
         "type": pair.task_type or ("coding" if pair.writes_code else "planning"),
@@ -51,7 +51,7 @@ def task(board: Board, pipeline: Pipeline, task: Task, *, history: bool = True) 
         "iteration": task.iteration,
         "review_commit": task.review_commit,
         "approved_by": task.approvals[-1].agent if task.approvals else None,
-        "approvals": [whole(approval) for approval in task.approvals],
+        "approvals": [with_all_fields(approval) for approval in task.approvals],
         "merge_commit": task.merge_commit,
         "lease_expires": None if task.reviewing_by else lease,
         "review_lease_expires": lease if task.reviewing_by else None,
@@ -65,23 +65,25 @@ def task(board: Board, pipeline: Pipeline, task: Task, *, history: bool = True) 
         "complexity": task.complexity,
         "depends_on": list(task.depends_on),
         "parent_tasks": list(task.parent_tasks),
-        "output": plain(task.output),
+        "output": to_builtins(task.output),
         "transitions_executed": dict.fromkeys(task.transitions_executed, True),
         "supersedes": list(task.supersedes),
         "superseded_by": list(task.superseded_by),
         "rescope_reason": task.rescope_reason,
         "review_cycles_current": task.review_cycles_current,
         "review_cycles_total": task.review_cycles_total,
-        "rejection_reason": "\n".join(f"{item.number}. {item.text}" for item in review.unsettled(task.objections)),
-        "objections": [whole(objection) for objection in task.objections],
-        "findings": [whole(finding) for finding in task.evidence.findings],
-        "checks": [whole(check) for check in task.evidence.checks],
+        "rejection_reason": "\n".join(
+            f"{item.number}. {item.text}" for item in review.open_objections(task.objections)
+        ),
+        "objections": [with_all_fields(objection) for objection in task.objections],
+        "findings": [with_all_fields(finding) for finding in task.evidence.findings],
+        "checks": [with_all_fields(check) for check in task.evidence.checks],
         "blocked_reason": task.blocked_reason,
         "blocked_questions": list(task.blocked_questions),
         "integration_fix": bool(task.integration_failure),
         "integration_failure": task.integration_failure,
         "handoff_pending": task.handoff_pending,
-        "handoff_events": [without_blanks(whole(handoff)) for handoff in task.handoff_events],
+        "handoff_events": [without_blanks(with_all_fields(handoff)) for handoff in task.handoff_events],
         "sprint": task.sprint,
         "created": stamp(task.created),
     }
@@ -95,10 +97,10 @@ def history_entry(event: Event) -> Shape:
 def log_entry(event: Event) -> Shape:
     task = {"task": event.task} if event.task else {}
     head = {"timestamp": stamp(event.time), "agent": event.agent, "action": event.name}
-    return head | task | {"detail": gist(event), "seq": event.seq}
+    return head | task | {"detail": summary_line(event), "seq": event.seq}
 
 
-def gist(event: Event) -> str:
+def summary_line(event: Event) -> str:
     """One line on an event."""
     keys = ("message", "reason", "intent", "summary", "description", "note")
     text = next((str(event.details[key]) for key in keys if key in event.details), None)
@@ -125,9 +127,9 @@ def sprint(board: Board) -> Shape:
         "id": sprint.id,
         "number": sprint.number,
         "goal_ref": board.goal.id,
-        "timeline": {name: when(moment) for name, moment in moments.items()},
+        "timeline": {name: optional_timestamp(moment) for name, moment in moments.items()},
         "status": sprint.status.value,
-        "checkpoint_trigger": plain(sprint.trigger),
+        "checkpoint_trigger": to_builtins(sprint.trigger),
         "metrics": metrics(board),
     }
 

@@ -38,7 +38,9 @@ def refresh(board: Board, pipeline: Pipeline, take_in: TakeIn) -> None:
                 top, config = head(board, len(tasks)), board.config
             listed = "".join(entry.text for entry in tasks.values())
             text = f"{_HEADER}{yaml_text.dump(top)}tasks:{'' if listed else ' []'}\n{listed}"
-            revisions.keep(board, top["revision"], Snapshot(config, {name: task.marks for name, task in tasks.items()}))
+            revisions.save_snapshot(
+                board, top["revision"], Snapshot(config, {name: task.marks for name, task in tasks.items()})
+            )
             if _edit(board, rendered) is None:  # Otherwise it was saved while we rendered.
                 break
         files.replace(folder / "state.yaml", text)
@@ -46,7 +48,7 @@ def refresh(board: Board, pipeline: Pipeline, take_in: TakeIn) -> None:
         _extend_alerts(board, folder / "alerts.log")
         _archive_sprints(board, pipeline, folder / "archive")
         busy = any("turn" in agent for agent in agents.values())
-        revisions.note(board, Rendered(revisions.digest(text.encode()), shows, next_turn, busy))
+        revisions.save_last(board, Rendered(revisions.digest(text.encode()), shows, next_turn, busy))
 
 
 def read_edit(board: Board, take_in: TakeIn) -> None:
@@ -70,7 +72,7 @@ def _read_edit(board: Board, take_in: TakeIn) -> Rendered:
         time.sleep(0.03)  # An editor may be in the middle of saving.
     if data is not None:
         take_in(data, rendered)
-        revisions.note(board, rendered := replace(rendered, digest=revisions.digest(data), shows=""))
+        revisions.save_last(board, rendered := replace(rendered, digest=revisions.digest(data), shows=""))
     return rendered if (board.path.parent / "state.yaml").exists() else replace(rendered, shows="")
 
 
@@ -80,7 +82,7 @@ def head(board: Board, shown: int) -> shapes.Shape:
         "version": 1,
         "revision": board.last_event(),
         "goal": shapes.goal(board),
-        "config": shapes.plain(board.config),
+        "config": shapes.to_builtins(board.config),
         "sprint": sprint,
         "agents": shapes.agents(board),
         **health_shapes.sections(board, limit=SHOWN_TASKS),
@@ -119,7 +121,11 @@ def _archive_sprints(board: Board, pipeline: Pipeline, folder: Path) -> None:
         if not (path := folder / f"{sprint.id}.yaml").exists():
             tasks = [task for task in board.tasks(TERMINAL) if task.sprint == sprint.number]
             content = {
-                "sprint": {"id": sprint.id, "started": stamp(sprint.started), "ended": shapes.when(sprint.ended)},
+                "sprint": {
+                    "id": sprint.id,
+                    "started": stamp(sprint.started),
+                    "ended": shapes.optional_timestamp(sprint.ended),
+                },
                 "tasks": [shapes.without_blanks(shapes.task(board, pipeline, task)) for task in tasks],
             }
             files.replace(path, yaml_text.dump(content))

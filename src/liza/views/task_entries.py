@@ -34,7 +34,7 @@ def current(board: Board, pipeline: Pipeline, limit: int) -> dict[str, Entry]:
         key = zlib.crc32(data + f"{last_event} {leases.get(task_id)}".encode(), wording)
         if (entry := known.get(task_id)) is None or entry.key != key:
             shape = shapes.without_blanks(shapes.task(board, pipeline, board.task(task_id)))
-            entry = Entry(key, yaml_text.dump([shape], indent="  "), revisions.marks(shape))
+            entry = Entry(key, yaml_text.dump([shape], indent="  "), revisions.field_hashes(shape))
         entries[task_id] = entry
     if entries != known:
         files.replace(path, msgspec.json.encode(entries).decode())

@@ -17,8 +17,8 @@ _STOPS = {"end_turn": Outcome.FINISHED, "max_tokens": Outcome.CONTEXT_FULL}
 
 class Acp(Program):
     reports_end = Provider.reports_end
-    patience = Provider.patience
-    linger = Provider.linger
+    shell_timeout = Provider.shell_timeout
+    idle_after_settling = Provider.idle_after_settling
 
     def require_installed(self) -> None:
         super().require_installed()

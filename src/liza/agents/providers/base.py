@@ -99,8 +99,8 @@ class Provider:
     reports_tokens = True
     reports_cost = False
     reports_end = True  # Without an `Ended` event, its turn crashed whatever the exit code.
-    patience: float | None = 110  # How long its shell tool waits for one command, less a margin.
-    linger: float = 60  # Silence allowed after the turn has settled.
+    shell_timeout: float | None = 110  # How long its shell tool waits for one command, less a margin.
+    idle_after_settling: float = 60  # Silence allowed after the turn has settled.
 
     def invocation(self, launch: Launch) -> Invocation:
         raise NotImplementedError
@@ -115,10 +115,10 @@ class Provider:
     def model_arguments(self, launch: Launch) -> list[str]:
         if launch.model and not self.model_option:
             raise Refusal(f"{self.name} cannot be given a model.", remedy="choose it in that CLI's own settings.")
-        return filled(self.model_option, launch) if launch.model else []
+        return fill_placeholders(self.model_option, launch) if launch.model else []
 
     def at_terminal(self, launch: Launch) -> Invocation:
-        return Invocation([*filled(self.interactive, launch), *self.model_arguments(launch)], "")
+        return Invocation([*fill_placeholders(self.interactive, launch), *self.model_arguments(launch)], "")
 
     def require_installed(self) -> None:
         if not shutil.which(self.executable):
@@ -137,7 +137,7 @@ class Provider:
         return []
 
 
-def filled(words: Iterable[str], launch: Launch) -> list[str]:
+def fill_placeholders(words: Iterable[str], launch: Launch) -> list[str]:
     """A command with its placeholders filled in. The prompt goes by file, since an argument is limited to 128 KiB."""
     path = launch.file("prompt.md", launch.briefing)
     values = {

@@ -16,7 +16,7 @@ from liza.agents.providers.opencode import OpenCode
 from liza.agents.providers.program import Program
 from liza.agents.providers.qwen import Qwen
 from liza.util import documents
-from liza.util.documents import Misfit
+from liza.util.documents import InvalidValue
 from liza.util.refusal import Refusal, unknown
 
 _ADAPTERS: dict[str, Provider] = {each.name: each for each in (Claude(), Codex(), OpenCode(), Qwen(), Gemini())}
@@ -38,7 +38,7 @@ def _described(path: Path, verified: str) -> dict[str, Provider]:
     for name in entries:
         if name in _ADAPTERS or not name.replace("-", "_").replace(".", "_").isidentifier():
             problem = f"choose a name of letters, digits and dashes, other than {', '.join(_ADAPTERS)}."
-            raise documents.located(tree, Misfit((name,), problem), str(path))
+            raise documents.error_with_line(tree, InvalidValue((name,), problem), str(path))
     return {name: Described(name, entry, _ADAPTERS.get(entry.output), verified) for name, entry in entries.items()}
 
 
@@ -74,7 +74,7 @@ def first_installed() -> str:
     )
 
 
-def anchored(name: str, folder: Path) -> str:
+def with_absolute_path(name: str, folder: Path) -> str:
     """Make a program's relative path absolute, since turns run in other folders."""
     found = provider(name)
     if isinstance(found, Program) and "/" in found.executable and not found.executable.startswith("/"):

@@ -22,7 +22,7 @@ class Codex(Provider):
     key_variables = ("CODEX_API_KEY",)
     key_wins = True
     interactive = ("codex", "{prompt}")
-    patience = 8
+    shell_timeout = 8
 
     def invocation(self, launch: Launch) -> Invocation:
         argv = [self.executable, "exec", "--json", "-c", "approval_policy=never", *self._options(launch)]
@@ -35,7 +35,7 @@ class Codex(Provider):
     def at_terminal(self, launch: Launch) -> Invocation:
         # Otherwise it asks, and in the sandbox cannot save the answer.
         trust = f'projects={{{json.dumps(str(launch.cwd), ensure_ascii=False)}={{trust_level="trusted"}}}}'
-        return Invocation([*base.filled(self.interactive, launch), "-c", trust, *self._options(launch)], "")
+        return Invocation([*base.fill_placeholders(self.interactive, launch), "-c", trust, *self._options(launch)], "")
 
     def _options(self, launch: Launch) -> list[str]:
         argv = ["-c", "allow_login_shell=false"]  # A login shell would replace PATH, and with it `liza`.

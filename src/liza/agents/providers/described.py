@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from liza.agents.providers.base import Event, Invocation, Launch, Provider, Said, filled
+from liza.agents.providers.base import Event, Invocation, Launch, Provider, Said, fill_placeholders
 from liza.util.record import Record
 
 Words = tuple[Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")], ...]
@@ -43,7 +43,9 @@ class Described(Provider):
     def invocation(self, launch: Launch) -> Invocation:
         words = [self.executable, *self._entry.command[1:], *(self._entry.resume if launch.session else ())]
         by_file = any("{prompt}" in word or "{prompt_file}" in word for word in words)
-        return Invocation([*filled(words, launch), *self.model_arguments(launch)], "" if by_file else launch.briefing)
+        return Invocation(
+            [*fill_placeholders(words, launch), *self.model_arguments(launch)], "" if by_file else launch.briefing
+        )
 
     def parse(self, line: str) -> Iterable[Event]:
         return self._reader.parse(line) if self._reader else [Said(line)]

@@ -10,8 +10,8 @@ from liza.util.refusal import Refusal
 
 class Program(Provider):
     reports_end = reports_tokens = False
-    patience: float | None = None
-    linger: float = 10
+    shell_timeout: float | None = None
+    idle_after_settling: float = 10
 
     def __init__(self, name: str, known: Iterable[Provider] = ()) -> None:
         """A program that is one of the `known` CLIs has that one's login and folders."""

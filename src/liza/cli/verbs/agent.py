@@ -12,7 +12,7 @@ from liza.model import routing
 from liza.model.config import Route
 from liza.operations.agent import seats
 from liza.supervisor import main_loop
-from liza.supervisor.staffing import Pinned
+from liza.supervisor.staffing import FixedSeat
 from liza.util.refusal import Refusal
 
 
@@ -34,19 +34,19 @@ def command(
     configured = routing.first_choice(workspace.pipeline, config, role).cli
     usual = routing.first_choice(workspace.pipeline, goal_options.configured(call, config, {}), role).cli
     if cli:
-        cli = catalog.anchored(cli, call.cwd)
+        cli = catalog.with_absolute_path(cli, call.cwd)
     elif not configured or usual != configured:  # Otherwise the seat follows the board's settings as they change.
         cli = usual or catalog.first_installed()
     provider = catalog.installed(cli or configured or "").name
     if interactive:
         _require_screens(call, [provider, *config.fallback_clis])
-    confined = sandbox.in_force(config)
+    confined = sandbox.is_active(config)
     agent = seats.register(workspace, role, agent_id, provider, seats.this_process())
     stream = progress.stream_for(call.json)
     print(f"{agent} is ready, on {provider}, with the sandbox {'on' if confined else 'off'}.", file=stream, flush=True)
     with nullcontext() if interactive else progress.shown(workspace, stream):
         ending = main_loop.supervise(
-            workspace, pinned=Pinned(agent, role, Route(cli, model), interactive), log=not no_log
+            workspace, fixed_seat=FixedSeat(agent, role, Route(cli, model), interactive), log=not no_log
         )
     why = {
         main_loop.End.COMPLETE: "the goal is complete",
@@ -55,7 +55,7 @@ def command(
         main_loop.End.NEEDS_HUMAN: "you are needed",
     }[ending.end]
     failed = any(need.kind in ("base", "login") for need in ending.needs)
-    text = "\n".join([f"{agent} has left: {why}.", *map(end_summary.worded, ending.needs)])
+    text = "\n".join([f"{agent} has left: {why}.", *map(end_summary.describe_need, ending.needs)])
     return Reply({"agent_id": agent, "outcome": ending.end.name.lower(), "needs": ending.needs}, text, int(failed))
 
 

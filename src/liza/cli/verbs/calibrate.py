@@ -33,9 +33,9 @@ def command(call: Call, cli: str, model: str | None, yes: bool) -> Reply:
     from liza.evaluation import calibration, cases
 
     git.require_git()
-    route = Route(catalog.installed(catalog.anchored(cli, call.cwd)).name, model)
+    route = Route(catalog.installed(catalog.with_absolute_path(cli, call.cwd)).name, model)
     chosen, config = cases.bundled(), calibration.settings()
-    hidden = sandbox.in_force(config)
+    hidden = sandbox.is_active(config)
     click.echo(f"{cli} will review {len(chosen)} changes, and each review is billed as a turn.", err=True)
     if call.interactive and not yes and not click.confirm("Start?", default=True):
         return Reply({"outcome": "declined"}, "Nothing was started.", 1)

@@ -12,7 +12,7 @@ from liza.operations.workspace import has_goal
 @click.option("--yes", "-y", is_flag=True, help="Do not ask about an unfinished goal.")
 def command(call: Call, yes: bool) -> Reply:
     """Take the goal's board and worktrees out of the project. Branches stay, and unmerged work is saved first."""
-    unfinished = has_goal(call.root) and cleanup.goal_at_rest(call.root)[0].status is not Progress.COMPLETED
+    unfinished = has_goal(call.root) and cleanup.require_idle_goal(call.root)[0].status is not Progress.COMPLETED
     if unfinished and call.interactive and not (yes or click.confirm("The goal is not complete. Give it up?")):
         return Reply({"archive": None, "salvaged": []}, "Nothing was removed.", 1)
     archive, saved = cleanup.clear(Repo(call.root))

@@ -32,7 +32,7 @@ def set_(call: Call, key: str, value: str) -> Reply:
     """Change one setting; `null` restores its default."""
     workspace, (top, *inner) = call.workspace, config.steps_of(key)
     if key.endswith("cli") and value.startswith(("exec:", "acp:")):
-        value = catalog.anchored(value, call.cwd)
+        value = catalog.with_absolute_path(value, call.cwd)
     with workspace.board.transaction():
         changed = config.updated(workspace.board.config, key, value)
         if changed != workspace.board.config:

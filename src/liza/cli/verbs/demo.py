@@ -30,7 +30,7 @@ _SCRIPTED = (
 def command(call: Call, folder: Path | None, cli: str | None) -> Reply:
     """Take a small example through all four phases, in a new folder."""
     git.require_git()
-    agents = catalog.anchored(
+    agents = catalog.with_absolute_path(
         cli or f"exec:{shlex.join([sys.executable, '-IS', str(assets.path('demo', 'agent.py'))])}", call.cwd
     )
     catalog.installed(agents)
@@ -41,7 +41,7 @@ def command(call: Call, folder: Path | None, cli: str | None) -> Reply:
     )
     workspace = call.workspace = goals.begin(repo, proposal)
     start = start_summary.describe(
-        workspace.site, proposal.goal, workspace.pipeline, config, f"a new project in {repo.root}"
+        workspace.checkouts, proposal.goal, workspace.pipeline, config, f"a new project in {repo.root}"
     )
     print(*([] if cli else [_SCRIPTED]), f"{start}\n", sep="\n", file=progress.stream_for(call.json), flush=True)
     ran = running.until_done(call, workspace)

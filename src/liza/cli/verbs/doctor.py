@@ -12,7 +12,7 @@ def command(call: Call) -> Reply:
         root = call.root
     except Refusal:
         root = None
-    checks = list(doctor.examine(root))
+    checks = list(doctor.run_checks(root))
     rows = []
     for check in checks:
         state = check.state.upper() if check.state == doctor.FAIL else check.state

@@ -70,7 +70,7 @@ def _begin(call: Call, goal: str, options: dict[str, Any]) -> Reply:
         f"The board is in .liza/. Work lands on {proposal.config.integration_branch}.",
         f"It starts from {proposal.goal.tip:.8}, {proposal.base_note}.",
     ]
-    if setup := call.workspace.site.commands(proposal.config, proposal.goal.tip).setup:
+    if setup := call.workspace.checkouts.commands(proposal.config, proposal.goal.tip).setup:
         lines.append(f"Each checkout is prepared with: {setup}")
     elif guess := suggestion.as_setting(call.root):
         lines.append(f"Its packages are in subfolders. To install them in each checkout:\n  {guess}")

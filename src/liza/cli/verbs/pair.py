@@ -41,7 +41,7 @@ def create(call: Call, file: str, goal: str, **options: Any) -> Reply:
     blackboard = rounds.create(path, increment)
     news = f"Created {file} on {increment.base_sha:.8}, with the worktree .worktrees/{increment.name}."
     try:
-        blackboard.site.prepare_worktree(worktree.checkout(blackboard, increment), increment.base_sha)
+        blackboard.checkouts.prepare_worktree(worktree.checkout(blackboard, increment), increment.base_sha)
     except SetupFailed as failure:
         news += f"\nwarning: {failure.message}\nFix that, or set post_worktree_cmd under `config` in the header."
     seat = Seat(call, str(path), DOER)

@@ -11,5 +11,5 @@ from liza.operations.goal import checkpoints
 @changed_by_option
 def command(call: Call, reason: str, changed_by: str) -> Reply:
     """Start no new turn and merge nothing, until you resume."""
-    checkpoints.switch(call.workspace.board, Mode.PAUSED, changed_by, reason)
+    checkpoints.change_mode(call.workspace.board, Mode.PAUSED, changed_by, reason)
     return Reply({"mode": Mode.PAUSED}, "PAUSED. Turns in progress finish.\n  next: liza resume")

@@ -24,7 +24,7 @@ def command(call: Call, task_id: str, role: str, full: bool, force: bool, reason
         if turn is None or not (full or role in ("both", turn.type)):
             holder = f"{turn.agent}, a {turn.type}, holds {task_id}" if turn else f"Nobody holds {task_id}"
             return task_reply(call, board.task(task_id), f"{holder}; nothing was changed.", released=None)
-        claims.free_from_the_dead(workspace, task_id)
+        claims.release_dead_holders(workspace, task_id)
         if board.task(task_id).turn:
             claims.release(workspace, turn, changed_by, reason, force=force)
         return task_reply(call, board.task(task_id), f"{turn.agent} no longer holds {task_id}.", released=turn.agent)

@@ -4,7 +4,7 @@ import click
 
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
-from liza.reports.usage import Books
+from liza.reports.usage import GoalRecords
 from liza.util import files
 from liza.util.refusal import Refusal
 
@@ -19,5 +19,5 @@ def command(call: Call, output: Path | None) -> Reply:
     path = (call.cwd / output if output else workspace.state / "report.html").resolve()
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise Refusal(f"{path} cannot take the report.", remedy="give --output a file name that ends in .html.")
-    files.replace(path, page.render(Books(workspace)))
+    files.replace(path, page.render(GoalRecords(workspace)))
     return Reply({"path": str(path)}, f"The report is at {path.as_uri()}")

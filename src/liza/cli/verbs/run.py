@@ -4,7 +4,7 @@ from typing import Any
 import click
 from msgspec.structs import asdict, replace
 
-from liza.checkouts.manager import Site
+from liza.checkouts.manager import CheckoutManager
 from liza.cli import cluster_options, goal_options, progress, running, start_summary
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
@@ -71,8 +71,10 @@ def _is_under_way(call: Call, description: str, options: dict[str, Any]) -> bool
 def _begin(call: Call, description: str, options: dict[str, Any], *, here: bool) -> bool:
     repo, proposal = Repo(call.root), goal_options.propose(call, description, options)
     pipeline = proposal.pipeline.pipeline
-    proposal = replace(proposal, config=start_summary.staffed(pipeline, proposal.config, here=here))
-    terms = start_summary.describe(Site(repo), proposal.goal, pipeline, proposal.config, proposal.base_note, here=here)
+    proposal = replace(proposal, config=start_summary.with_clis(pipeline, proposal.config, here=here))
+    terms = start_summary.describe(
+        CheckoutManager(repo), proposal.goal, pipeline, proposal.config, proposal.base_note, here=here
+    )
     if agreed := _agree(call, terms, ask=not options["yes"]):
         call.workspace = goals.begin(repo, proposal)
     return agreed
@@ -85,8 +87,10 @@ def _continue(call: Call, options: dict[str, Any], *, repeated: bool, here: bool
     board = workspace.board
     before = board.config
     wanted = goal_options.configured(call, before, options | dict.fromkeys(goal_options.OF_A_NEW_GOAL))
-    config = start_summary.staffed(workspace.pipeline, wanted, here=here)
-    terms = start_summary.describe(workspace.site, board.goal, workspace.pipeline, config, "the work so far", here=here)
+    config = start_summary.with_clis(workspace.pipeline, wanted, here=here)
+    terms = start_summary.describe(
+        workspace.checkouts, board.goal, workspace.pipeline, config, "the work so far", here=here
+    )
     if agreed := _agree(call, terms, ask=not (options["yes"] or board.spent.turns)):
         changes = {key: new for key, new in asdict(config).items() if new != getattr(before, key)}
         settings.change(board, call.caller.name, **changes)

@@ -11,5 +11,5 @@ from liza.operations.goal import checkpoints
 @changed_by_option
 def command(call: Call, reason: str, changed_by: str) -> Reply:
     """Allow work again after a stop."""
-    checkpoints.switch(call.workspace.board, Mode.RUNNING, changed_by, reason)
+    checkpoints.change_mode(call.workspace.board, Mode.RUNNING, changed_by, reason)
     return Reply({"mode": Mode.RUNNING}, "RUNNING.\n  next: liza run")

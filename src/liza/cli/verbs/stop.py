@@ -11,5 +11,5 @@ from liza.operations.goal import checkpoints
 @changed_by_option
 def command(call: Call, reason: str, changed_by: str) -> Reply:
     """End all turns and supervisors, keeping the work."""
-    checkpoints.switch(call.workspace.board, Mode.STOPPED, changed_by, reason)
+    checkpoints.change_mode(call.workspace.board, Mode.STOPPED, changed_by, reason)
     return Reply({"mode": Mode.STOPPED}, "STOPPED. Agents exit, and their work is kept.\n  next: liza start")

@@ -8,7 +8,7 @@ import click
 
 from liza.commands import formats
 from liza.commands.call import Call, Reply
-from liza.commands.verb import Section, commas, verb
+from liza.commands.verb import Section, split_commas, verb
 from liza.install import toolchain
 from liza.install.toolchain import Tool
 from liza.util.refusal import Refusal
@@ -30,7 +30,9 @@ def _selection(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _selected(options: dict[str, Any]) -> list[Tool]:
-    return toolchain.selected(options["profile"], *(commas(options[key]) for key in ("tool", "include", "exclude")))
+    return toolchain.selected(
+        options["profile"], *(split_commas(options[key]) for key in ("tool", "include", "exclude"))
+    )
 
 
 def _states(tools: list[Tool]) -> tuple[list[dict[str, str]], str]:
@@ -73,7 +75,11 @@ def install(call: Call, /, dry_run: bool, yes: bool, **options: Any) -> Reply:
     planned = {tool.name: argv for tool in missing if (argv := tool.installer())}
     result, text = _states(missing)
     for tool in missing:
-        if tool.name in commas((*options["tool"], *options["include"])) and tool.name not in planned and not dry_run:
+        if (
+            tool.name in split_commas((*options["tool"], *options["include"]))
+            and tool.name not in planned
+            and not dry_run
+        ):
             raise Refusal(f"No package manager here has {tool.name}.", remedy=f"{tool.remedy()}.")
     if dry_run or not planned:
         return Reply(result, text or "All of them are installed.")

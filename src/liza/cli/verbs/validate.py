@@ -26,12 +26,16 @@ def command(
         raise Refusal(f"{state_file} is not this project's state.yaml.", remedy="for another project, use -C FOLDER.")
     if repair:
         branch.reconcile(workspace)
-        seats.reap(workspace)
+        seats.release_dead(workspace)
     found = consistency.problems(workspace, specs=not skip_spec_check, processes=not skip_process_checks)
     if found:
         raise Refusal(
             "\n".join(
-                [f"INVALID: {plural(len(found), 'problem')}.", *map(end_summary.worded, found[:-1]), found[-1].message]
+                [
+                    f"INVALID: {plural(len(found), 'problem')}.",
+                    *map(end_summary.describe_need, found[:-1]),
+                    found[-1].message,
+                ]
             ),
             remedy=found[-1].remedy,
             details={"problems": found},

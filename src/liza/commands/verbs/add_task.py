@@ -6,7 +6,7 @@ import click
 from msgspec.structs import replace
 
 from liza.commands.call import Call, Reply, task_reply
-from liza.commands.verb import TEXT, Section, commas, verb
+from liza.commands.verb import TEXT, Section, split_commas, verb
 from liza.model.config import Complexity
 from liza.operations.task import tasks
 from liza.util import documents
@@ -26,7 +26,9 @@ from liza.util import documents
 @click.option("--file", metavar="FILE", help="The same fields as YAML or JSON.")
 def command(call: Call, file: str | None, depends: tuple[str, ...], **options: object) -> Reply:
     """Add one task to the goal."""
-    given = {key: value for key, value in (options | {"depends": commas(depends)}).items() if value not in (None, ())}
+    given = {
+        key: value for key, value in (options | {"depends": split_commas(depends)}).items() if value not in (None, ())
+    }
     if file:
         from_file = documents.read(call.read(file), tasks.NewTask, file)
         given = {key: getattr(from_file, key) for key in from_file.__struct_fields__} | given

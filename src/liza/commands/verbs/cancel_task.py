@@ -12,7 +12,7 @@ from liza.operations.task import tasks
 def command(call: Call, task_id: str, reason: str) -> Reply:
     """Abandon a task: its turn ends and its work is saved."""
     task = tasks.cancel(call.workspace, call.caller, task_id, reason)
-    saved = recovery.clear_away(call.workspace, task_id)
+    saved = recovery.remove_dropped_worktree(call.workspace, task_id)
     return task_reply(
         call, task, f"{task_id} is ABANDONED.{(saved and f' Its work is at {saved}.') or ''}", salvaged=saved
     )

@@ -5,7 +5,7 @@ import click
 from liza.commands import formats
 from liza.commands.call import Call, Reply
 from liza.commands.queries import Queries
-from liza.commands.verb import Section, commas, verb
+from liza.commands.verb import Section, split_commas, verb
 from liza.model.task import LIVE
 from liza.util.refusal import unknown
 from liza.util.text import one_line
@@ -56,7 +56,9 @@ def command(call: Call, query: str, name: str | None, form: str | None, field: t
     """
     board, queries = call.workspace.board, Queries(call)
     query = f"{query}.{name}" if name else query
-    fields = commas(field) or (_SUMMARY if flags["summary"] else _OUTPUT_SUMMARY if flags["output_summary"] else ())
+    fields = split_commas(field) or (
+        _SUMMARY if flags["summary"] else _OUTPUT_SUMMARY if flags["output_summary"] else ()
+    )
     columns = {"tasks": _TASK_COLUMNS, "agents": _AGENT_COLUMNS}.get(query)
     as_table = not call.json and (form == "table" or (form is None and columns is not None))
     with board.transaction(write=False):

@@ -1,7 +1,7 @@
 import click
 
 from liza.commands.call import Call, Reply, task_reply
-from liza.commands.verb import TEXT, Section, commas, verb
+from liza.commands.verb import TEXT, Section, split_commas, verb
 from liza.operations.task import tasks
 
 
@@ -12,7 +12,7 @@ from liza.operations.task import tasks
 @click.option("--reason", required=True, type=TEXT)
 def command(call: Call, task_id: str, old: str, new: str, reason: str) -> Reply:
     """Replace one of a task's dependencies with others, or with none."""
-    task = tasks.retarget(call.workspace, call.caller, task_id, old, commas(new), reason)
+    task = tasks.retarget(call.workspace, call.caller, task_id, old, split_commas(new), reason)
     return task_reply(
         call, task, f"{task_id} depends on: {', '.join(task.depends_on) or 'nothing'}.", depends_on=task.depends_on
     )

@@ -8,7 +8,7 @@ from liza.views import shapes
 def command(call: Call) -> Reply:
     """Hold all agents after their present turn, for a look at the work."""
     board = call.workspace.board
-    checkpoints.call(board, call.caller.name)
+    checkpoints.request(board, call.caller.name)
     step = "auto-resume will pass it; `liza pause` holds." if board.config.auto_resume else "liza resume"
     text = f"{board.sprint.id} is at a CHECKPOINT. Its digest is .liza/sprint_summary.md.\n  next: {step}"
     return Reply(shapes.sprint(board), text)

@@ -37,13 +37,13 @@ def command(
     if task.stage is Stage.CHECKING:
         call.await_gates(turn, task)
         task = work.stop_waiting(workspace, turn, task_id)
-    findings = [shapes.whole(finding) for finding in task.evidence.findings]
+    findings = [shapes.with_all_fields(finding) for finding in task.evidence.findings]
     if task.stage is Stage.CHECKING:
         text = "It is recorded, and its checks are running. End your turn; a refusal would come back as rework."
         return task_reply(call, task, text, commit=held.commit, pending=True, findings=[])
-    if obstacles := evidence.obstacles(task.evidence.findings):
+    if blockers := evidence.blocking(task.evidence.findings):
         raise Refusal(
-            f"{task_id} was not passed to a reviewer.\n{evidence.describe(obstacles)}",
+            f"{task_id} was not passed to a reviewer.\n{evidence.describe(blockers)}",
             remedy="deal with each finding, commit, and submit again.",
             code="gate_refused",
             details={"findings": findings},

@@ -1,7 +1,7 @@
 import click
 
 from liza.commands.call import Call, Reply, task_reply
-from liza.commands.verb import TEXT, Section, commas, verb
+from liza.commands.verb import TEXT, Section, split_commas, verb
 from liza.operations.health import recovery
 from liza.operations.task import tasks
 
@@ -16,8 +16,8 @@ from liza.operations.task import tasks
 )
 def command(call: Call, task_id: str, successors: str, reason: str, **notes: str | None) -> Reply:
     """Replace a task with others, or with none if it was done elsewhere."""
-    task = tasks.supersede(call.workspace, call.caller, task_id, commas(successors), reason, **notes)
-    saved = recovery.clear_away(call.workspace, task_id)
+    task = tasks.supersede(call.workspace, call.caller, task_id, split_commas(successors), reason, **notes)
+    saved = recovery.remove_dropped_worktree(call.workspace, task_id)
     return task_reply(
         call, task, f"{task_id} is SUPERSEDED.{(saved and f' Its work is at {saved}.') or ''}", salvaged=saved
     )

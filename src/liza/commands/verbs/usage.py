@@ -7,7 +7,7 @@ from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
 from liza.model.tally import Tally
 from liza.reports import usage_text
-from liza.reports.usage import GROUPS, Books
+from liza.reports.usage import GROUPS, GoalRecords
 from liza.util.text import one_line
 from liza.util.times import span
 
@@ -18,7 +18,7 @@ _SHOWN = 10
 @click.option("--detailed", is_flag=True, help=f"List every task and defect, not only {_SHOWN} of each.")
 def command(call: Call, detailed: bool) -> Reply:
     """Show what the goal has cost, in tokens, money and your time."""
-    ledger = Books(call.workspace).ledger()
+    ledger = GoalRecords(call.workspace).usage()
     if not ledger.total.turns:
         return Reply(ledger, "No agent has taken a turn yet.\n  next: liza run")
     shown = slice(None if detailed else _SHOWN)

@@ -1,7 +1,7 @@
 import click
 
 from liza.commands.call import Call, Reply, task_reply
-from liza.commands.verb import TEXT, Section, agent_option, commas, verb
+from liza.commands.verb import TEXT, Section, agent_option, split_commas, verb
 from liza.model.task import Checkpoint
 from liza.operations.task import work
 
@@ -17,6 +17,6 @@ from liza.operations.task import work
 @agent_option
 def command(call: Call, task_id: str, agent_id: str | None, files_to_modify: tuple[str, ...], **words: str) -> Reply:
     """State your plan before you change anything."""
-    checkpoint = Checkpoint(files_to_modify=commas(files_to_modify), **words)
+    checkpoint = Checkpoint(files_to_modify=split_commas(files_to_modify), **words)
     task = work.write_checkpoint(call.workspace, call.turn_on(task_id, agent_id), task_id, checkpoint)
     return task_reply(call, task, f"The checkpoint for {task_id} is recorded.")

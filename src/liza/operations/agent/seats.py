@@ -26,7 +26,7 @@ def is_dead(owner: Owner) -> bool:
     return owner.host == socket.gethostname() and orphans.is_gone(owner.pid, owner.started)
 
 
-def taken(board: Board) -> set[str]:
+def ids_in_use(board: Board) -> set[str]:
     return board.seats().keys() | {turn.agent for turn in board.live_turns()}
 
 
@@ -40,8 +40,8 @@ def register(workspace: Workspace, role: str, agent: str | None, provider: str, 
     if agent and pipeline.role_of(agent) != role:
         raise Refusal(f"{agent} is not an id for the role {role}.", remedy=f"use {role}-1, or leave out --agent-id.")
     with board.transaction():
-        reap(workspace)
-        if agent in taken(board):
+        release_dead(workspace)
+        if agent in ids_in_use(board):
             raise Refusal(f"{agent} is already running.", remedy="leave out --agent-id to take the next free one.")
         limit = pipeline.seats(role, board.config)
         if sum(seat.role == role for seat in board.seats().values()) >= limit:
@@ -51,7 +51,7 @@ def register(workspace: Workspace, role: str, agent: str | None, provider: str, 
                 else "liza config set max_instances HIGHER_VALUE"
             )
             raise Refusal(f"All seats for {role} are taken ({limit}).", remedy=more)
-        now, agent = time.time(), agent or free_id(role, taken(board))
+        now, agent = time.time(), agent or free_id(role, ids_in_use(board))
         board.put("seat", agent, Seat(agent, role, owner, provider, now, now, now + board.config.lease_duration))
         board.log("agent_registered", agent, provider=provider)
     return agent
@@ -77,7 +77,7 @@ def heartbeat(board: Board, owner: Owner) -> None:
                 board.save_turn(replace(turn, lease_expires=lease))
 
 
-def inherit(board: Board, heir: Owner) -> list[Turn]:
+def adopt_orphaned_turns(board: Board, heir: Owner) -> list[Turn]:
     """Take over the turns of dead owners, which may still be running on workers."""
     with board.transaction():
         orphans = [turn for turn in board.live_turns() if turn.owner and turn.owner != heir and is_dead(turn.owner)]
@@ -94,7 +94,7 @@ def dead_agents(board: Board) -> list[str]:
     return [agent for agent, owner in owners.items() if is_dead(owner)]
 
 
-def reap(workspace: Workspace, me: Owner | None = None, *, only: Collection[str] | None = None) -> None:
+def release_dead(workspace: Workspace, me: Owner | None = None, *, only: Collection[str] | None = None) -> None:
     """Free what is held by owners that died or let their lease run out. Their work stays where it is."""
     board, now = workspace.board, time.time()
 
@@ -106,7 +106,7 @@ def reap(workspace: Workspace, me: Owner | None = None, *, only: Collection[str]
     with board.transaction():
         for turn in board.live_turns():
             if cause := gone(turn.agent, turn.owner, turn.lease_expires):
-                orphans.end_orphans(workspace.site.folder)
+                orphans.end_orphans(workspace.checkouts.folder)
                 turns.end(workspace, turn.id, TurnResult(Outcome.LOST, cause))
         for seat in board.seats().values():
             if cause := gone(seat.id, seat.owner, seat.lease_expires):

@@ -9,7 +9,7 @@ from liza.board.board import LIZA, Board
 from liza.model import lifecycle
 from liza.model.config import Route
 from liza.model.task import Handoff, Stage, Task
-from liza.model.turn import PAUSING, PROVIDER_FAILURES, Outage, Outcome, Owner, Turn, TurnResult, Usage, located
+from liza.model.turn import PAUSING, PROVIDER_FAILURES, Outage, Outcome, Owner, Turn, TurnResult, Usage, on_worker
 from liza.operations.agent import orchestration
 from liza.operations.agent.logins import login_needed
 from liza.operations.task import work
@@ -18,7 +18,10 @@ from liza.util import times
 from liza.util.text import one_line
 
 _FREE = (*PROVIDER_FAILURES, Outcome.CANCELLED, Outcome.LOST)  # Not the task's doing.
-_BLIP, _HALF_A_DAY = 5, 32  # Tries of an unavailable provider before an alert, and before its tasks are suspected.
+_TRIES_BEFORE_ALERT, _TRIES_BEFORE_BLAME = (
+    5,
+    32,
+)  # Tries of an unavailable provider before an alert, and before its tasks are suspected.
 
 
 def begin(
@@ -124,15 +127,15 @@ def after_sleep(board: Board) -> None:
 
 
 def _is_free(board: Board, turn: Turn, outcome: Outcome) -> bool:
-    outage = board.get("outage", located(turn.provider, turn.where), Outage)
-    endless = outage and outage.cause is outcome is Outcome.UNAVAILABLE and outage.probes >= _HALF_A_DAY
+    outage = board.get("outage", on_worker(turn.provider, turn.where), Outage)
+    endless = outage and outage.cause is outcome is Outcome.UNAVAILABLE and outage.probes >= _TRIES_BEFORE_BLAME
     return outcome in _FREE and not endless
 
 
 def _release(board: Board, task: Task, turn: Turn, result: TurnResult, now: float) -> None:
     outcome, cause = result.outcome, f"{result.outcome}{result.detail and f': {result.detail}'}"
     if task.stage is Stage.CHECKING:
-        work.settle(board, turn.id)
+        work.mark_settled(board, turn.id)
         board.save(lifecycle.release(task))
     elif _is_free(board, turn, outcome):
         board.save(lifecycle.release(task), "claim_released", turn.agent, reason=cause)
@@ -160,7 +163,7 @@ def _end_orchestration(board: Board, turn: Turn, result: TurnResult) -> None:
 
 
 def _note_provider(board: Board, turn: Turn, result: TurnResult, now: float) -> None:
-    name, cause = located(turn.provider, turn.where), result.outcome
+    name, cause = on_worker(turn.provider, turn.where), result.outcome
     if name in board.outages(now) and cause is not Outcome.LOGIN_FAILED:
         return
     earlier = board.get("outage", name, Outage)
@@ -181,7 +184,7 @@ def _announce_pause(board: Board, turn: Turn, outage: Outage, until: float) -> N
     board.log("provider_paused", LIZA, message=message, provider=outage.provider, until=times.stamp(until))
     if outage.cause is Outcome.LIMITED and not outage.probes:
         board.alert(f"limit:{turn.id}", "PROVIDER QUOTA EXHAUSTED", message)
-    elif outage.cause is Outcome.UNAVAILABLE and outage.probes == _BLIP:
+    elif outage.cause is Outcome.UNAVAILABLE and outage.probes == _TRIES_BEFORE_ALERT:
         board.alert(
             f"outage:{turn.id}", "PROVIDER UNAVAILABLE", f"{message} Next: check the network, or set fallback_clis"
         )

@@ -17,7 +17,7 @@ from liza.util.refusal import Refusal
 
 def land(workspace: Workspace, landing: Landing, approved: Sequence[Task]) -> bool:
     """Move the branch to a checked tip, unless a task or the branch has changed since it was built."""
-    workspace.board.require_in_place()
+    workspace.board.require_file()
     # The board holds one intent, and a person's command may land beside the process that leads.
     with files.locked(workspace.state / "branch.lock"):
         reconcile(workspace)
@@ -74,11 +74,11 @@ def _record(workspace: Workspace, landing: Landing) -> None:
             )
     board.set(goal)
     if landing.human:
-        _credit(workspace, landing.human, landing.old, landing.new)
+        _record_human_commit(workspace, landing.human, landing.old, landing.new)
     board.delete("state", "landing")
 
 
-def _credit(workspace: Workspace, by: str, old: str, new: str) -> None:
+def _record_human_commit(workspace: Workspace, by: str, old: str, new: str) -> None:
     board = workspace.board
     board.set(replace(board.goal, tip=new, changes=board.goal.changes + 1))
     board.log("human_commit", by, commit=new, previous=old)
@@ -117,7 +117,7 @@ def accept_tip(workspace: Workspace, by: str) -> str | None:
         if not repo.contains(tip, known):
             repo.git("update-ref", saved := f"refs/liza/salvage/branch/{known:.12}", known)
             told += f" Its history was rewritten, so merged work may be missing; {saved} has all of it."
-        _credit(workspace, by, known, tip)
+        _record_human_commit(workspace, by, known, tip)
     return told
 
 
@@ -143,7 +143,7 @@ def _may_be_an_agents(board: Board) -> bool:
     from liza.execution import sandbox
 
     at_work = checkpoints.running(board) and any(turn.owner for turn in board.live_turns())
-    return board.sprint.trigger is Trigger.FOREIGN_MOVE or (at_work and not sandbox.in_force(board.config))
+    return board.sprint.trigger is Trigger.FOREIGN_MOVE or (at_work and not sandbox.is_active(board.config))
 
 
 def require_not_checked_out(repo: Repo, name: str) -> None:

@@ -30,7 +30,7 @@ def reach(board: Board, trigger: Trigger, reason: str, by: str = LIZA) -> None:
         board.log("sprint_checkpoint", by, reason=reason, trigger=trigger, sprint=sprint.number)
 
 
-def call(board: Board, by: str) -> None:
+def request(board: Board, by: str) -> None:
     with board.transaction():
         if board.sprint.status is not Progress.IN_PROGRESS:
             raise Refusal(
@@ -41,7 +41,7 @@ def call(board: Board, by: str) -> None:
         reach(board, Trigger.MANUAL, f"{by} asked for a checkpoint.", by)
 
 
-def switch(board: Board, mode: Mode, by: str, reason: str = "") -> None:
+def change_mode(board: Board, mode: Mode, by: str, reason: str = "") -> None:
     """Pause, stop, or start after a stop."""
     with board.transaction():
         current = board.config.mode

@@ -20,8 +20,8 @@ from liza.operations.goal import settings
 from liza.operations.task import tasks
 from liza.operations.workspace import Workspace
 from liza.util import documents
-from liza.util.conversion import fitted, same_word
-from liza.util.documents import Misfit, Place
+from liza.util.conversion import same_word, to_type
+from liza.util.documents import InvalidValue, Place
 from liza.util.record import Record
 from liza.util.refusal import Refusal, suggestion
 from liza.views import revisions, shapes, state_files
@@ -51,8 +51,8 @@ def take_in(workspace: Workspace, data: bytes, rendered: Rendered) -> str | None
         try:
             with board.transaction():
                 return _apply(board, pipeline, tree, rendered)
-        except Misfit as misfit:
-            raise documents.located(tree, misfit, SOURCE) from None
+        except InvalidValue as invalid:
+            raise documents.error_with_line(tree, invalid, SOURCE) from None
     except Refusal as refusal:
         aside = board.path.parent / f"state.yaml.rejected-{time.strftime('%Y%m%d-%H%M%S')}-{revisions.digest(data):.4}"
         aside.write_bytes(data)
@@ -76,10 +76,10 @@ def _apply(board: Board, pipeline: Pipeline, tree: Any, rendered: Rendered) -> s
     _require_known(tree, [*state_files.head(board, 0), "tasks"], ())
     revision = str(_part(tree, "revision")).strip()
     if (base := revisions.snapshot(board, revision)) is None:
-        raise Misfit(("revision",), "this is missing or too old, so the edit cannot be told from what was there.")
+        raise InvalidValue(("revision",), "this is missing or too old, so the edit cannot be told from what was there.")
     listed = _part(tree, "tasks") or []
     if not isinstance(listed, list):
-        raise Misfit(("tasks",), "this must be a list.")
+        raise InvalidValue(("tasks",), "this must be a list.")
     fields = [key for task in board.tasks(limit=1) for key in shapes.task(board, pipeline, task)]
     for index, entry in enumerate(listed):
         _require_known(entry, fields, ("tasks", index))
@@ -91,7 +91,7 @@ def _apply(board: Board, pipeline: Pipeline, tree: Any, rendered: Rendered) -> s
         try:
             settings.require_valid(key, replace(board.config, **changes), pipeline)
         except Refusal as refusal:
-            raise Misfit(("config", key), f"{refusal.message} Instead, {refusal.remedy}") from None
+            raise InvalidValue(("config", key), f"{refusal.message} Instead, {refusal.remedy}") from None
     held = {key: changes.pop(key) for key in settings.GUARDS if key in changes and _agents_could_write(board, rendered)}
     settings.change(board, HUMAN, **changes)
     return settings.hold(board, held) if held else None
@@ -101,7 +101,7 @@ def _require_known(tree: Any, keys: Collection[str], place: Place) -> None:
     """Or a misspelt key would read as one that was deleted."""
     for key in tree if keys and isinstance(tree, dict) else ():
         if key not in keys and not any(same_word(key, known) for known in keys):
-            raise Misfit((*place, str(key)), f"there is no such key.{suggestion(str(key), keys)}")
+            raise InvalidValue((*place, str(key)), f"there is no such key.{suggestion(str(key), keys)}")
 
 
 def _part(tree: Any, name: str) -> Any:
@@ -110,9 +110,9 @@ def _part(tree: Any, name: str) -> Any:
 
 def _fit(value: Any, shape: type[Any], place: Place) -> Any:
     try:
-        return fitted(value, shape)
-    except Misfit as misfit:
-        raise Misfit((*place, *misfit.place), misfit.problem) from None
+        return to_type(value, shape)
+    except InvalidValue as invalid:
+        raise InvalidValue((*place, *invalid.place), invalid.problem) from None
 
 
 def _agents_could_write(board: Board, rendered: Rendered) -> bool:
@@ -126,20 +126,25 @@ def _edit_task(board: Board, base: Snapshot, entry: Any, place: Place) -> None:
     fields = {key: _part(entry, key) for key in _Wording.__struct_fields__}
     edited: _Wording = _fit(fields, _Wording, place)
     if edited.id not in base.tasks:
-        raise Misfit((*place, "id"), "tasks cannot be added or renamed here; use `liza add-task`.")
-    marks = zip(revisions.EDITABLE, base.tasks[edited.id], revisions.marks(shapes.plain(asdict(edited))), strict=True)
+        raise InvalidValue((*place, "id"), "tasks cannot be added or renamed here; use `liza add-task`.")
+    marks = zip(
+        revisions.EDITABLE,
+        base.tasks[edited.id],
+        revisions.field_hashes(shapes.to_builtins(asdict(edited))),
+        strict=True,
+    )
     changes = {key: getattr(edited, key) for key, was, now in marks if was != now}
     if not changes:
         return
     place, task = (*place, next(iter(changes))), board.task(edited.id)
     if "status" in changes:
-        raise Misfit(place, "a status changes only through commands; `liza --help` lists them.")
+        raise InvalidValue(place, "a status changes only through commands; `liza --help` lists them.")
     if board.config.mode is Mode.RUNNING:
-        raise Misfit(place, "tasks can be edited only after `liza pause` or `liza stop`.")
+        raise InvalidValue(place, "tasks can be edited only after `liza pause` or `liza stop`.")
     if task.stage in TERMINAL:
-        raise Misfit(place, f"{task.id} is finished.")
+        raise InvalidValue(place, f"{task.id} is finished.")
     if "depends_on" in changes and task.stage not in (*FOR_DOER, Stage.BLOCKED):
-        raise Misfit(place, f"{task.id} is under way, so its dependencies are fixed.")
+        raise InvalidValue(place, f"{task.id} is under way, so its dependencies are fixed.")
     try:
         if "depends_on" in changes:
             changes["depends_on"] = tuple(dict.fromkeys(edited.depends_on))
@@ -149,4 +154,4 @@ def _edit_task(board: Board, base: Snapshot, entry: Any, place: Place) -> None:
         board.save(replace(task, **changes), "edited", HUMAN, **changes)
         graph.require_acyclic(board.edges())
     except Refusal as refusal:
-        raise Misfit(place, refusal.message) from None
+        raise InvalidValue(place, refusal.message) from None

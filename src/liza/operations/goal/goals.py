@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from liza.board.board import Board
-from liza.checkouts.manager import Site
+from liza.checkouts.manager import CheckoutManager
 from liza.git.command import GitError
 from liza.git.repo import Repo
 from liza.model import pipeline_file
@@ -73,7 +73,7 @@ def begin(repo: Repo, proposal: Proposal) -> Workspace:
     repo.exclude(f"/{STATE}/", "/.worktrees/")
     with files.locked(state / "init.lock"):
         _require_no_unfinished_goal(repo.root)
-        retire_work(repo, config, goal.tip)
+        remove_all_worktrees(repo, config, goal.tip)
         if proposal.branch_was != goal.tip:
             repo.move_branch(config.integration_branch, goal.tip, old=proposal.branch_was)
         if has_goal(repo.root):
@@ -106,7 +106,7 @@ def _fill(board: Board, proposal: Proposal) -> None:
                 spec_ref=goal.spec_ref,
                 created=goal.created,
             )
-            tasks.enter(board, [task], HUMAN)
+            tasks.insert(board, [task], HUMAN)
 
 
 def _require_no_unfinished_goal(root: Path) -> None:
@@ -202,16 +202,16 @@ def _committed_spec(repo: Repo, spec: Path, base: str, branch: str) -> str:
     return name
 
 
-def retire_work(repo: Repo, config: Config, tip: str | None) -> list[str]:
+def remove_all_worktrees(repo: Repo, config: Config, tip: str | None) -> list[str]:
     """Save and remove every task's work. Ids repeat from goal to goal, and a new task must not adopt an old one's."""
-    site = Site(repo)
+    checkouts = CheckoutManager(repo)
     saved = (ref.rpartition("/")[2] for ref in repo.refs("refs/liza/tasks"))
     refs = []
-    for name in sorted({*site.worktrees(), *saved}):
+    for name in sorted({*checkouts.worktrees(), *saved}):
         try:
-            refs.append(site.retire(name, config, merged=tip))
+            refs.append(checkouts.remove_worktree(name, config, merged=tip))
         except GitError:
-            if (site.links / name).exists() or not (path := site.worktree_path(name)).exists():
+            if (checkouts.links / name).exists() or not (path := checkouts.worktree_path(name)).exists():
                 raise
             # An earlier project at this path left it, and took its commits along. Only the files can be kept.
             path.rename(path.with_name(f"{name}~orphan-{time.time():.0f}"))

@@ -173,7 +173,7 @@ def replan(workspace: Workspace, task_id: str, by: str, reason: str, edits: Sequ
             created=time.time(),
             **{field: getattr(plan, field) for field in _INHERITED},
         )
-        [fresh] = tasks.enter(board, [fresh], by)
+        [fresh] = tasks.insert(board, [fresh], by)
         voided = replace(plan, output=(), transitions_due=(), superseded_by=(fresh.id,), rescope_reason=reason)
         board.save(voided, "replanned", by, reason=reason, superseded_by=[fresh.id], voided_output=plan.output)
         for dependent in board.dependents(plan.id):

@@ -10,7 +10,7 @@ _SNAPSHOT = f"refs/liza/{NAME}"
 
 
 def exists(workspace: Workspace) -> bool:
-    return workspace.site.worktree_path(NAME).exists()
+    return workspace.checkouts.worktree_path(NAME).exists()
 
 
 def edited(workspace: Workspace) -> list[str]:
@@ -18,11 +18,11 @@ def edited(workspace: Workspace) -> list[str]:
     if not exists(workspace):
         return []
     config = workspace.board.config
-    git = workspace.site.checkout(NAME, config).private.git
+    git = workspace.checkouts.checkout(NAME, config).private.git
     return git.names("diff", "--name-only", "--no-renames", "-z", f"refs/heads/{config.integration_branch}", "--")
 
 
-def left_behind(workspace: Workspace) -> str:
+def unsent_edits_warning(workspace: Workspace) -> str:
     """A further line for a person who goes on without their edits, if there are any."""
     if not (paths := edited(workspace)):
         return ""
@@ -40,7 +40,7 @@ def snapshot(workspace: Workspace, tip: str) -> str | None:
 
 def _snapshot(workspace: Workspace, tip: str) -> str | None:
     repo = workspace.repo
-    private = workspace.site.checkout(NAME, workspace.board.config).private
+    private = workspace.checkouts.checkout(NAME, workspace.board.config).private
     if not (exists(workspace) and private.salvage(_SNAPSHOT, unless_in=tip)):
         return None
     head, tree = repo.git("rev-parse", f"{_SNAPSHOT}^", f"{_SNAPSHOT}^{{tree}}").split()
@@ -50,10 +50,10 @@ def _snapshot(workspace: Workspace, tip: str) -> str | None:
 
 def bring_up_to_date(workspace: Workspace) -> None:
     """Show the tip, with the person's edits on top of it."""
-    board, repo, site = workspace.board, workspace.repo, workspace.site
+    board, repo, checkouts = workspace.board, workspace.repo, workspace.checkouts
     with files.locked(workspace.state / "review.lock"):
         config, tip = board.config, board.goal.tip
-        private = site.checkout(NAME, config).private
+        private = checkouts.checkout(NAME, config).private
         shown = private.git("rev-parse", f"refs/heads/{config.integration_branch}") if exists(workspace) else None
         if shown == tip and (workspace.root / FOLDER).exists():
             return  # The person may be at work in it.
@@ -64,10 +64,10 @@ def bring_up_to_date(workspace: Workspace) -> None:
                 private.check_out(tip if repo.tree(merged) == repo.tree(tip) else merged, f"liza/{NAME}")
             else:
                 remove(workspace)
-        site.worktree(NAME, config, tip=tip, branch=f"liza/{NAME}")
+        checkouts.worktree(NAME, config, tip=tip, branch=f"liza/{NAME}")
 
 
 def remove(workspace: Workspace) -> None:
     board = workspace.board
-    if exists(workspace) and (saved := workspace.site.retire(NAME, board.config, merged=board.goal.tip)):
+    if exists(workspace) and (saved := workspace.checkouts.remove_worktree(NAME, board.config, merged=board.goal.tip)):
         board.alert(saved, "EDITS SET ASIDE", f"Your edits in {FOLDER} never reached the branch. They are at {saved}.")

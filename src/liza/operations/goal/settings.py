@@ -70,6 +70,6 @@ def held(board: Board) -> Need | None:
 def confirm(board: Board, by: str) -> list[str]:
     with board.transaction():
         waiting = board.all("held-setting", object)
-        config = documents.convert(shapes.plain(board.config) | waiting, Config, "the held settings")
+        config = documents.convert(shapes.to_builtins(board.config) | waiting, Config, "the held settings")
         change(board, by, **{key: getattr(config, key) for key in waiting})
     return list(waiting)

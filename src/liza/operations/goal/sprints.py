@@ -19,7 +19,7 @@ from liza.util.refusal import Refusal
 from liza.util.text import plural
 
 
-def is_quiet(workspace: Workspace) -> bool:
+def is_idle(workspace: Workspace) -> bool:
     """Whether nothing runs and nothing could, as the board stands."""
     board = workspace.board
     return not (
@@ -34,7 +34,7 @@ def advance(workspace: Workspace, *, before_auto_resume: Callable[[Workspace], N
     """Do whatever code may do by itself at this point."""
     board = workspace.board
     with board.transaction():
-        while _passes_by_itself(workspace):
+        while _auto_resumes(workspace):
             if before_auto_resume and board.sprint.status is Progress.CHECKPOINT:
                 before_auto_resume(workspace)
             _step(workspace, LIZA)
@@ -47,17 +47,17 @@ def advance(workspace: Workspace, *, before_auto_resume: Callable[[Workspace], N
         if fixes and not board.config.auto_resume:
             reason = f"The scan found {plural(len(fixes), 'thing')} to fix; drop any with `liza cancel-task ID REASON`."
             checkpoints.reach(board, Trigger.INTEGRATION_FINDINGS, reason)
-        elif is_quiet(workspace):
+        elif is_idle(workspace):
             _end_sprint(workspace)
 
 
 def can_advance(workspace: Workspace) -> bool:
     """Whether the leading process has a step left to take here."""
-    due = transitions.ready(workspace, None if is_quiet(workspace) else "auto")
-    return _passes_by_itself(workspace) or (checkpoints.running(workspace.board) and any(due))
+    due = transitions.ready(workspace, None if is_idle(workspace) else "auto")
+    return _auto_resumes(workspace) or (checkpoints.running(workspace.board) and any(due))
 
 
-def _passes_by_itself(workspace: Workspace) -> bool:
+def _auto_resumes(workspace: Workspace) -> bool:
     board = workspace.board
     config, sprint = board.config, board.sprint
     waiting = sprint.status is not Progress.IN_PROGRESS and board.goal.status is Progress.IN_PROGRESS
@@ -120,7 +120,7 @@ def _start(workspace: Workspace, name: str, task_id: str) -> None:
         spec_ref=workspace.board.goal.spec_ref,
         created=time.time(),
     )
-    tasks.enter(workspace.board, [task], LIZA)
+    tasks.insert(workspace.board, [task], LIZA)
 
 
 def resume(workspace: Workspace, by: str) -> str:
@@ -134,16 +134,16 @@ def resume(workspace: Workspace, by: str) -> str:
             checkpoints.set_mode(board, Mode.RUNNING, by)
             return "The goal is complete; there is nothing to resume."
         moved = None if checkpoints.running(board) else branch.accept_tip(workspace, by)
-        try_again(workspace)
+        forget_failures(workspace)
         checkpoints.set_mode(board, Mode.RUNNING, by)
         if sprint.status is Progress.IN_PROGRESS:
-            done = _lift_limits(workspace) if mode is Mode.RUNNING else "Agents may run again."
+            done = _clear_usage_limits(workspace) if mode is Mode.RUNNING else "Agents may run again."
         elif mode is Mode.PAUSED and sprint.trigger is not Trigger.CIRCUIT_BREAKER:
             done = f"The pause is lifted. {sprint.id} is still at {sprint.status}; `liza resume` again goes on."
         else:
             if sprint.trigger in AUTO_RESUMABLE:
                 plans.require_unedited(workspace)
-            done = _step(workspace, by) + reading_copy.left_behind(workspace)
+            done = _step(workspace, by) + reading_copy.unsent_edits_warning(workspace)
     return f"{done}\n{moved}" if moved else done
 
 
@@ -159,7 +159,7 @@ def reopen_if_unscanned(workspace: Workspace) -> None:
                 tasks.reopen_goal(board)
 
 
-def _lift_limits(workspace: Workspace) -> str:
+def _clear_usage_limits(workspace: Workspace) -> str:
     """The human may have bought credit, or changed accounts."""
     limited = workspace.board.outages(time.time())
     for name in limited:
@@ -167,7 +167,7 @@ def _lift_limits(workspace: Workspace) -> str:
     return f"{', '.join(limited)} will be tried again now." if limited else "Nothing was paused or at a checkpoint."
 
 
-def try_again(workspace: Workspace, *, orchestrator: bool = True) -> None:
+def forget_failures(workspace: Workspace, *, orchestrator: bool = True) -> None:
     """Forget what a human may have put right meanwhile."""
     board = workspace.board
     with board.transaction():

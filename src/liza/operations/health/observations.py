@@ -43,7 +43,7 @@ def log_discovery(
         if urgency == "immediate":
             board.alert(found.id, "URGENT DISCOVERY", f"{found.id}: {one_line(description, 300)}", task=found.during)
             if not _could_wake_it_for_ever(board, caller):
-                orchestration.wake(board, found.id, _briefing(found))
+                orchestration.wake(board, found.id, _wake_message(found))
     return found
 
 
@@ -54,7 +54,7 @@ def _could_wake_it_for_ever(board: Board, caller: Caller) -> bool:
     return not caller.turn.task or len(board.task(caller.turn.task).lineage) >= anomaly.REPLACEMENTS
 
 
-def _briefing(found: Discovery) -> str:
+def _wake_message(found: Discovery) -> str:
     advice = found.recommendation and f" It recommends: {found.recommendation}"
     return (
         f"{found.by} made the {found.severity} discovery {found.id}: {found.description}{advice}\n"

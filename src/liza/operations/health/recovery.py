@@ -25,12 +25,14 @@ def task(workspace: Workspace, task_id: str, by: str, reason: str, *, force: boo
     board = workspace.board
     if force and not board.has(task_id):
         graph.require_valid_id(task_id)
-        return Recovered([], [*filter(None, [workspace.site.retire(task_id, board.config, merged=board.goal.tip)])])
+        return Recovered(
+            [], [*filter(None, [workspace.checkouts.remove_worktree(task_id, board.config, merged=board.goal.tip)])]
+        )
     with board.transaction():
         branch.reconcile(workspace)
-        holders = [turn.agent for turn in claims.on(workspace, task_id)]
-        claims.free_from_the_dead(workspace, task_id)
-        live = claims.on(workspace, task_id)
+        holders = [turn.agent for turn in claims.live_turns_of(workspace, task_id)]
+        claims.release_dead_holders(workspace, task_id)
+        live = claims.live_turns_of(workspace, task_id)
         for turn in live:
             claims.release(workspace, turn, by, reason, force=force)
         found = lifecycle.release(board.task(task_id))
@@ -41,8 +43,8 @@ def task(workspace: Workspace, task_id: str, by: str, reason: str, *, force: boo
     try:
         for turn in live:
             claims.await_end(workspace, turn)
-        damaged = worktrees.repair(workspace.site, task_id, board.config, found.base_commit or board.goal.tip)
-        saved = _put_away(workspace, task_id, by) if fresh or found.stage in TERMINAL else _save(workspace, task_id)
+        damaged = worktrees.repair(workspace.checkouts, task_id, board.config, found.base_commit or board.goal.tip)
+        saved = _reset_task(workspace, task_id, by) if fresh or found.stage in TERMINAL else _save(workspace, task_id)
     finally:
         with board.transaction():
             board.save(replace(board.task(task_id), not_before=0, crashes=0))
@@ -56,7 +58,7 @@ def agent(workspace: Workspace, agent_id: str, by: str, reason: str, *, force: b
     workspace.pipeline.role_of(agent_id)
     with board.transaction():
         held = [turn for turn in board.live_turns() if turn.agent == agent_id]
-        seats.reap(workspace, only=[agent_id])
+        seats.release_dead(workspace, only=[agent_id])
         if seat := board.seats().get(agent_id):
             if not force:
                 raise claims.still_alive(agent_id, seat.owner.pid)
@@ -73,14 +75,14 @@ def agent(workspace: Workspace, agent_id: str, by: str, reason: str, *, force: b
     return Recovered(names, [*filter(None, (_save(workspace, name) for name in names))])
 
 
-def clear_away(workspace: Workspace, task_id: str) -> str | None:
+def remove_dropped_worktree(workspace: Workspace, task_id: str) -> str | None:
     """Remove a dropped task's worktree, once its turn is over. Returns the ref that holds its work."""
     board = workspace.board
-    if not all(claims.await_end(workspace, turn) for turn in claims.on(workspace, task_id)):
+    if not all(claims.await_end(workspace, turn) for turn in claims.live_turns_of(workspace, task_id)):
         return _save(workspace, task_id)
     try:
         if board.task(task_id).has_worktree:
-            worktrees.retire(workspace, task_id)
+            worktrees.remove(workspace, task_id)
     except (Refusal, OSError) as error:
         raise Refusal(
             f"{task_id} is {board.task(task_id).stage}, but its work could not be saved, so .worktrees/{task_id} was"
@@ -95,15 +97,15 @@ def clear_away(workspace: Workspace, task_id: str) -> str | None:
 
 def _save(workspace: Workspace, task_id: str) -> str | None:
     board = workspace.board
-    if any(turn.type == "doer" for turn in claims.on(workspace, task_id)):
+    if any(turn.type == "doer" for turn in claims.live_turns_of(workspace, task_id)):
         return None  # Another doer has already taken the work up.
-    return workspace.site.save(task_id, board.config, merged=board.goal.tip)
+    return workspace.checkouts.save(task_id, board.config, merged=board.goal.tip)
 
 
-def _put_away(workspace: Workspace, task_id: str, by: str) -> str | None:
+def _reset_task(workspace: Workspace, task_id: str, by: str) -> str | None:
     board = workspace.board
-    saved = worktrees.retire(workspace, task_id) if board.task(task_id).has_worktree else None
+    saved = worktrees.remove(workspace, task_id) if board.task(task_id).has_worktree else None
     with board.transaction():
         if (emptied := board.task(task_id)).stage not in TERMINAL:
-            board.save(lifecycle.start_afresh(emptied), saved and "started_afresh", by, ref=saved)
+            board.save(lifecycle.reset_work(emptied), saved and "started_afresh", by, ref=saved)
     return saved

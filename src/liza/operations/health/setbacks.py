@@ -41,14 +41,14 @@ def note(workspace: Workspace, event: Event, since: int) -> None:
     steps = [_setbacks(step, planning) for step in past]
     for setback in anomaly.given_up_on(steps) if event.name == "blocked" else anomaly.repeated(steps):
         count = plural(sum(setback in step for step in steps), _WORDS[setback.type])
-        summary = f"{count}{setback.cause and f' ({setback.cause})'}. The last: {shapes.gist(past[-1])}"
+        summary = f"{count}{setback.cause and f' ({setback.cause})'}. The last: {shapes.summary_line(past[-1])}"
         health.log(board, LIZA, task.id, setback.type, summary, {"cause": setback.cause} if setback.cause else {})
         if (category := _LOOP_ALERTS.get(setback.type)) and task.stage is not Stage.BLOCKED:
             board.alert(f"{setback.type}:{task.id}", category, f"{task.id}: {summary}", task=task.id)
     if event.name != "blocked":
         _warn_of_limits(board, task)
     elif len(task.lineage) >= anomaly.REPLACEMENTS and event == next(e for e in history if e.name == "blocked"):
-        summary = f"{' -> '.join(task.lineage)} -> {task.id}, which is blocked: {shapes.gist(event)}"
+        summary = f"{' -> '.join(task.lineage)} -> {task.id}, which is blocked: {shapes.summary_line(event)}"
         health.log(board, LIZA, task.id, anomaly.REBLOCKED, summary, {})
 
 

@@ -15,11 +15,11 @@ from liza.util.refusal import Refusal
 PATIENCE = 20  # Seconds that a supervisor gets to end a turn.
 
 
-def take_by_hand(workspace: Workspace, task_id: str, agent: str | None) -> Turn:
+def claim_by_hand(workspace: Workspace, task_id: str, agent: str | None) -> Turn:
     """Claim whichever side of the task is open. Asking again returns the same claim."""
     board, pipeline = workspace.board, workspace.pipeline
     with board.transaction():
-        free_from_the_dead(workspace, task_id)
+        release_dead_holders(workspace, task_id)
         task, live = board.task(task_id), board.live_turns()
         for turn in live:
             if turn.id == task.turn and not turn.owner and agent in (None, turn.agent):
@@ -34,7 +34,7 @@ def take_by_hand(workspace: Workspace, task_id: str, agent: str | None) -> Turn:
         lifecycle.require(task, (*FOR_DOER, *FOR_REVIEWER), "claimed", first)
         pair = pipeline.pair(task.role_pair)
         role = pair.reviewer if task.stage in FOR_REVIEWER else pair.doer
-        free = seats.free_id(role, seats.taken(board))
+        free = seats.free_id(role, seats.ids_in_use(board))
         if agent and pipeline.role_of(agent) != role:
             raise Refusal(f"{task_id} waits for a {role}, and {agent} is none.", remedy=f"use the id {free}.")
         if any(turn.agent == agent and turn.owner for turn in live):
@@ -42,12 +42,12 @@ def take_by_hand(workspace: Workspace, task_id: str, agent: str | None) -> Turn:
         return turns.begin(workspace, agent or free, task_id, Route(HUMAN), None)
 
 
-def on(workspace: Workspace, task_id: str) -> list[Turn]:
+def live_turns_of(workspace: Workspace, task_id: str) -> list[Turn]:
     return [turn for turn in workspace.board.live_turns() if turn.task == task_id]
 
 
-def free_from_the_dead(workspace: Workspace, task_id: str) -> None:
-    seats.reap(workspace, only=[turn.agent for turn in on(workspace, task_id)])
+def release_dead_holders(workspace: Workspace, task_id: str) -> None:
+    seats.release_dead(workspace, only=[turn.agent for turn in live_turns_of(workspace, task_id)])
 
 
 def release(workspace: Workspace, turn: Turn, by: str, reason: str, *, force: bool) -> None:
@@ -78,5 +78,5 @@ def await_end(workspace: Workspace, turn: Turn) -> bool:
             turns.end(workspace, turn.id, TurnResult(Outcome.LOST, "its supervisor did not answer"))
             return False
         time.sleep(0.05)
-        seats.reap(workspace, only=[turn.agent])
+        seats.release_dead(workspace, only=[turn.agent])
     return True

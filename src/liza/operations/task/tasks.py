@@ -64,10 +64,10 @@ def add(workspace: Workspace, caller: Caller, wanted: Sequence[NewTask]) -> list
             pipeline.pair(task.role_pair)
         if not goal.entry_point and not board.any_task():
             board.set(replace(goal, entry_point=pipeline.entry_point_of(batch[0].role_pair)))
-        return enter(board, batch, caller.name)
+        return insert(board, batch, caller.name)
 
 
-def enter(board: Board, batch: Sequence[Task], by: str) -> list[Task]:
+def insert(board: Board, batch: Sequence[Task], by: str) -> list[Task]:
     """Put new tasks on the board. Nothing depends on them yet, so a cycle can only lie among them."""
     ids, lowered = {task.id for task in batch}, Counter(task.id.lower() for task in batch)
     for task in batch:
@@ -101,7 +101,7 @@ def reopen_goal(board: Board) -> None:
 def require_dependable(board: Board, task_id: str) -> None:
     task = board.task(task_id)
     if task.stage in DROPPED or task.superseded_by:
-        successors = ", ".join(heir.id for heir in graph.standing_in([task_id], board.task))
+        successors = ", ".join(heir.id for heir in graph.current_tasks([task_id], board.task))
         raise Refusal(
             f"{task_id} {f'is {task.stage} and will never merge' if task.stage in DROPPED else 'was planned again'}.",
             remedy=f"use {successors} instead." if successors else "leave it out.",
@@ -116,7 +116,7 @@ def cancel(workspace: Workspace, caller: Caller, task_id: str, reason: str) -> T
         for turn in board.live_turns():
             if turn.task == task_id and not turn.owner:  # No supervisor ends a claim made by hand.
                 board.save_turn(replace(turn, ended=time.time()))
-        _hand_over(board, caller, task, ())
+        _rewire_dependents(board, caller, task, ())
     return task
 
 
@@ -128,9 +128,9 @@ def supersede(
         task = lifecycle.supersede(board.task(task_id), successors, reason)
         for name in successors:
             require_dependable(board, name)
-            board.save(lifecycle.succeed(board.task(name), task))
+            board.save(lifecycle.take_over_from(board.task(name), task))
         board.save(task, "superseded", caller.name, reason=reason, superseded_by=successors, **notes)
-        _hand_over(board, caller, task, successors)
+        _rewire_dependents(board, caller, task, successors)
     return task
 
 
@@ -158,7 +158,7 @@ def retarget(workspace: Workspace, caller: Caller, task_id: str, old: str, new: 
     return task
 
 
-def _hand_over(board: Board, caller: Caller, dropped: Task, successors: Sequence[str]) -> None:
+def _rewire_dependents(board: Board, caller: Caller, dropped: Task, successors: Sequence[str]) -> None:
     for dependent in board.dependents(dropped.id):
         if dependent.stage in LIVE:
             rewire(board, caller.name, dependent, dropped.id, successors, f"{dropped.id} is {dropped.stage}")

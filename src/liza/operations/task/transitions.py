@@ -37,7 +37,7 @@ def _cohort(workspace: Workspace, task: Task, transition: str) -> list[Task]:
         siblings = board.children(task.parent_tasks[0])
     else:
         siblings = [other for other in board.tasks() if not other.parent_tasks]
-    members = graph.standing_in((other.id for other in siblings if other.role_pair == task.role_pair), board.task)
+    members = graph.current_tasks((other.id for other in siblings if other.role_pair == task.role_pair), board.task)
     return [member for member in members if transition not in member.transitions_executed]
 
 
@@ -53,7 +53,7 @@ def fire(workspace: Workspace, due: Due, by: str) -> list[Task]:
         own = {task.id for task in made}
 
         def current(name: str) -> list[str]:
-            return [name] if name in own else [task.id for task in graph.standing_in([name], board.task)]
+            return [name] if name in own else [task.id for task in graph.current_tasks([name], board.task)]
 
         made = [
             replace(task, depends_on=tuple(now for name in task.depends_on for now in current(name))) for task in made
@@ -65,7 +65,7 @@ def fire(workspace: Workspace, due: Due, by: str) -> list[Task]:
                 transitions_executed=(*source.transitions_executed, transition.name),
             )
             board.save(done, "transition_executed", by, transition=transition.name, children=sorted(own))
-        return tasks.enter(board, made, by)
+        return tasks.insert(board, made, by)
 
 
 def fire_all(workspace: Workspace, by: str, trigger: str | None = None) -> list[Task]:

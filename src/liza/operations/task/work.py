@@ -94,11 +94,11 @@ def conclude_checks(workspace: Workspace, checked: Task, evidence: Evidence) -> 
         assert before.submission
         task = lifecycle.conclude_checks(before, evidence, board.config)
         agent, commit = board.turn(before.submission.turn).agent, before.submission.commit
-        if obstacles := findings.obstacles(task.evidence.findings):
-            kinds = ", ".join(dict.fromkeys(finding.kind for finding in obstacles))
-            return save(board, task, "submission_refused", agent, commit=commit, reason=kinds, findings=obstacles)
+        if blockers := findings.blocking(task.evidence.findings):
+            kinds = ", ".join(dict.fromkeys(finding.kind for finding in blockers))
+            return save(board, task, "submission_refused", agent, commit=commit, reason=kinds, findings=blockers)
         if before.turn:
-            settle(board, before.turn)
+            mark_settled(board, before.turn)
         return board.save(task, "submitted_for_review", agent, commit=commit)
 
 
@@ -108,7 +108,7 @@ def stop_waiting(workspace: Workspace, turn: Turn, task_id: str) -> Task:
     with board.transaction():
         task = board.task(task_id)
         if task.stage is Stage.CHECKING and task.turn == turn.id:
-            settle(board, turn.id)
+            mark_settled(board, turn.id)
             return board.save(lifecycle.release(task))
         return task
 
@@ -119,7 +119,7 @@ def judge(workspace: Workspace, turn: Turn, task_id: str, verdict: review.Verdic
         before = board.task(task_id)
         quorum = workspace.pipeline.pair(before.role_pair).review_policy.quorum
         task = lifecycle.judge(before, turn, verdict, quorum=quorum, config=board.config, now=time.time())
-        settle(board, turn.id)
+        mark_settled(board, turn.id)
         raised = task.objections[len(before.objections) :]
         return save(
             board,
@@ -139,7 +139,7 @@ def block(workspace: Workspace, turn: Turn, task_id: str, reason: str, questions
     with board.transaction():
         task = board.task(task_id)
         lifecycle.require_claim(task, turn, [Stage.EXECUTING], "blocked by its doer")
-        settle(board, turn.id)
+        mark_settled(board, turn.id)
         return save(board, lifecycle.block(task, reason, questions), "blocked", turn.agent)
 
 
@@ -148,13 +148,13 @@ def hand_off(workspace: Workspace, turn: Turn, task_id: str, summary: str, next_
     with board.transaction():
         task = board.task(task_id)
         lifecycle.require_claim(task, turn, [Stage.EXECUTING], "handed off")
-        settle(board, turn.id)
+        mark_settled(board, turn.id)
         handoff = Handoff(time.time(), turn.agent, "context_exhaustion", summary, next_step)
         task = lifecycle.hand_off(task, handoff, board.config)
         return save(board, task, "handoff_initiated", turn.agent, summary=summary, next_action=next_step)
 
 
-def settle(board: Board, turn_id: str) -> None:
+def mark_settled(board: Board, turn_id: str) -> None:
     turn = board.turn(turn_id)
     board.save_turn(replace(turn, settled=True, ended=turn.ended if turn.owner else time.time()))
 

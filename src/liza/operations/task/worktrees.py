@@ -4,14 +4,14 @@ import time
 
 from msgspec.structs import replace
 
-from liza.checkouts.manager import Site
+from liza.checkouts.manager import CheckoutManager
 from liza.model.config import Config
 from liza.model.task import Task
 from liza.operations.workspace import Workspace
 
 
 def removable(workspace: Workspace) -> list[Task]:
-    leftovers = workspace.board.leftovers()
+    leftovers = workspace.board.finished_with_worktree()
     in_use = (
         {turn.task for turn in workspace.board.live_turns() if turn.type == "doer" and turn.owner}
         if leftovers
@@ -20,17 +20,17 @@ def removable(workspace: Workspace) -> list[Task]:
     return [task for task in leftovers if task.id not in in_use]
 
 
-def retire(workspace: Workspace, task_id: str) -> str | None:
+def remove(workspace: Workspace, task_id: str) -> str | None:
     """Returns the ref that holds what was not merged."""
     board = workspace.board
-    saved = workspace.site.retire(task_id, board.config, merged=board.goal.tip)
+    saved = workspace.checkouts.remove_worktree(task_id, board.config, merged=board.goal.tip)
     with board.transaction():
         board.save(replace(board.task(task_id), has_worktree=False), saved and "work_salvaged", ref=saved)
     return saved
 
 
-def repair(site: Site, task_id: str, config: Config, base: str) -> str | None:
+def repair(checkouts: CheckoutManager, task_id: str, config: Config, base: str) -> str | None:
     """Give a worktree a new git folder if its own is damaged, and return where that one went."""
-    checkout, known = site.checkout(task_id, config), site.repo.resolve(site.work_ref(task_id)) or base
-    aside = checkout.beside(f"damaged-{time.time():.0f}")
+    checkout, known = checkouts.checkout(task_id, config), checkouts.repo.resolve(checkouts.work_ref(task_id)) or base
+    aside = checkout.sibling_path(f"damaged-{time.time():.0f}")
     return str(aside) if checkout.path.exists() and checkout.private.repair(f"task/{task_id}", known, aside) else None

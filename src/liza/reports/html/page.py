@@ -9,12 +9,12 @@ from liza import assets
 from liza.model.task import DELIVERED, DROPPED, Stage, Task
 from liza.reports import human_time, usage_text
 from liza.reports.html import graph, timeline
-from liza.reports.usage import LAYERS, Books
+from liza.reports.usage import LAYERS, GoalRecords
 from liza.util import times
 from liza.util.text import one_line, plural, printable
 
 
-def render(books: Books) -> str:
+def render(records: GoalRecords) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(assets.path("report")),
         autoescape=True,
@@ -25,18 +25,18 @@ def render(books: Books) -> str:
     templates.filters |= {"one_line": one_line, "plural": plural, "span": times.span, "local": times.local}
     templates.filters |= {"tone": _tone, "short_id": _short_id}
     script = assets.path("report", "page.js").read_text(encoding="utf-8")
-    ledger = books.ledger()
-    waits = list(human_time.waits(books.events, books.pipeline, books.now))
+    ledger = records.usage()
+    waits = list(human_time.waits(records.events, records.pipeline, records.now))
     page = templates.get_template("page.html").render(
-        books=books,
+        records=records,
         ledger=ledger,
         headlines=usage_text.headlines(ledger),
         measure=usage_text.MEASURES[ledger.total.measure],
         layers=LAYERS,
         waits=waits,
-        graph=graph.Graph(books.tasks),
-        family=graph.families(books.tasks.values()),
-        timeline=timeline.Timeline(books.entries, waits, list(books.pipeline.roles)) if books.entries else None,
+        graph=graph.Graph(records.tasks),
+        family=graph.families(records.tasks.values()),
+        timeline=timeline.Timeline(records.entries, waits, list(records.pipeline.roles)) if records.entries else None,
         script=script,
         # Escaping keeps text from becoming markup. Were it ever to fail, no other script could run.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

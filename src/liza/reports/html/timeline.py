@@ -4,7 +4,7 @@ import time
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from liza.model.tally import Entry, joined
+from liza.model.tally import Entry, merge_spans
 from liza.reports.human_time import Wait
 
 LEFT, RIGHT, LANE = 190, 1080, 20
@@ -18,7 +18,7 @@ class Timeline:
         seats = {(rank.get(e.turn.role, len(rank)), len(e.turn.agent), e.turn.agent) for e in entries}
         self.lanes = {agent: index * LANE for index, (*_, agent) in enumerate(sorted(seats))}
         self.height = len(self.lanes) * LANE
-        busy = joined((entry.turn.started, entry.ended) for entry in entries)
+        busy = merge_spans((entry.turn.started, entry.ended) for entry in entries)
         longest_idle = _IDLE_SHARE * sum(end - start for start, end in busy)
         last = max([busy[-1][1], *(wait.end for wait in waits)])
         self._moments = [moment for stretch in busy for moment in stretch] + [last]
