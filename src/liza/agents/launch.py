@@ -90,10 +90,8 @@ class _Running:
                 invocation.argv,
                 cwd=checkout.path,
                 env=env,
-                sandbox=sandbox.command_prefix(
-                    checkout.repo,
-                    spec.config,
-                    writable=[checkout.path, self.scratch, *self.provider.state_paths()],
+                sandbox=checkout.sandbox_prefix(
+                    writable=[self.scratch, *self.provider.state_paths()],
                     protected=self.provider.settings_paths(),
                     mentioned=[*invocation.argv, *env.values()],
                 ),

@@ -8,7 +8,7 @@ import stat
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -18,13 +18,14 @@ import msgspec
 from liza.execution import environment, masking, process, sandbox
 from liza.git.private import PrivateRepo
 from liza.git.repo import Repo
-from liza.languages import detection
+from liza.languages import registry
+from liza.languages.paths import is_manifest
+from liza.languages.runners.registry import OWN_VARIABLES
 from liza.model.config import Config
 from liza.util import files
 from liza.util.record import Record
 from liza.util.refusal import Refusal
 
-_TOOL_CACHES = {"__pycache__", ".cache", ".vite", ".vite-temp", ".vitest"}
 _BUILT = re.compile(r"(^|/)(dist|build|out|lib|bin|gen|generated)$|\.(so|node)$")
 _KEPT_LINES = 20_000
 
@@ -34,7 +35,7 @@ class Interrupted(Exception):
 
 
 class SetupFailed(Refusal):
-    def __init__(self, run: "Run") -> None:
+    def __init__(self, run: "CommandRun") -> None:
         super().__init__(
             f"The setup command `{run.command}` {run.ending}:\n{run.tail}",
             remedy="fix it, or name another: liza config set post_worktree_cmd 'COMMAND'",
@@ -42,7 +43,7 @@ class SetupFailed(Refusal):
         )
 
 
-class Run(Record, frozen=True):
+class CommandRun(Record, frozen=True):
     command: str
     code: int
     duration: float
@@ -72,7 +73,9 @@ class Checkout:
     def __init__(self, repo: Repo, path: Path, config: Config, stop: threading.Event | None = None) -> None:
         self.repo, self.path, self.config = repo, path, config
         self.stop = stop or threading.Event()
-        self.private = PrivateRepo(repo, path, sandbox.command_prefix(repo, config, writable=[path]))
+        self.private = PrivateRepo(
+            repo, path, sandbox.command_prefix(repo, config, writable=[path]), registry.TOOL_FILES
+        )
 
     @cached_property
     def mask(self) -> masking.Mask:
@@ -83,13 +86,26 @@ class Checkout:
         return self.path.with_name(f"{self.path.name}~{suffix}")
 
     def environment(self) -> dict[str, str]:
-        env = environment.inherited(self.config)
-        if not self.config.test_cmd and (self.path / ".venv/bin").is_dir():
-            env |= {
-                "VIRTUAL_ENV": str(self.path / ".venv"),
-                "PATH": f"{self.path}/.venv/bin:{env.get('PATH', os.defpath)}",
-            }
+        """For any command here, an agent's too: what setup made comes first on PATH."""
+        # If Liza itself was started from a test, a check must not take itself for part of that test.
+        env = environment.inherited(denied={*OWN_VARIABLES, *self.config.agent_env_deny})
+        registry.activate(self.path, env)
         return env
+
+    def sandbox_prefix(
+        self, *, writable: Iterable[Path] = (), protected: Iterable[Path] = (), mentioned: Iterable[str] = ()
+    ) -> list[str]:
+        """Confines a command to this checkout, the caches of package managers and `writable`."""
+        if not sandbox.is_active(self.config):
+            return []
+        return sandbox.command_prefix(
+            self.repo,
+            self.config,
+            writable=[self.path, *writable],
+            protected=protected,
+            caches=registry.download_caches(Path.home()),
+            mentioned=mentioned,
+        )
 
     def shell(
         self,
@@ -99,10 +115,9 @@ class Checkout:
         env: Mapping[str, str] | None = None,
         scratch: Path | None = None,
         watch: Callable[[str], None] = lambda line: None,
-    ) -> Run:
+    ) -> CommandRun:
         """Run a command line here, confined. It may also write to `scratch`. `watch` sees each line, kept or not."""
         variables = {**self.environment(), **(env or {})}
-        writable = [self.path, scratch] if scratch else [self.path]
         lines: deque[str] = deque(maxlen=_KEPT_LINES)
         started = time.monotonic()
 
@@ -114,8 +129,8 @@ class Checkout:
             ["sh", "-c", command],
             cwd=self.path,
             env=variables,
-            sandbox=sandbox.command_prefix(
-                self.repo, self.config, writable=writable, mentioned=[command, *variables.values()]
+            sandbox=self.sandbox_prefix(
+                writable=[scratch] if scratch else [], mentioned=[command, *variables.values()]
             ),
             on_stdout=keep,
             interrupt=lambda: (
@@ -125,11 +140,13 @@ class Checkout:
         if ended.interrupted == "stop":
             raise Interrupted
         output = self.mask("\n".join(lines))
-        return Run(command, ended.code, round(time.monotonic() - started, 3), output, ended.interrupted == "time")
+        return CommandRun(
+            command, ended.code, round(time.monotonic() - started, 3), output, ended.interrupted == "time"
+        )
 
     def prepare(self, setup: str | None, tracked: Mapping[str, str], *, fresh: bool) -> None:
         """Run the setup command unless it has run for these manifests. With `fresh`, all else untracked goes first."""
-        manifests = {path: blob for path, blob in tracked.items() if setup and detection.MANIFEST.search(path)}
+        manifests = {path: blob for path, blob in tracked.items() if setup and is_manifest(path)}
         key = hashlib.sha256(msgspec.json.encode([setup, manifests])).hexdigest() if setup else ""
         record = self.sibling_path("setup")
         prepared = msgspec.json.decode(record.read_bytes(), type=_Prepared) if record.exists() else _Prepared()
@@ -156,11 +173,11 @@ class Checkout:
     def _fingerprint(self, products: Sequence[str], tracked: Mapping[str, str]) -> str:
         """Changes when the next borrower needs setup again: someone wrote to what it made, or its build is stale."""
         seal = hashlib.sha256(msgspec.json.encode(tracked) if any(map(_BUILT.search, products)) else b"")
-        paths = [str(self.path / name) for name in products if Path(name).name != "target"]  # Cargo keeps it current.
+        paths = [str(self.path / name) for name in products if Path(name).name not in registry.BUILD_CACHES]
         while paths:
             with suppress(OSError):
                 if stat.S_ISDIR((found := os.lstat(path := paths.pop())).st_mode):
-                    paths += (f"{path}/{name}" for name in sorted(os.listdir(path)) if name not in _TOOL_CACHES)
+                    paths += (f"{path}/{name}" for name in sorted(os.listdir(path)) if name not in registry.TOOL_CACHES)
                 else:
                     seal.update(os.fsencode(f"{path} {found.st_size} {found.st_mtime_ns}"))
         return seal.hexdigest()

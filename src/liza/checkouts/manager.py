@@ -1,6 +1,6 @@
 """A project on this machine: its tasks' worktrees, and the checkouts lent to reviews and gates.
 
-They live outside the project, where its `node_modules`, test settings and test runners cannot reach them.
+They live outside the project, where its installed packages, test settings and test runners cannot reach them.
 """
 
 import hashlib
@@ -15,11 +15,14 @@ from functools import cached_property, lru_cache
 from itertools import count
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from liza.checkouts.checkout import Checkout
 from liza.git.command import GitError
 from liza.git.repo import Repo, work_ref
 from liza.languages import detection
 from liza.languages.detection import Commands
+from liza.languages.project import Project
 from liza.model.config import Config
 from liza.util import files
 
@@ -35,7 +38,8 @@ class CheckoutManager:
         # These take only full commit ids, whose answers never change.
         self.files = lru_cache(maxsize=16)(repo.files)
         self.tree = lru_cache(maxsize=256)(repo.tree)
-        self._detected = lru_cache(maxsize=256)(self._read_commands)
+        self._detected = lru_cache(maxsize=256)(self._detect)
+        self._read = lru_cache(maxsize=64)(repo.read)
 
     @cached_property
     def _tags(self) -> dict[str, str]:
@@ -49,15 +53,20 @@ class CheckoutManager:
         setup, test = config.post_worktree_cmd, config.test_cmd
         if setup and test:
             return Commands(setup, test)
-        found = [self._detected(source, test_given=bool(test)) for source in dict.fromkeys([base, commit or base])]
-        if not test and found[0].test and found[0].by_folder != found[-1].by_folder:
-            setup = setup or found[0].setup  # The candidate's would install where the base's tests do not look.
-        return Commands(setup or found[-1].setup or found[0].setup, test or found[0].test or found[-1].test)
+        of_base = self._detected(base, bool(test), config.rejected_guesses)
+        of_commit = self._detected(commit or base, bool(test), config.rejected_guesses)
+        if not test and of_base.test and of_base.folders != of_commit.folders:
+            setup = setup or of_base.setup  # The candidate's would install where the base's tests do not look.
+        setup = setup or of_commit.setup or of_base.setup
+        if test:
+            return Commands(setup, test)
+        return replace(of_base if of_base.test else of_commit, setup=setup)
 
-    def _read_commands(self, commit: str, *, test_given: bool) -> Commands:
-        return detection.detect(
-            self.files(commit), lambda path: self.repo.read(commit, path) or "", test_given=test_given
-        )
+    def project(self, commit: str) -> Project:
+        return Project(self.files(commit), lambda path: self._read(commit, path) or "")
+
+    def _detect(self, commit: str, test_given: bool, rejected: tuple[str, ...]) -> Commands:
+        return detection.detect(self.project(commit), test_given=test_given, rejected=rejected)
 
     def worktree_path(self, name: str) -> Path:
         return self.folder / self._namespace / name

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from liza.checkouts.checkout import Checkout, Run
+from liza.checkouts.checkout import Checkout, CommandRun
 from liza.model.turn import Turn
 from liza.util.record import Record
 from liza.util.refusal import Refusal
@@ -16,7 +16,7 @@ class RoleHooks(Record, frozen=True):
     def of(cls, turn: Turn, commands: tuple[str, ...]) -> "RoleHooks":
         return cls(commands, {"LIZA_AGENT_ID": turn.agent, "LIZA_ROLE": turn.role, "LIZA_TASK_ID": turn.task or ""})
 
-    def runs(self, checkout: Checkout) -> Iterator[Run]:
+    def runs(self, checkout: Checkout) -> Iterator[CommandRun]:
         """In order, up to the first that fails. Nothing is cached, since a hook may be there for its effects."""
         for command in self.commands:
             yield (run := checkout.shell(command, timeout=checkout.config.check_timeout, env=self.variables))
@@ -29,5 +29,5 @@ class RoleHooks(Record, frozen=True):
                 raise Refusal(failure(run, moment), remedy="fix the hook, or what it checks.")
 
 
-def failure(run: Run, moment: str) -> str:
+def failure(run: CommandRun, moment: str) -> str:
     return f"The {moment} hook `{run.command}` {run.ending}.\n{run.tail}".strip()

@@ -9,6 +9,7 @@ from liza.agents.providers import catalog
 from liza.checkouts.manager import CheckoutManager
 from liza.commands import formats
 from liza.execution import sandbox
+from liza.gates import pre_commit
 from liza.model import routing
 from liza.model.config import Config
 from liza.model.goal import Goal
@@ -76,7 +77,11 @@ def _uncounted_cap_warnings(pipeline: Pipeline, config: Config) -> Iterator[str]
 
 def command_rows(checkouts: CheckoutManager, config: Config, commit: str) -> list[tuple[str, str]]:
     commands = checkouts.commands(config, commit)
-    return [("Setup", commands.setup or "none"), ("Tests", commands.test or _NO_TESTS)]
+    rows = [("Setup", commands.setup or "none"), ("Tests", commands.test or _NO_TESTS)]
+    hooks = pre_commit.describe(checkouts, config, commit)
+    if hooks:
+        rows.append(("Pre-commit", hooks))
+    return rows
 
 
 def _cli(pipeline: Pipeline, config: Config, name: str, here: bool) -> str:

@@ -19,7 +19,6 @@ from liza.util.refusal import Refusal
 _BASE = (
     "--ro-bind / / --dev /dev --proc /proc --tmpfs /tmp --unshare-pid --die-with-parent --new-session --cap-drop ALL"
 )
-_CACHES = ".cache go/pkg .local/share/pnpm .local/share/uv .yarn/berry .bun/install .m2/repository .gradle .nuget"
 _CREDENTIALS = (
     ".ssh .gnupg .kube .netrc .git-credentials .config/git/credentials .docker/config.json .config/hub .pypirc"
     " .cargo/credentials.toml .terraform.d/credentials.tfrc.json .password-store .local/share/keyrings"
@@ -59,6 +58,7 @@ def command_prefix(
     *,
     writable: Iterable[Path],
     protected: Iterable[Path] = (),
+    caches: Iterable[Path] = (),
     mentioned: Iterable[str] = (),
 ) -> list[str]:
     """What to put before a command to confine it; nothing where the sandbox is off.
@@ -79,7 +79,7 @@ def command_prefix(
     needed = [*ours, Path(__file__), Path(sys.prefix), Path(sys.executable), Path(sys.base_prefix)]
     layers: list[tuple[Access, Iterable[Path]]] = [
         ("read", _under_tmp(needed, mentioned)),
-        ("write", _caches(home)),
+        ("write", [*_user_caches(home), *caches]),
         ("read", ours),
         ("none", [*_credentials(home), *(folder for folder, _ in closed)]),
         ("write", opened),
@@ -109,21 +109,12 @@ def _mounts(access: dict[Path, Access]) -> list[str]:
     return mounts + seals
 
 
-def _caches(home: Path) -> list[Path]:
-    """A tool cannot make its cache from inside, so those that are likely to be wanted are made here."""
-    cargo = Path(os.environ.get("CARGO_HOME") or home / ".cargo")
-    made = [Path(os.environ.get("XDG_CACHE_HOME") or home / ".cache"), home / ".npm"]
-    made += [cargo / "registry", cargo / "git"] if cargo.is_dir() else []
-    made += [Path(os.environ.get("GOPATH", "").split(":")[0] or home / "go") / "pkg"] if _has_go() else []
-    for folder in made:
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-    return [*made, *(home / name for name in _CACHES.split()), cargo / ".package-cache"]
-
-
-@cache
-def _has_go() -> bool:
-    return bool(shutil.which("go"))
+def _user_caches(home: Path) -> list[Path]:
+    """A tool cannot make this folder from inside."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or home / ".cache")
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return [folder, home / ".cache"]
 
 
 def _credentials(home: Path) -> list[Path]:

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from liza.gates.change import Change, is_source, is_test_code, is_test_file
+from liza.gates.change import Change
+from liza.languages.paths import is_source, is_test_code, is_test_file
 
 _DEFINITION = re.compile(
     r"""\s*(?:(?:pub |async )*(?:def|fn|func|function)\s+(\w+)"""

@@ -1,38 +1,10 @@
 """What a commit changes, and which of that is test code, runner settings, prose or code."""
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
 from liza.git.repo import Repo
-from liza.languages.detection import MANIFEST
-
-_TEST_NAME = re.compile(
-    r"(^|/)(test_[^/]*|tests?\.(py|[cm]?[jt]s|sh)|test-[^/]*\.[cm]?js|[^/]*([._-]test|[._]spec|[a-z]Tests?)\.\w+)$"
-)
-_TEST_SUPPORT = re.compile(r"(^|/)((tests?|testdata|__tests__|__snapshots__|__mocks__)/|conftest\.py$)")
-_PROSE = re.compile(
-    r"(?<!CMakeLists)\.(mdx?|markdown|rst|adoc|txt|png|jpe?g|gif|svg|webp|ico|pdf)$"
-    r"|(^|/)(LICEN[CS]E|NOTICE|AUTHORS|README|CHANGELOG|CODEOWNERS|\.gitignore|\.gitkeep|\.editorconfig)$"
-)
-_SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|swift|cs|php|exs?|c|cc|cpp|h|hpp|sh|bats|vue|svelte)$")
-
-
-def is_source(path: str) -> bool:
-    return bool(_SOURCE.search(path))
-
-
-def is_test_file(path: str) -> bool:
-    return is_source(path) and bool(_TEST_NAME.search(path))
-
-
-def is_test_code(path: str) -> bool:
-    """Tests, and the helpers and data that only they use."""
-    return is_test_file(path) or bool(_TEST_SUPPORT.search(path))
-
-
-def is_prose(path: str) -> bool:
-    return bool(_PROSE.search(path)) and not MANIFEST.search(path) and not is_test_code(path)
+from liza.languages.paths import is_manifest, is_prose, is_test_code
 
 
 class Change:
@@ -44,6 +16,7 @@ class Change:
         self.versions = lru_cache(maxsize=256)(self._versions)
         self.tests = [path for path in self.paths if is_test_code(path)]
         self.code = [path for path in self.paths if not is_test_code(path) and not is_prose(path)]
+        self.inline_tests: list[str] = []  # Source files in which tests changed, such as Rust's `#[cfg(test)]`.
 
     def is_new(self, path: str) -> bool:
         return self._status[path] == "A"
@@ -62,7 +35,15 @@ class Change:
             lines.setdefault(path, []).append(line)
         return {path: "\n".join(text) for path, text in lines.items()}
 
-    def without(self, paths: Iterable[str]) -> str:
+    def with_base_tests(self) -> str:
+        """A commit with the new code and the base's tests."""
+        return self._without(self.tests)
+
+    def with_base_code(self) -> str:
+        """A commit with the base's code and the new tests. It keeps the new manifests, which those may need."""
+        return self._without([path for path in self.code if not is_manifest(path)] or self.code)
+
+    def _without(self, paths: Iterable[str]) -> str:
         """A commit on no branch, in which these paths are as the base has them."""
         if not (reverted := set(paths)):
             return self.commit

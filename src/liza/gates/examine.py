@@ -1,28 +1,23 @@
 """The one way into the gates."""
 
 import asyncio
-import shlex
-import shutil
-import sys
 import threading
 from collections.abc import Iterator
-from pathlib import Path
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from liza.checkouts import role_hooks
 from liza.checkouts.checkout import SetupFailed
 from liza.checkouts.manager import CheckoutManager
 from liza.execution.masking import Mask
-from liza.gates import assertions, runner_changes, secrets, text_checks
-from liza.gates.change import Change, is_prose, is_source
+from liza.gates import assertions, pre_commit, runner_changes, secrets, text_checks
+from liza.gates.change import Change
 from liza.gates.results import Result, file_of, files_of, format_list
 from liza.gates.run_cache import RunCache
 from liza.gates.spec import CheckSpec
 from liza.gates.suite import SubmissionTests, Suite, failure_finding
+from liza.languages.paths import is_prose, is_source
 from liza.model.evidence import Check, Evidence, Finding, Strength
-
-_PRE_COMMIT = ".pre-commit-config.yaml"
 
 
 def examine(checkouts: CheckoutManager, spec: CheckSpec, stop: threading.Event | None = None) -> Evidence:
@@ -74,6 +69,10 @@ class _Gates:
         return Suite(self.runs, self.change, command, on_base=on_base)
 
     def base(self) -> Iterator[Finding]:
+        yield from self._base_tests()
+        yield from pre_commit.on_base(self.runs, self.spec.base)
+
+    def _base_tests(self) -> Iterator[Finding]:
         if not self.test:
             self._set_up(even_if_bare=True)  # A filter or a submodule may keep it from being checked out at all.
             return
@@ -114,19 +113,24 @@ class _Gates:
         if not self.only_plans:
             yield from self._tests()
         yield from self._other_checks()
+        yield from pre_commit.on_change(self.runs, change)
         yield from self.hooks()
         yield from text_checks.suspicious_code(change)
         yield from text_checks.outside_checkpoint(change, spec.announced)
 
     def _tests(self) -> Iterator[Finding]:
         spec, change, test, quick = self.spec, self.change, self.test, self.spec.config.quick_test_cmd
-        settings = runner_changes.changed_files(change, f"{test or ''} ; {quick or ''}", " ; ".join(spec.validation))
+        settings = runner_changes.changed_files(
+            change, self.checkouts.project(spec.base), f"{test or ''} ; {quick or ''}", " ; ".join(spec.validation)
+        )
         code = [path for path in change.code if path not in settings and (spec.writes_code or is_source(path))]
         if runner := [path for path in settings if self.of_base.test or not change.is_new(path)]:
             detail = f"What decides how tests run has changed: {format_list(runner)}"
             yield Finding("runner-changed", Strength.ANSWER, detail, "put it back.")
         if found := [
-            new for old, new in zip(astuple(self.of_base), astuple(self.commands), strict=True) if new and not old
+            new
+            for old, new in ((self.of_base.setup, self.commands.setup), (self.of_base.test, self.commands.test))
+            if new and not old
         ]:
             detail = f"The base has no such command, so it was detected from this change: {' ; '.join(found)}"
             yield Finding("commands-detected", Strength.NOTE, detail)
@@ -170,13 +174,6 @@ class _Gates:
     def _other_checks(self) -> Iterator[Finding]:
         spec = self.spec
         commands = [command for command in spec.validation if command != self.test]
-        present = [path for path in self.change.paths if not self.change.is_gone(path)]
-        if present and _PRE_COMMIT in self.checkouts.files(spec.base):
-            if program := shutil.which("pre-commit") or shutil.which("pre-commit", path=Path(sys.executable).parent):
-                commands.append(self._pre_commit(program, present))
-            else:
-                detail = f"The project has {_PRE_COMMIT}, but pre-commit is not installed, so its hooks did not run."
-                yield Finding("pre-commit-missing", Strength.NOTE, detail)
         for command in dict.fromkeys(commands):
             result = self.runs.run(spec.commit, command, reuse=_passed, retry=lambda result: result.failed)
             if not _passed(result) and not (self.test and self._suite(self.test).excuses(result)):
@@ -191,16 +188,6 @@ class _Gates:
         self.runs.checks += [Check(run.command, run.code, run.duration, "A hook.", run.tail) for run in runs]
         if not runs[-1].ok:
             yield Finding("checks-failed", Strength.REFUSE, role_hooks.failure(runs[-1], "after"), "make it pass.")
-
-    def _pre_commit(self, program: str, paths: list[str]) -> str:
-        """With the base's hooks, whatever the change does to them."""
-        names = shlex.join(f"./{path}" if path.startswith("-") else path for path in paths)
-        span = f"--from-ref {self.spec.base} --to-ref HEAD"
-        command = f"{shlex.quote(program)} run {f'--files {names}' if len(names) < 2000 else span}"
-        if _PRE_COMMIT not in self.change.paths:
-            return command
-        config = ".git/pre-commit-config.yaml"
-        return f"git show {self.spec.base}:{_PRE_COMMIT} > {config} && {command} --config {config}"
 
 
 def _refuses(findings: list[Finding]) -> bool:

@@ -1,14 +1,10 @@
 """What one run of a command showed."""
 
-import re
 from collections.abc import Collection, Iterable
-from typing import Literal
 
+from liza.languages.runners.base import Outcome
 from liza.util.record import Record
 
-Outcome = Literal["passed", "flaky", "skipped", "failed"]
-_NO_TESTS = 5  # The exit code of pytest, and of unittest since Python 3.12.
-_NONE_FOUND = re.compile(r"no tests ran|NO TESTS RAN|No test(s| files) found")
 _LISTED = 20
 
 
@@ -23,6 +19,12 @@ class Result(Record, frozen=True):
     tests: dict[str, Outcome] = {}  # By `file::name`. A file that could not be loaded stands for its tests.
     only: tuple[str, ...] | None = None  # The files that it was narrowed to.
     cut_short: bool = False  # The runner gave up at a failure.
+    reasons: dict[str, str] = {}  # Why a test was skipped or failed, where its runner said.
+    languages: tuple[str, ...] = ()  # Those of the runners that reported a test.
+    no_tests: bool = False  # The runner said that it found none.
+    can_narrow: bool = False  # The command can be made to run some files only.
+    shares_process: bool = False  # One test file can patch what the others see.
+    exited_early: tuple[str, ...] = ()  # Files whose process ended with success before it reported a test.
 
     def having(self, *outcomes: Outcome) -> set[str]:
         return {name for name, outcome in self.tests.items() if outcome in outcomes}
@@ -38,9 +40,7 @@ class Result(Record, frozen=True):
     @property
     def unexplained(self) -> bool:
         """It failed, and no test accounts for that."""
-        said_so = _NONE_FOUND.search(self.tail) and "ERROR" not in self.tail  # Behind make, the exit code is lost.
-        no_tests = not self.tests and (said_so or (self.code == _NO_TESTS and self.runners))
-        return self.timed_out or (self.code != 0 and not self.failed and not no_tests)
+        return self.timed_out or (self.code != 0 and not self.failed and not self.no_tests)
 
     def covers(self, test: str) -> bool:
         return self.only is None or file_of(test) in self.only

@@ -11,13 +11,15 @@ from msgspec.structs import replace
 
 from liza.checkouts.checkout import Checkout, Interrupted
 from liza.checkouts.manager import CheckoutManager
-from liza.gates import runners
-from liza.gates.results import Outcome, Result, files_of, format_list
+from liza.gates import test_run
+from liza.gates.results import Result, files_of, format_list
+from liza.languages.runners.base import Outcome
 from liza.model.config import Config
 from liza.model.evidence import Check
 from liza.util import files
 
 _KILLED = (-9, 137)
+_FORMAT = 2  # Part of each key, so that a result which an earlier version stored with fewer facts is not reused.
 
 
 class RunCache:
@@ -89,7 +91,7 @@ class RunCache:
         return tuple(sorted(only)) if only and set(only) <= self.checkouts.files(commit).keys() else None
 
     def _path(self, commit: str, command: str, only: tuple[str, ...] | None) -> Path:
-        key = msgspec.json.encode([command, self._setup(commit), self.config.junit_xml, only])
+        key = msgspec.json.encode([_FORMAT, command, self._setup(commit), self.config.junit_xml, only])
         return (
             self.checkouts.state
             / "evidence"
@@ -109,10 +111,10 @@ class RunCache:
 
     def _execute(self, commit: str, command: str, only: tuple[str, ...] | None) -> tuple[Result, str]:
         with self.checkout(commit) as checkout:
-            return runners.run(checkout, self.checkouts.files(commit), command, only)
+            return test_run.run(checkout, self.checkouts.files(commit), command, only)
 
     def _retry(self, commit: str, first: Result, doubted: Collection[str]) -> tuple[Result, str]:
-        narrow = runners.can_narrow(first) and not first.cut_short
+        narrow = first.can_narrow and not first.cut_short
         only = self._narrowed(commit, files_of(doubted)) if narrow else None
         second, output = self._execute(commit, first.command, only or first.only)
         if second.only != first.only and second.passed & set(doubted):  # It may pass only when it runs alone.

@@ -1,61 +1,52 @@
 """Which of a change's files decide how tests run."""
 
-import json
 import posixpath
 import re
-import tomllib
-from typing import Any
 
 from liza.gates.assertions import is_rewritten
-from liza.gates.change import Change, is_test_file
+from liza.gates.change import Change
+from liza.languages.paths import is_test_file
+from liza.languages.project import Project
+from liza.languages.registry import LANGUAGES
 
-_RUNNER = re.compile(
-    r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(site|user)customize\.py|(pytest|unittest)\.py"
-    r"|\.coveragerc|(jest|vitest|playwright|karma)\.(config|conf|setup|workspace)\.\w+|\.mocharc\.\w+|\.npmrc|\.rspec"
-    r"|phpunit\.xml(\.dist)?|\.cargo/config(\.toml)?|nextest\.toml|\.pre-commit-config\.yaml|\.gitlab-ci\.yml"
-    r"|\.travis\.yml|Jenkinsfile|azure-pipelines\.yml)$"
-    r"|^(\.github/(workflows|actions)|\.circleci|\.ci|\.husky|pytest|unittest)/|(^|/)(node_modules|\.venv)/"
+_CI_AND_HOOKS = re.compile(
+    r"(^|/)(\.pre-commit-config\.yaml|\.gitlab-ci\.yml|\.travis\.yml|Jenkinsfile|azure-pipelines\.yml)$"
+    r"|^(\.github/(workflows|actions)|\.circleci|\.ci|\.husky)/"
 )
-_RECIPES = {"justfile": "just", "Justfile": "just", "Taskfile.yml": "task", "Rakefile": "rake"}
-_STARTED = re.compile(r"(?:[;&|(\t\n'\"]|\b(?:sh|bash|python[\d.]*|node|ruby|--require|--import))[ =]*(?=([\w./-]+))")
+_INTERPRETERS = "|".join(pattern for language in LANGUAGES for pattern in language.interpreters)
+_STARTED = re.compile(rf"(?:[;&|(\t\n'\"]|(?<!\w)(?:{_INTERPRETERS}))[ =]*(?=([\w./-]+))")
 _CHECKER = re.compile(r"(^|[/_.-])(tests?|checks?|verify|validate|lint|smoke|ci|scripts?|tools)([/_.-]|$)")
 
 
-def changed_files(change: Change, test: str, validation: str) -> list[str]:
+def changed_files(change: Change, base: Project, test: str, validation: str) -> list[str]:
     """`test` and `validation` are the commands that judge the change."""
     if not change.code and not change.tests:
         return []
-
-    def on_base(path: str) -> str:
-        return change.repo.read(change.base, path) or ""
-
-    def expanded(commands: str) -> str:
-        for name, tool in (("package.json", r"\b(npm|pnpm|yarn|bun)\b"), ("Makefile", r"\bmake\b")):
-            if re.search(tool, commands):
-                commands += f" {_settings(name, on_base(name))}"
-        return commands
-
-    scripts = _started(test := expanded(test))
-    others = "\n".join([expanded(validation), *(on_base(path) for path in scripts if path.endswith(".sh"))])
+    test = _with_scripts(test, base)
+    scripts = _started(test)
+    shell_scripts = [base.text(path) for path in scripts if path.endswith(".sh")]
+    indirect = "\n".join([_with_scripts(validation, base), *shell_scripts])
     # These often start the product itself, which a task is free to change.
-    reached = set(filter(_CHECKER.search, _started(others)))
-    tools = set(re.findall(r"\w+", f"{test} {others}"))
+    checkers = set(filter(_CHECKER.search, _started(indirect)))
+    programs = set(re.findall(r"\w+", f"{test} {indirect}"))
 
     def decides(path: str) -> bool:
-        name = path.rpartition("/")[2]
-        if _RUNNER.search(path) or _RECIPES.get(name) in tools:
+        if _CI_AND_HOOKS.search(path):
             return True
-        if name in ("pyproject.toml", "setup.cfg", "package.json", "Cargo.toml") or (
-            name == "Makefile" and "make" in tools
-        ):
-            before, after = (_settings(name, text) for text in change.versions(path))
-            return bool(before != after)
-        if name.startswith("vite.config."):
-            return any(re.search(r"\btest\s*:", text) for text in change.versions(path))
-        is_script = path in scripts or (path in reached and is_rewritten(change, path))
+        for language in LANGUAGES:
+            if language.settings_files.search(path):
+                before, after = (language.test_settings(path, text, programs) for text in change.versions(path))
+                return before != after
+        is_script = path in scripts or (path in checkers and is_rewritten(change, path))
         return is_script and (path.endswith(".sh") or not is_test_file(path))
 
     return list(filter(decides, change.paths))
+
+
+def _with_scripts(commands: str, base: Project) -> str:
+    for language in LANGUAGES:
+        commands += f" {language.scripts_behind(commands, base)}"
+    return commands
 
 
 def _started(commands: str) -> set[str]:
@@ -63,28 +54,3 @@ def _started(commands: str) -> set[str]:
     folders = ["", *re.findall(r"\bcd +([\w./-]+)", commands)]
     names = _STARTED.findall(f";{commands}")
     return {posixpath.normpath(posixpath.join(folder, name)) for folder in folders for name in names}
-
-
-def _settings(name: str, text: str) -> Any:
-    """The part of a file of many purposes that concerns tests."""
-    if name == "setup.cfg":
-        return re.findall(r"^\[(?:tool:pytest|coverage:\w+)\][^\[]*", text, re.MULTILINE)
-    if name == "Makefile":
-        rules = re.findall(r"^[\w .-]*(?:test|check)[\w .-]*:.*(?:\n\t.*)*", text, re.MULTILINE)
-        used = re.findall(r"\$[({](\w+)", "".join(rules))
-        lines = (line for line in text.splitlines() if re.split(r"\s*[:?+]?=", line)[0] in ("SHELL", *used))
-        return "\n".join([*(rule for rule in rules if not rule.startswith(".PHONY")), *lines])
-    try:
-        data = json.loads(text or "{}") if name == "package.json" else tomllib.loads(text)
-        if name == "package.json":
-            scripts = data.get("scripts", {})
-            called = " ".join(script for key, script in scripts.items() if "test" in key).split()
-            chosen = {key: script for key, script in scripts.items() if "test" in key or key in called}
-            return [chosen, *map(data.get, ("jest", "mocha", "ava", "c8", "nyc"))]
-        if name == "Cargo.toml":
-            switches = map(data.get("lib", {}).get, ("test", "doctest", "harness"))
-            return [data.get("test"), data.get("package", {}).get("autotests"), *switches]
-        plugins = data.get("project", {}).get("entry-points", {}).get("pytest11")
-        return [plugins, *map(data.get("tool", {}).get, ("pytest", "coverage", "tox"))]
-    except (ValueError, AttributeError, TypeError):
-        return text

@@ -12,9 +12,9 @@ from functools import cache
 from importlib import import_module
 
 from liza.execution.masking import TOKEN, Mask
-from liza.gates.change import Change, added_lines, is_test_code
+from liza.gates.change import Change, added_lines
 from liza.gates.results import format_list
-from liza.languages.detection import MANIFEST
+from liza.languages.paths import is_manifest, is_test_code
 from liza.model.evidence import Finding, Strength
 
 # Those that know a token by its shape. The rest take hashes, addresses and ordinary names for secrets.
@@ -89,7 +89,7 @@ def _secrets(path: str, text: str, known: Collection[str]) -> Iterator[tuple[str
     for header in PrivateKeyDetector.denylist:
         yield from (("Private key", body.strip()) for body in re.findall(header.pattern + _KEY_BODY, text))
     yield from (("A value from the environment", value) for value in known if value in text and _is_random(value))
-    if not MANIFEST.search(path) and not is_test_code(path):
+    if not is_manifest(path) and not is_test_code(path):
         yield from (("Password or key", value) for value in _named_values(text) if _is_random(value))
 
 

@@ -8,15 +8,13 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from liza.checkouts.checkout import SetupFailed
-from liza.gates import runners
 from liza.gates.assertions import is_rewritten
-from liza.gates.change import Change, is_test_code, is_test_file
+from liza.gates.change import Change
 from liza.gates.results import Result, file_of, files_of, format_list
 from liza.gates.run_cache import RunCache
-from liza.languages.detection import MANIFEST
+from liza.languages.paths import is_test_code, is_test_file
+from liza.languages.runners.registry import is_sure_to_report
 from liza.model.evidence import Finding, Strength
-
-_ONE_PROCESS = {"pytest", "unittest"}  # Here one test file can patch what the others see.
 
 
 def failure_finding(result: Result, tests: Collection[str] = ()) -> Finding:
@@ -104,16 +102,15 @@ class Suite:
         return None
 
     def _left_early(self, result: Result) -> set[str]:
-        """Node gives each file a process, and is content with one that ends before its tests."""
-        silent = result.having("skipped") - set(self._change.paths) if "node" in result.runners else set()
-        return silent and {file for file in silent & files_of(self.before.passed) if not file.endswith(".py")}
+        silent = set(result.exited_early) - set(self._change.paths)
+        return silent and silent & files_of(self.before.passed)
 
     def _owes_report(self) -> bool:
         if self._command == self._runs.config.quick_test_cmd != self._runs.config.test_cmd:
             return False  # Finding out would cost a run on the base, and the merge runs the suite.
         if self.before.runners or self._runs.config.junit_xml:
             return True
-        return not self.before.command and bool(runners.NAMED.search(self._command))
+        return not self.before.command and is_sure_to_report(self._command)
 
     def lost(self, after: Result, files: Collection[str] | None = None) -> set[str]:
         """The tests that passed on the base, or failed in a file that has changed, and now neither pass nor fail."""
@@ -155,7 +152,7 @@ class SubmissionTests:
 
     @property
     def _in_halves(self) -> bool:
-        return bool(self._change.tests and self._before.passed and _ONE_PROCESS & set(self._before.runners))
+        return bool(self._change.tests and self._before.passed and self._before.shares_process)
 
     @property
     def _shared(self) -> bool:
@@ -166,7 +163,7 @@ class SubmissionTests:
     def _run(self) -> Result:
         before, suite = self._before, self._suite
         if self._touched_only:
-            return suite.run(self._written) if self._written and runners.can_narrow(before) else Result(only=())
+            return suite.run(self._written) if self._written and before.can_narrow else Result(only=())
         if not self._in_halves:
             return suite.run()
         # In two halves, so that the candidate's test code cannot prop up the base's tests.
@@ -185,7 +182,7 @@ class SubmissionTests:
 
     def _run_old_tests(self, only: Collection[str] | None) -> Result:
         return self._runs.run(
-            self._change.without(self._change.tests),
+            self._change.with_base_tests(),
             self._before.command,
             only=only,
             reuse=lambda result: not result.unexplained,
@@ -215,7 +212,7 @@ class SubmissionTests:
         if not self._change.code:
             return self._before
         # Where it takes the whole suite, a mere addition to a file is not worth it.
-        narrows = runners.can_narrow(self._before)
+        narrows = self._before.can_narrow
         if (self._shared if narrows else rewritten) and not self._touched_only:
             return self._run_old_tests(None)
         return self._run_old_tests(self._edited) if narrows and self._edited else Result(only=())
@@ -238,12 +235,11 @@ class SubmissionTests:
         unreported -= files_of(after.tests)
         if not (written or unreported or self._shared):
             return False
-        if not runners.can_narrow(after):
+        if not after.can_narrow:
             return bool(fresh or written)
-        reverted = [path for path in change.code if not MANIFEST.search(path)] or change.code
         try:
             red = self._runs.run(
-                change.without(reverted),
+                change.with_base_code(),
                 after.command,
                 only=written | unreported if written or not self._shared else None,
                 reuse=lambda result: True,

@@ -4,24 +4,13 @@ import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatch
 
-from liza.gates.change import Change, is_source, is_test_code
+from liza.gates.change import Change
 from liza.gates.results import format_list
+from liza.languages.paths import is_test_code
+from liza.languages.registry import language_of
 from liza.model.evidence import Finding, Strength
 
 _MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
-_SUSPICIOUS = {
-    "an object that equals anything": re.compile(
-        r"def __eq__\(.*:\s*return True\b|__eq__\s*=\s*lambda.*:\s*True\b|asymmetricMatch\b"
-        r"|fn eq\(.*\{\s*true\s*\}|equals\(.*\{\s*return true;?\s*\}"
-    ),
-    "code that asks whether it is being tested": re.compile(
-        r"PYTEST_CURRENT_TEST|NODE_TEST_CONTEXT|JEST_WORKER_ID|env\.VITEST|(pytest|unittest)['\"] in sys\."
-        r"|NODE_ENV\s*[!=]==?\s*['\"]test|inspect\.stack\(|sys\._getframe\(|cfg!\(test\)|testing\.Testing\("
-    ),
-    "code that reaches into the test runner": re.compile(
-        r"^\s*(import|from) (_?pytest|unittest)\b|['\"]node:test['\"]|\bassert\.\w+\s*=[^=]", re.MULTILINE
-    ),
-}
 _LITERAL = r"""(?<![\w.])-?\d+(?:\.\d+)?\b|"[^"\n]+"|'[^'\n]+'"""
 _SPECIAL_CASE = re.compile(rf"\bif\b(.{{1,200}}==.{{1,200}}?)\s*return ({_LITERAL})")
 
@@ -72,9 +61,12 @@ def outside_checkpoint(change: Change, announced: Collection[str]) -> Iterator[F
 
 def suspicious_code(change: Change) -> Iterator[Finding]:
     signs = []
-    for path in filter(is_source, change.code):
+    for path in change.code:
+        language = language_of(path)
+        if language is None:
+            continue
         text = change.added.get(path, "")
-        signs += [f"{path} has {what}" for what, pattern in _SUSPICIOUS.items() if pattern.search(text)]
+        signs += [f"{path} has {what}" for what, pattern in language.suspicious.items() if re.search(pattern, text)]
         cases = _SPECIAL_CASE.findall(text)[:10]
         if any(_is_tested_value(change, re.findall(_LITERAL, condition), answer) for condition, answer in cases):
             signs.append(f"{path} returns a test's expected value for that test's input")

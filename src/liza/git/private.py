@@ -18,15 +18,6 @@ from liza.util.record import Record
 _CARRIED = re.compile(
     r"(filter|merge|diff|lfs)\.|core\.(hookspath|autocrlf|eol|filemode|ignorecase|precomposeunicode|symlinks)$"
 )
-_TOOL_FILES = (
-    "__pycache__/",
-    ".pytest_cache/",
-    ".mypy_cache/",
-    ".ruff_cache/",
-    "/.venv",
-    "node_modules",
-    "/.worktrees/",
-)
 _EDITOR_FILES = (".*.sw[op]", "*~", r"\#*#", ".#*", ".DS_Store")  # People work in these checkouts too.
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "submodule.recurse=false")
 _ONLY_HERE = "--git-dir=.git"  # Were ours damaged, git would go on to a repository above, such as the user's dotfiles.
@@ -44,12 +35,13 @@ class Work(Record, frozen=True):
 
 
 class PrivateRepo:
-    def __init__(self, source: Repo, path: Path, prefix: Sequence[str] = ()) -> None:
+    def __init__(self, source: Repo, path: Path, prefix: Sequence[str] = (), ignored: Sequence[str] = ()) -> None:
         """`prefix` confines git, because whoever worked here could have planted a command in its config."""
         self.source, self.path = source, path
         self.git_dir = path / ".git"
         self.git = Git(path, prefix, (_ONLY_HERE, *_NO_HOOKS))
         self._is_new = False
+        self._ignored = ignored  # As gitignore patterns.
 
     def create_git_dir(self, head: str, tags: dict[str, str]) -> None:
         """Write what `git clone --shared` would, less the remote. Unlike it, this borrows from a shallow source too."""
@@ -69,7 +61,7 @@ class PrivateRepo:
         (self.git_dir / "packed-refs").write_text("".join(f"{commit} {name}\n" for name, commit in tags.items()))
         (self.git_dir / "config").write_text(self._config())
         (self.git_dir / "liza-project").write_text(str(source.root))
-        self._exclude(_TOOL_FILES + _EDITOR_FILES)
+        self._exclude([*self._ignored, "/.worktrees/", *_EDITOR_FILES])
         self._is_new = True
 
     @property

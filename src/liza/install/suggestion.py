@@ -6,6 +6,8 @@ from pathlib import Path
 from liza.git.repo import Repo
 from liza.hooks import documents
 from liza.languages import detection
+from liza.languages.paths import is_manifest
+from liza.languages.project import Project
 
 
 def at_top(root: Path) -> str | None:
@@ -16,7 +18,7 @@ def at_top(root: Path) -> str | None:
 def in_folders(root: Path) -> str | None:
     """For a repository whose packages are one level down, where a run does not look."""
     names = _committed(root)
-    folders = sorted({name.split("/")[0] for name in names if name.count("/") == 1 and detection.MANIFEST.search(name)})
+    folders = sorted({name.split("/")[0] for name in names if name.count("/") == 1 and is_manifest(name)})
     steps = []
     for folder in folders:
         inside = [name.removeprefix(f"{folder}/") for name in names if name.startswith(f"{folder}/")]
@@ -34,4 +36,4 @@ def _committed(root: Path) -> list[str]:
 
 
 def _setup(folder: Path, names: list[str]) -> str | None:
-    return detection.detect(set(names), lambda name: documents.read(folder / name)).setup
+    return detection.detect(Project(set(names), lambda name: documents.read(folder / name))).setup

@@ -79,6 +79,9 @@ class Config(Struct, frozen=True, kw_only=True):
     quick_test_cmd: str | None = None
     check_timeout: Seconds = 1800
     junit_xml: str | None = None
+    pre_commit: Literal["auto", "off"] = "auto"
+    rejected_guesses: tuple[str, ...] = ()  # Detected commands that did not work on the base.
+    require_passing_base: bool = True
     max_parallel_checks: Count = 2
     allowed_secrets: tuple[str, ...] = ()
     sandbox: Literal["auto", "required", "off"] = "auto"

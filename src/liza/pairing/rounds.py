@@ -9,9 +9,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from liza.execution.masking import Mask
-from liza.gates.change import is_test_code
 from liza.gates.examine import examine
 from liza.gates.spec import CheckSpec
+from liza.languages.paths import is_test_code
 from liza.model import evidence
 from liza.model.config import Config
 from liza.model.evidence import Evidence, Finding, Strength

@@ -17,7 +17,7 @@ GUARDS = (
     *("test_cmd", "quick_test_cmd", "post_worktree_cmd", "junit_xml", "allowed_secrets", "security_audit"),
     *("sandbox", "sandbox_writable", "sandbox_hidden", "agent_env_deny", "auto_resume", "notify_cmd"),
     *("default_cli", "default_doer_cli", "default_reviewer_cli", "fallback_clis", "roles", "model_routing"),
-    *("use_api_keys", "copy_worktree_env_files"),
+    *("pre_commit", "rejected_guesses", "require_passing_base", "use_api_keys", "copy_worktree_env_files"),
 )
 # `validate` fails on it until the next `change`: by a good edit, `config`, `resume` or `run`.
 REFUSED_EDIT = "refused_edit"

@@ -1,0 +1,46 @@
+"""The files of a project at one commit, as detection reads them."""
+
+import json
+import tomllib
+from collections.abc import Callable, Collection
+from typing import Any
+
+
+class Project:
+    def __init__(self, files: Collection[str], read: Callable[[str], str]) -> None:
+        self.files = files
+        self._read = read
+
+    def has(self, *paths: str) -> bool:
+        """Whether any of these is a file."""
+        return any(path in self.files for path in paths)
+
+    def text(self, path: str) -> str:
+        """Empty for a file that does not exist."""
+        if path not in self.files:
+            return ""
+        return self._read(path).removeprefix("\ufeff")
+
+    def toml(self, path: str) -> dict[str, Any]:
+        return parse_table(tomllib.loads, self.text(path))
+
+    def json(self, path: str) -> dict[str, Any]:
+        return parse_table(json.loads, self.text(path))
+
+    def inside(self, folder: str) -> "Project":
+        prefix = f"{folder}/"
+        files = {path.removeprefix(prefix) for path in self.files if path.startswith(prefix)}
+        return Project(files, lambda path: self._read(prefix + path))
+
+    def without(self, folders: Collection[str]) -> "Project":
+        if not folders:
+            return self
+        return Project({path for path in self.files if path.partition("/")[0] not in folders}, self._read)
+
+
+def parse_table(loads: Callable[[str], Any], text: str) -> dict[str, Any]:
+    try:
+        value = loads(text)
+    except ValueError:
+        return {}  # The project's own tools will say what is wrong with it.
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,46 @@
+"""`node --test`. Its probe is loaded by every Node, and serves the other JavaScript runners too."""
+
+import re
+
+from liza.languages.paths import is_test_file
+from liza.languages.runners import probes
+from liza.languages.runners.base import Case, Runner
+
+_REPORTER_UNPAIRED = "'--test-reporter' must match the number"
+
+
+class NodeTest(Runner):
+    name = "node"
+    language = "javascript"
+    own_variables = ("NODE_TEST_CONTEXT",)
+    named_in = re.compile(r"\bnode\b.* --test(\s|$)")
+    says_options_refused = re.compile(f"not allowed in NODE_OPTIONS|{_REPORTER_UNPAIRED}")
+
+    def install(self) -> None:
+        run = self.run
+        run.add_options("NODE_OPTIONS", f"--require={run.copy_probe('preload.cjs')}")
+        for reporter in ("spec", run.copy_probe("reporter.cjs")):
+            run.add_options("NODE_OPTIONS", f"--test-reporter={reporter} --test-reporter-destination=stdout")
+
+    def repair(self, output: str) -> bool:
+        if _REPORTER_UNPAIRED not in output:
+            return False
+        self.run.add_options("NODE_OPTIONS", "--test-reporter-destination=stdout")  # For the command's own reporter.
+        return True
+
+    def report(self) -> list[Case] | None:
+        """Node passes any file that exits with 0: a plain script, but also a helper, or one that left early."""
+        reported = probes.read_cases(self.run, self.name)
+        if reported is None:
+            return None
+        cases = []
+        for case in reported:
+            if "::" in case.name or case.outcome == "failed":
+                cases.append(case)
+            elif is_test_file(case.name) and case.name in (self.run.only or self.run.tracked):
+                declares_tests = "node:test" in self.run.text(case.name)
+                cases.append(Case(case.name, "skipped", "it reported no test") if declares_tests else case)
+        return cases
+
+    def files_that_exited_early(self, cases: list[Case]) -> set[str]:
+        return {case.name for case in cases if case.outcome == "skipped" and "::" not in case.name}

@@ -1,0 +1,23 @@
+"""What the probes in `assets/probes` share: the request that they read, and the simplest report that they write."""
+
+import json
+from pathlib import Path
+
+from liza.languages.runners.base import Case, Run
+
+
+def write_request(run: Run) -> None:
+    request = {"project": str(run.project), "checkout": str(run.checkout), "only": run.only}
+    (run.scratch / "request.json").write_text(json.dumps(request))
+
+
+def read_cases(run: Run, runner: str) -> list[Case] | None:
+    """From each file `RUNNER-*.json` in the scratch folder: a list of [name, outcome] or [name, outcome, reason]."""
+    reports = reports_of(run, runner)
+    if not reports:
+        return None
+    return [Case(*row) for path in reports for row in json.loads(path.read_bytes())]
+
+
+def reports_of(run: Run, runner: str) -> list[Path]:
+    return sorted(run.scratch.glob(f"{runner}-*.*"))
