@@ -1,18 +1,142 @@
 """Ruby."""
 
 import re
+import shlex
+import shutil
+from pathlib import Path
 
-from liza.languages.base import Language
+from liza.languages.base import Guess, Language, made
+from liza.languages.project import Project
+
+_TEST_NAME = re.compile(r"(^|/)((test|spec|tc)_[^/]*|[^/]*[_-](test|spec)|test|tests)\.rb$")
+_NOT_A_TEST = re.compile(r"(^|/)((test|spec)_helpers?|run[_-]tests?)\.rb$|^lib/")
+_RAKEFILES = re.compile(r"[Rr]akefile(\.rb)?|(rakelib|tasks)/[^/]+\.rake")
+_TEST_TASK = re.compile(r"TestTask|\bHoe\.spec|\btask\W+test\b|RakeTask\.new\W+test\b")
+_SPEC_TASK = re.compile(r"RSpec::Core::RakeTask\.new(?!\W+test\b)|\btask\W+spec\b|TestTask\.(new|create)\W+spec\b")
+_DEFAULT_TASK = re.compile(r"\btask\W+default\b")
+_MISSING_GEM = re.compile(r"cannot load such file -- ([\w-]+)|\b([a-z][\w-]*) gem (?:is )?not (?:installed|available)")
+
+# The user's own gem folder is read-only in the sandbox. This one is shared by all checkouts.
+_GEM_FOLDER = '"${XDG_CACHE_HOME:-$HOME/.cache}/liza-gems"'
+_EXTRA_GEMS = ".liza-gems"  # In the checkout, for a project without Bundler.
+_BUNDLE_INSTALL = f"(bundle check || (bundle config set --local path {_GEM_FOLDER} && bundle install))"
+
+
+def is_ruby_test(path: str) -> bool:
+    """A file of tests, as against a helper or a script that starts them."""
+    return bool(_TEST_NAME.search(path)) and not _NOT_A_TEST.search(path)
 
 
 class Ruby(Language):
     name = "ruby"
     source_suffixes = (".rb",)
-    manifests = re.compile(r"(^|/)Gemfile(\.lock)?$")
-    settings_files = re.compile(r"(^|/)(\.rspec|Rakefile)$")
+    manifests = re.compile(r"(^|/)(Gemfile(\.lock)?|gems\.(rb|locked)|[^/]+\.gemspec)$")
+    test_files = re.compile(r"(^|/)(tests?|spec)/(.*/)?(spec_(?!helper)|tc_)[^/]*\.rb$")
+    # Not all of spec/: other ecosystems keep specifications or source in a folder of that name.
+    test_support = re.compile(
+        r"^(?!lib/)(.*/)?spec/(.*\.rb$|(.*/)?(\w*fixtures?|support|factories|\w*cassettes|data|files|snapshots)/)"
+    )
+    settings_files = re.compile(
+        r"(^|/)(\.rspec(-local)?|\.?test-unit\.yml|\.simplecov|[Rr]akefile(\.rb)?|[^/]+\.rake)$"
+    )
     interpreters = ("ruby",)
+    tool_files = (".bundle", ".rspec_status")
+    suspicious = {
+        "an object that equals anything": r"def (==|eql\?)\s*\(\w+\)\s*[;=]\s*true\b",
+        "code that asks whether it is being tested": r"defined\?\s*\(?\s*(::)?(Minitest|RSpec|Test::Unit)\b",
+    }
+
+    def guesses(self, project: Project, *, test_given: bool) -> list[Guess]:
+        uses_bundler = project.has("Gemfile", "gems.rb")
+        plain = _test_commands(project, "")
+        if not uses_bundler:
+            return [Guess(name, None, command) for name, command in plain.items()]
+        if not plain:
+            # A Gemfile alone may serve only the documentation or the release of a project in another language.
+            is_ruby_project = any(re.fullmatch(r"[^/]+\.gemspec|config\.ru", path) for path in project.files)
+            return [Guess("bundler", _BUNDLE_INSTALL)] if is_ruby_project else []
+        bundled = _test_commands(project, "bundle exec ")
+        return [
+            *(Guess(f"bundler-{name}", _BUNDLE_INSTALL, command) for name, command in bundled.items()),
+            *(Guess(name, None, command) for name, command in plain.items() if name != "rails"),
+        ]
+
+    def activate(self, folder: Path, env: dict[str, str]) -> None:
+        if (folder / _EXTRA_GEMS).is_dir():
+            # An empty last entry stands for the default folders.
+            env["GEM_PATH"] = f"{folder / _EXTRA_GEMS}:{env.get('GEM_PATH', '')}"
+
+    def download_caches(self, home: Path) -> list[Path]:
+        if not shutil.which("bundle"):
+            return []
+        return [made(home / ".bundle/cache")]
 
     def test_settings(self, path: str, text: str, programs: set[str]) -> object:
-        if path.endswith("Rakefile") and "rake" not in programs:
-            return ""
-        return text
+        lines = [line.strip() for line in text.splitlines()]
+        code = [line for line in lines if line and not line.startswith("#")]
+        is_rakefile = re.search(r"[Rr]akefile(\.rb)?$|\.rake$", path)
+        if is_rakefile and "rake" not in programs:
+            return []
+        if path.endswith(".rake") and not re.search(r"(?i)test|spec\b|\bdefault\b", text):
+            return []
+        return code
+
+    def install_hint(self, skip_reason: str, project: Project) -> str | None:
+        """Bundler loads only what the Gemfile names, so there no command would help."""
+        missing = _MISSING_GEM.search(skip_reason)
+        has_tests = any(map(is_ruby_test, project.files))
+        if not missing or not has_tests or project.has("Gemfile", "gems.rb"):
+            return None
+        return f"gem install --install-dir {_EXTRA_GEMS} {missing[1] or missing[2]}"
+
+
+def _test_commands(project: Project, prefix: str) -> dict[str, str]:
+    """By name, the best first. `prefix` goes before each program."""
+    rakefile = "\n".join(project.text(path) for path in sorted(project.files) if _RAKEFILES.fullmatch(path))
+    rake = f"{prefix}rake compile" if "ExtensionTask" in rakefile else f"{prefix}rake"
+    tests = sorted(filter(is_ruby_test, project.files))
+    specs = [path for path in tests if path.startswith("spec/")]
+    uses_rspec = _uses_rspec(project, specs)
+    others = [path for path in tests if re.match(r"tests?/|[^/]+$", path)]
+    if not uses_rspec:
+        others += specs
+
+    commands = {}
+    if project.has("bin/rails") and others:
+        commands["rails"] = "bin/rails test"
+    if _TEST_TASK.search(rakefile):
+        commands["rake-test"] = f"{rake} test"
+    if uses_rspec and others and commands:
+        first = next(iter(commands.values()))
+        both = f"(failed=0; {first} || failed=1; {prefix}rspec || failed=1; exit $failed)"
+        if "RSpec::Core::RakeTask" not in rakefile or _SPEC_TASK.search(rakefile):
+            commands = {"both": both, **commands}
+    if _SPEC_TASK.search(rakefile):
+        commands["rake-spec"] = f"{rake} spec"
+    if uses_rspec:
+        commands["rspec"] = f"{prefix}rspec"
+    if tests and not commands and _DEFAULT_TASK.search(rakefile):
+        commands["rake"] = f"{prefix}rake"
+    if others:
+        commands["files"] = prefix + _load_files(others)
+    return commands
+
+
+def _uses_rspec(project: Project, specs: list[str]) -> bool:
+    """Minitest's spec style has the same folder and the same file names."""
+    if project.has(".rspec"):
+        return True
+    if not specs:
+        return False
+    sample = "".join(map(project.text, ["spec/spec_helper.rb", "spec/helper.rb", specs[0]]))
+    return not re.search(r"require\W+(minitest|maxitest|test.unit)", sample)
+
+
+def _load_files(tests: list[str]) -> str:
+    """What Rake's test task does, for a project that has none or whose Rakefile needs a missing gem."""
+    folders = sorted({path.partition("/")[0] for path in tests if "/" in path})
+    names = "{test_*,spec_*,tc_*,*_test,*_spec,test}.rb"
+    patterns = [f'"{folder}/**/{names}"' for folder in folders] or [f'"{names}"']
+    files = f"Dir[{', '.join(patterns)}].grep_v(/fixtures|run_test/).sort"
+    script = f'{files}.each {{ |file| require "./#{{file}}" }}'
+    return shlex.join(["ruby", *(f"-I{folder}" for folder in ["lib", *folders]), "-e", script])

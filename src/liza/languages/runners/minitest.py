@@ -1,11 +1,10 @@
-"""Minitest. Not read yet."""
+"""Minitest, with its spec style and the tests of Rails."""
 
-from liza.languages.runners.base import Case, Runner
+import re
+
+from liza.languages.runners.ruby_probe import RubyRunner
 
 
-class Minitest(Runner):
+class Minitest(RubyRunner):
     name = "minitest"
-    language = "ruby"
-
-    def report(self) -> list[Case] | None:
-        return None
+    named_in = re.compile(r"\brails test(\s|$)")

@@ -1,11 +1,7 @@
-"""test-unit. Not read yet."""
+"""Ruby's test-unit."""
 
-from liza.languages.runners.base import Case, Runner
+from liza.languages.runners.ruby_probe import RubyRunner
 
 
-class TestUnit(Runner):
+class TestUnit(RubyRunner):
     name = "test-unit"
-    language = "ruby"
-
-    def report(self) -> list[Case] | None:
-        return None
