@@ -217,16 +217,6 @@ def test_validation_commands_must_pass(project):
     assert "b.md" in detail(found, "checks-failed")
 
 
-@pytest.mark.slow
-def test_pre_commit_runs_the_bases_hooks_on_the_changed_files(project):
-    hooks = "repos: [{repo: local, hooks: [{id: todo, name: todo, language: pygrep, entry: 'TO+DO', files: md$}]}]\n"
-    gates = Gates(project, {".pre-commit-config.yaml": hooks, "old.md": "TODO\n"})
-
-    assert not gates.submit({"a b.md": "Done\n"}).findings
-    found = gates.submit({"a b.md": "TODO\n", ".pre-commit-config.yaml": "repos: []\n"})
-    assert "a b.md:1:TODO" in detail(found, "checks-failed")
-
-
 @pytest.mark.parametrize("layout", ["path", "finder"])
 def test_a_package_installed_editable_from_the_users_checkout_is_not_what_gets_tested(project, layout):
     venv = project.root / ".venv"

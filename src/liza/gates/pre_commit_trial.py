@@ -1,0 +1,85 @@
+"""Finding out which hooks work on this machine. The answer is kept for as long as the config stays the same."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePosixPath
+
+import msgspec
+from msgspec.structs import replace
+
+from liza.gates.pre_commit_config import Hook, config_text
+from liza.gates.pre_commit_run import HookRun, failing_hooks
+from liza.gates.run_cache import RunCache
+from liza.util import files
+from liza.util.record import Record
+
+_SAMPLE_SIZE = 40
+
+
+class Obstacle(Record, frozen=True):
+    cause: str
+    log: str
+
+
+class Trial(Record, frozen=True):
+    """Hooks are known by their numbers."""
+
+    cannot_run: dict[int, Obstacle] = {}
+    failing: tuple[int, ...] = ()
+
+
+def try_hooks(runs: RunCache, base: str, hooks: Sequence[Hook], *, at_start: bool) -> Trial:
+    """Install the hooks and run them on a few files. Only a start tries again those that could not run."""
+    known = _load(runs, hooks)
+    if known is None:
+        known, untried = Trial(), list(hooks)
+    elif at_start and known.cannot_run:
+        untried = [hook for hook in hooks if hook.number in known.cannot_run]
+    else:
+        return known
+    sample = sample_of(runs.checkouts.files(base))
+    failures = failing_hooks(runs, base, untried, sample, on="a sample of the base's files")
+    trial = Trial(
+        cannot_run={hook.number: Obstacle(run.why_not_run, run.log) for hook, run in failures if run.why_not_run},
+        failing=(*known.failing, *(hook.number for hook, run in failures if not run.why_not_run)),
+    )
+    _save(runs, hooks, trial)
+    return trial
+
+
+def record_obstacle(runs: RunCache, hooks: Sequence[Hook], hook: Hook, run: HookRun) -> Obstacle:
+    """For a hook that turns out not to run on the base after all, so that the next task does not try it."""
+    obstacle = Obstacle(run.why_not_run, run.log)
+    known = _load(runs, hooks) or Trial()
+    _save(runs, hooks, replace(known, cannot_run=known.cannot_run | {hook.number: obstacle}))
+    return obstacle
+
+
+def sample_of(paths: Iterable[str]) -> list[str]:
+    """A file of each kind, and then of each kind in each top folder: a hook starts only if some file is its own."""
+    by_kind: dict[str, str] = {}
+    by_folder: dict[tuple[str, str], str] = {}
+    for path in paths:
+        if path.startswith("-"):
+            continue  # Hooks take it for an option.
+        kind = PurePosixPath(path).suffix
+        top_folder = path.partition("/")[0] if "/" in path else ""
+        by_kind.setdefault(kind, path)
+        by_folder.setdefault((top_folder, kind), path)
+    return list(dict.fromkeys([*by_kind.values(), *by_folder.values()]))[:_SAMPLE_SIZE]
+
+
+def _path(runs: RunCache, hooks: Sequence[Hook]) -> Path:
+    key = f"{[hook.number for hook in hooks]} {config_text(hooks)}"
+    return runs.checkouts.state / "evidence" / f"pre-commit-{hashlib.sha256(key.encode()).hexdigest()[:12]}.json"
+
+
+def _load(runs: RunCache, hooks: Sequence[Hook]) -> Trial | None:
+    try:
+        return msgspec.json.decode(_path(runs, hooks).read_bytes(), type=Trial)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None
+
+
+def _save(runs: RunCache, hooks: Sequence[Hook], trial: Trial) -> None:
+    files.replace(_path(runs, hooks), msgspec.json.encode(trial).decode())
