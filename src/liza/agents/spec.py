@@ -17,6 +17,7 @@ class TurnSpec(Record, frozen=True, kw_only=True):
     tip: str  # Of the integration branch.
     commit: str | None = None  # To look at in a borrowed checkout. With none, the turn gets its task's worktree.
     catch_up: bool = False
+    needs_setup: bool = True  # If not, its checkout gets an environment only where one is ready.
     cli: str
     model: str | None = None
     session: Session | None = None

@@ -1,32 +1,24 @@
-"""One checkout, made ready to work in, and the commands run there."""
+"""One checkout, and the commands run there."""
 
-import hashlib
 import os
-import re
-import shutil
-import stat
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-
-import msgspec
 
 from liza.execution import environment, masking, process, sandbox
 from liza.git.private import PrivateRepo
 from liza.git.repo import Repo
 from liza.languages import registry
-from liza.languages.paths import is_manifest
 from liza.languages.runners.registry import OWN_VARIABLES
 from liza.model.config import Config
 from liza.util import files
 from liza.util.record import Record
 from liza.util.refusal import Refusal
 
-_BUILT = re.compile(r"(^|/)(dist|build|out|lib|bin|gen|generated)$|\.(so|node)$")
 _KEPT_LINES = 20_000
 
 
@@ -61,12 +53,6 @@ class CommandRun(Record, frozen=True):
     @property
     def tail(self) -> str:
         return self.output[-2000:].strip()
-
-
-class _Prepared(Record, frozen=True):
-    key: str = ""
-    products: tuple[str, ...] = ()
-    seal: str = ""
 
 
 class Checkout:
@@ -144,48 +130,21 @@ class Checkout:
             command, ended.code, round(time.monotonic() - started, 3), output, ended.interrupted == "time"
         )
 
-    def prepare(self, setup: str | None, tracked: Mapping[str, str], *, fresh: bool) -> None:
-        """Run the setup command unless it has run for these manifests. With `fresh`, all else untracked goes first."""
-        manifests = {path: blob for path, blob in tracked.items() if setup and is_manifest(path)}
-        key = hashlib.sha256(msgspec.json.encode([setup, manifests])).hexdigest() if setup else ""
-        record = self.sibling_path("setup")
-        prepared = msgspec.json.decode(record.read_bytes(), type=_Prepared) if record.exists() else _Prepared()
-        if fresh and prepared.key and prepared.seal != self._fingerprint(prepared.products, tracked):
-            prepared = _Prepared("tampered")
-        if fresh:
-            self.private.clean(keep=prepared.products if prepared.key == key else ())
-            self.private.ignore(prepared.products if prepared.key == key else ())
-        if self.config.copy_worktree_env_files:
-            self._copy_env_files()
-        if prepared.key == key:
-            return
-        record.unlink(missing_ok=True)
-        if setup:
-            before = self.private.untracked()
-            run = self.shell(setup, timeout=self.config.post_worktree_cmd_timeout_seconds)
-            products = sorted(self.private.untracked() - before)
-            self.private.ignore(products)
-            if not run.ok:
-                raise SetupFailed(run)
-            seal = self._fingerprint(products, tracked) if fresh else ""
-            files.replace(record, msgspec.json.encode(_Prepared(key, tuple(products), seal)).decode())
 
-    def _fingerprint(self, products: Sequence[str], tracked: Mapping[str, str]) -> str:
-        """Changes when the next borrower needs setup again: someone wrote to what it made, or its build is stale."""
-        seal = hashlib.sha256(msgspec.json.encode(tracked) if any(map(_BUILT.search, products)) else b"")
-        paths = [str(self.path / name) for name in products if Path(name).name not in registry.BUILD_CACHES]
-        while paths:
-            with suppress(OSError):
-                if stat.S_ISDIR((found := os.lstat(path := paths.pop())).st_mode):
-                    paths += (f"{path}/{name}" for name in sorted(os.listdir(path)) if name not in registry.TOOL_CACHES)
-                else:
-                    seal.update(os.fsencode(f"{path} {found.st_size} {found.st_mtime_ns}"))
-        return seal.hexdigest()
+@contextmanager
+def waiting_for_lock(path: Path, stop: threading.Event | None) -> Iterator[None]:
+    """Like `files.locked`, for a lock that may be held as long as a setup takes: `stop` ends the wait."""
+    stop = stop or threading.Event()
+    while True:
+        with files.locked(path, wait=False) as free:
+            if free:
+                yield
+                return
+        if stop.wait(0.02):
+            raise Interrupted
 
-    def _copy_env_files(self) -> None:
-        names = "".join(f"{path.name}\0" for path in masking.env_files(self.repo.root))
-        ignored = self.repo.git.run("check-ignore", "-z", "--stdin", stdin=names, ok=(0, 1)).stdout.split("\0")[:-1]
-        for name in ignored:
-            (self.path / name).unlink(missing_ok=True)  # It may be a link that an agent left.
-            shutil.copy(self.repo.root / name, self.path / name)
-        self.private.ignore(ignored)
+
+def discard(path: Path) -> None:
+    files.remove(path)
+    if path.exists():  # It has another user's files, as a container leaves them.
+        path.rename(path.with_name(f"{path.name}~stuck-{os.urandom(4).hex()}"))

@@ -5,20 +5,20 @@ They live outside the project, where its installed packages, test settings and t
 
 import hashlib
 import os
-import shutil
 import threading
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property, lru_cache
-from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from liza.checkouts.checkout import Checkout
-from liza.git.command import GitError
+from liza.checkouts.checkout import Checkout, Interrupted, discard
+from liza.checkouts.pool import REVIEW, Pool
+from liza.checkouts.preparation import Preparation, Setup, only_installs
+from liza.checkouts.store import EnvironmentStore
 from liza.git.repo import Repo, work_ref
 from liza.languages import detection
 from liza.languages.detection import Commands
@@ -35,6 +35,8 @@ class CheckoutManager:
         self.links = repo.root / ".worktrees"
         digest = hashlib.sha256(os.fsencode(repo.root)).hexdigest()[:10]
         self.folder = Path.home().resolve() / ".liza" / "checkouts" / f"{repo.root.name}-{digest}"
+        self.store = EnvironmentStore(self.folder / "environments")
+        self.pool = Pool(repo, self.folder / "pool", self.store, lambda: self._tags)
         # These take only full commit ids, whose answers never change.
         self.files = lru_cache(maxsize=16)(repo.files)
         self.tree = lru_cache(maxsize=256)(repo.tree)
@@ -68,6 +70,18 @@ class CheckoutManager:
     def _detect(self, commit: str, test_given: bool, rejected: tuple[str, ...]) -> Commands:
         return detection.detect(self.project(commit), test_given=test_given, rejected=rejected)
 
+    def _setup(self, command: str | None, commit: str, config: Config, *, optional: bool = False) -> Setup:
+        shareable = True
+        if command and command == config.post_worktree_cmd:
+            detected = self._detected(commit, bool(config.test_cmd), config.rejected_guesses)
+            shareable = only_installs(command, detected.setup)
+        return Setup(command, self.files(commit), shareable, optional)
+
+    def may_be_shared_soon(self, config: Config, commit: str) -> bool:
+        """Whether the first gate to set this commit up may have an environment for the other checkouts."""
+        setup = self._setup(self.commands(config, commit).setup, commit, config)
+        return setup.only_installs and not self.store.is_decided(setup.key)
+
     def worktree_path(self, name: str) -> Path:
         return self.folder / self._namespace / name
 
@@ -94,32 +108,90 @@ class CheckoutManager:
     ) -> Checkout:
         """A task's own worktree: the one it has, or a new one from its saved work, or from the integration tip."""
         checkout = Checkout(self.repo, self.worktree_path(name), config, stop)
-        if checkout.path.exists():
+        with self._not_being_prepared(checkout):
+            self._discard_if_made_ahead(checkout, unless_for=self._made_for(config, tip))
+            existed = checkout.path.exists()
+            if not existed:
+                self._create(checkout, self.repo.resolve(self.work_ref(name)) or tip, branch or f"task/{name}", tip)
+        if existed:
             checkout.private.drop_locks()
             checkout.private.set_branch(config.integration_branch, tip)
-        else:
-            self._create(checkout, self.repo.resolve(self.work_ref(name)) or tip, branch or f"task/{name}", tip)
-        self.links.mkdir(exist_ok=True)
-        link = self.links / name
-        link_parents = link.readlink().parents if link.is_symlink() else ()
-        if (
-            self.folder.parent in link_parents and self.folder not in link_parents
-        ):  # From before the project was moved or copied.
-            link.unlink()
-        if not os.path.lexists(link):
-            link.symlink_to(checkout.path)
+        self._link(checkout)
         if catch_up:
             checkout.private.start_merge(tip, config.integration_branch)
         return checkout
 
-    def prepare_worktree(self, checkout: Checkout, tip: str) -> None:
+    def _link(self, checkout: Checkout) -> None:
+        self.links.mkdir(exist_ok=True)
+        link = self.links / checkout.path.name
+        link_parents = link.readlink().parents if link.is_symlink() else ()
+        project_was_moved = self.folder.parent in link_parents and self.folder not in link_parents
+        if project_was_moved:
+            link.unlink()
+        if not os.path.lexists(link):
+            link.symlink_to(checkout.path)
+
+    def prepare_worktree(self, checkout: Checkout, tip: str, *, optional: bool = False) -> None:
+        """If setup is `optional`, the worktree gets an environment only from the store."""
         known = self.repo.resolve(self.work_ref(checkout.path.name)) or tip
-        checkout.prepare(self.commands(checkout.config, tip, known).setup, self.files(known), fresh=False)
+        command = self.commands(checkout.config, tip, known).setup
+        setup = self._setup(command, known, checkout.config, optional=optional)
+        Preparation(checkout, setup, self.store).for_worktree(known)
+
+    def prepare_worktree_ahead(self, name: str, config: Config, *, tip: str, stop: threading.Event) -> None:
+        """Make and set up the worktree of a task that nobody has begun.
+
+        A mark beside it is locked meanwhile, says what it was made for, and stays until someone takes the worktree.
+        """
+        checkout = Checkout(self.repo, self.worktree_path(name), config, stop)
+        mark = checkout.sibling_path("ahead")
+        with ExitStack() as held:
+            with self._creating(name):
+                if checkout.path.exists() or mark.exists() or self.repo.resolve(self.work_ref(name)):
+                    return
+                held.enter_context(files.locked(mark))
+            self._create(checkout, tip, f"task/{name}", tip)
+            self.prepare_worktree(checkout, tip)
+            mark.write_text(self._made_for(config, tip), encoding="utf-8")
+
+    def _made_for(self, config: Config, tip: str) -> str:
+        return f"{tip} {self.commands(config, tip).setup}"
+
+    def drop_unused_worktree(self, name: str, config: Config) -> None:
+        """Undo `prepare_worktree_ahead`, unless someone has taken the worktree."""
+        checkout = self.checkout(name, config)
+        if checkout.sibling_path("ahead").exists():
+            with self._not_being_prepared(checkout):
+                self._discard_if_made_ahead(checkout, unless_for=None)
+
+    def _discard_if_made_ahead(self, checkout: Checkout, *, unless_for: str | None) -> None:
+        """Nobody has worked in it, so there is nothing to save."""
+        mark = checkout.sibling_path("ahead")
+        if not mark.exists():
+            return
+        if mark.read_text(encoding="utf-8") != unless_for:
+            discard(checkout.path)
+            checkout.sibling_path("setup").unlink(missing_ok=True)
+        mark.unlink()
+
+    @contextmanager
+    def _not_being_prepared(self, checkout: Checkout) -> Iterator[None]:
+        """Wait until `prepare_worktree_ahead` is not at work on this worktree, and keep it from starting."""
+        while True:
+            with self._creating(checkout.path.name):
+                if not _is_locked(checkout.sibling_path("ahead")):
+                    yield
+                    return
+            if checkout.stop.wait(0.02):
+                raise Interrupted
+
+    def _creating(self, name: str) -> AbstractContextManager[bool]:
+        return files.locked(self.folder / f"create-{zlib.crc32(name.encode()) % 16}.lock")
 
     def _create(self, checkout: Checkout, commit: str, branch: str, tip: str) -> None:
         # Built under another name, so that a kill never leaves half a worktree to be adopted.
         draft = checkout.sibling_path("new")
-        _remove(draft)
+        discard(draft)
         checkout.sibling_path("setup").unlink(missing_ok=True)
         draft.mkdir(parents=True)
         private = Checkout(self.repo, draft, checkout.config).private
@@ -153,63 +225,52 @@ class CheckoutManager:
 
         If saving fails, this raises and nothing is removed.
         """
+        self.drop_unused_worktree(name, config)
         saved, checkout, work = _salvage_ref(name), self.checkout(name, config), self.work_ref(name)
         with self._saving(name):
             kept = False
             if checkout.path.exists():
                 checkout.private.drop_locks()
                 kept = checkout.private.salvage(saved, unless_in=merged)
-                _remove(checkout.sibling_path("old"))
+                discard(checkout.sibling_path("old"))
                 checkout.path.rename(checkout.sibling_path("old"))
             elif (commit := self.repo.resolve(work)) and not (merged and self.repo.contains(merged, commit)):
                 self.repo.git("update-ref", saved, commit)
                 kept = True
             self.repo.git("update-ref", "-d", work)
-            _remove(checkout.sibling_path("old"))
+            discard(checkout.sibling_path("old"))
             checkout.sibling_path("setup").unlink(missing_ok=True)
             if (self.links / name).is_symlink() and (self.links / name).readlink() == checkout.path:
                 (self.links / name).unlink()
         return saved if kept else None
 
-    @contextmanager
     def borrow(
-        self, purpose: str, commit: str, config: Config, *, setup: str | None, stop: threading.Event | None = None
-    ) -> Iterator[Checkout]:
-        """A prepared checkout of a commit, with nothing in it from whoever had it last. Purposes never share one."""
-        for number in count(1):
-            path = self.folder / "pool" / f"{purpose}-{number}"
-            with files.locked(path.with_name(f"{path.name}~lock"), wait=False) as free:
-                if free:
-                    checkout = Checkout(self.repo, path, config, stop)
-                    try:
-                        # Submodules have repositories of their own, which a reset would not reach.
-                        self._reset(checkout, commit, setup, anew=(checkout.private.git_dir / "modules").exists())
-                    except GitError:  # The last borrower may have left something that git cannot remove.
-                        self._reset(checkout, commit, setup, anew=True)
-                    yield checkout
-                    return
+        self,
+        purpose: str,
+        commit: str,
+        config: Config,
+        *,
+        setup: str | None,
+        stop: threading.Event | None = None,
+        optional: bool = False,
+    ) -> AbstractContextManager[Checkout]:
+        """A prepared checkout of a commit, with nothing in it from whoever had it last. Purposes never share one.
 
-    def _reset(self, checkout: Checkout, commit: str, setup: str | None, *, anew: bool) -> None:
-        # Only the index is kept, and only as we last wrote it: it spares git from rewriting every file.
-        git_dir, saved_index = checkout.private.git_dir, checkout.sibling_path("index")
-        if anew:
-            for path in (checkout.path, saved_index, checkout.sibling_path("setup")):
-                _remove(path)
-        _remove(git_dir)
-        checkout.private.create_git_dir(commit, self._tags)
-        with suppress(FileNotFoundError):
-            saved_index.replace(git_dir / "index")
-        checkout.private.check_out(commit)
-        shutil.copy2(git_dir / "index", checkout.sibling_path("index-new"))
-        checkout.sibling_path("index-new").replace(saved_index)
-        checkout.prepare(setup, self.files(commit), fresh=True)
+        If setup is `optional`, the checkout gets an environment only from the store.
+        """
+        return self.pool.borrow(purpose, commit, config, self._setup(setup, commit, config, optional=optional), stop)
+
+    def prepare_review_ahead(self, config: Config, *, tip: str, stop: threading.Event) -> None:
+        setup = self._setup(self.commands(config, tip).setup, tip, config)
+        self.pool.prepare_ahead(REVIEW, tip, config, setup, stop)
+
+
+def _is_locked(path: Path) -> bool:
+    if not path.exists():
+        return False
+    with files.locked(path, wait=False) as free:
+        return not free
 
 
 def _salvage_ref(name: str) -> str:
     return f"refs/liza/salvage/{name}/{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-
-
-def _remove(path: Path) -> None:
-    files.remove(path)
-    if path.exists():  # It has another user's files, as a container leaves them.
-        path.rename(path.with_name(f"{path.name}~stuck-{os.urandom(4).hex()}"))

@@ -22,7 +22,11 @@ class Entry(Record, frozen=True):
 
     @property
     def seconds(self) -> float:
-        return max(0, self.ended - self.turn.started)
+        """The agent's own, without the setup of its checkout."""
+        if self.turn.in_setup:
+            return 0
+        setup_seconds = self.turn.result.setup_seconds if self.turn.result else 0
+        return max(0, self.ended - self.turn.started - setup_seconds)
 
     @property
     def model(self) -> str:

@@ -86,6 +86,7 @@ class TurnResult(Record, frozen=True):
     model: str | None = None  # As the provider reported it.
     resets_at: float | None = None
     peers: tuple[str, ...] = ()  # After a provider's failure on a worker: the other workers that have that CLI.
+    setup_seconds: float = 0  # Spent on its checkout before the launch. They are not the agent's.
 
 
 class Turn(Record, frozen=True, kw_only=True):
@@ -107,6 +108,7 @@ class Turn(Record, frozen=True, kw_only=True):
     causes: tuple[str, ...] = ()  # What woke the orchestrator.
     session: Session | None = None  # The conversation it resumes.
     reminder: bool = False  # It follows a turn that ended without settling.
+    in_setup: bool = False  # Its checkout is being prepared, and no agent runs yet.
     settled: bool = False  # It submitted, judged, blocked or handed off.
     ended: float | None = None
     result: TurnResult | None = None

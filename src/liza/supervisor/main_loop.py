@@ -30,6 +30,7 @@ from liza.supervisor.calls import AgentCalls
 from liza.supervisor.jobs import Jobs
 from liza.supervisor.leader import Leader
 from liza.supervisor.runner import LocalRunner, Runner, run_loop
+from liza.supervisor.setup_ahead import SetupAhead
 from liza.supervisor.staffing import FixedSeat, Staffing
 from liza.util.record import Record
 from liza.util.refusal import Refusal
@@ -64,9 +65,12 @@ def supervise(
 
     async def main() -> Ending:
         calls = AgentCalls(workspace)
-        opened = (
-            open_runner(calls.handle) if open_runner else nullcontext(LocalRunner(workspace.checkouts, calls.handle))
-        )
+        opened: AbstractAsyncContextManager[Runner]
+        if open_runner:
+            opened = open_runner(calls.handle)
+        else:
+            on_setup = partial(turns.note_setup, workspace.board)
+            opened = nullcontext(LocalRunner(workspace.checkouts, calls.handle, on_setup=on_setup))
         async with opened as runner:
             return await Supervisor(workspace, runner, calls, fixed_seat, log).run()
 
@@ -92,6 +96,8 @@ class Supervisor:
         self._checks = Checks(workspace, runner.check)
         self._leader = Leader(workspace, self._checks, self._wake.set)
         self._staffing = Staffing(workspace, self._owner, fixed_seat)
+        # A single seat does not know who will take the next turn, and workers have checkouts of their own.
+        self._ahead = None if fixed_seat or runner.detached else SetupAhead(workspace)
         self._base_works = False
         self._last_beat = self._last_busy = time.time()
         self._clock_gap = time.time() - time.monotonic()  # It grows while the machine sleeps.
@@ -142,6 +148,8 @@ class Supervisor:
                 if self._board.config.mode is Mode.STOPPED:
                     return goal_status.needs(self._workspace)
                 self._beat()
+                if self._ahead:
+                    await self._ahead.during_base_check()
                 await asyncio.wait([check], timeout=_POLL_SECONDS)
         finally:
             check.cancel()
@@ -150,6 +158,8 @@ class Supervisor:
             self._board.alert(f"base:{self._owner.pid}", "BASE BROKEN", message, urgent=True)
             await notify.send(self._workspace, [need])
             return [need]
+        if self._ahead:
+            await self._ahead.after_base_check()
         self._base_works = True
         return []
 
@@ -206,6 +216,8 @@ class Supervisor:
         try:
             if not started:
                 spec = await asyncio.to_thread(prompts.build_turn_spec, self._workspace, turn, log=self._log)
+                if self._ahead and spec.needs_setup and turn.type == "doer":
+                    self._ahead.on_turn_with_setup()
                 await self._runner.start(
                     replace(spec, interactive=bool(self._fixed_seat and self._fixed_seat.interactive))
                 )
@@ -296,6 +308,8 @@ class Supervisor:
         for turn_id in self._turns.names():
             await self._runner.cancel(turn_id)
         await self._turns.join()
+        if self._ahead:
+            await self._ahead.cancel()
         await self._leader.stop_leading()
         seats.leave(self._board, self._owner)
         self._board.notifier.notify()  # Another process may take the lead now.

@@ -15,6 +15,7 @@ from liza.model.turn import Turn
 from liza.operations.agent import orchestration
 from liza.operations.workspace import Workspace
 from liza.supervisor import contract
+from liza.supervisor.setup_ahead import needs_setup
 from liza.util import files
 from liza.util.text import one_line
 
@@ -58,6 +59,8 @@ def build_turn_spec(workspace: Workspace, turn: Turn, *, log: bool = True) -> Tu
     config, goal, role = board.config, board.goal, pipeline.role(turn.role)
     task = board.task(turn.task) if turn.task else None
     system = contract.for_turn(workspace.root)
+    has_hooks = bool(role.hooks.before or role.hooks.after)  # They may run the project's tools.
+    is_set_up = has_hooks or bool(task and needs_setup(pipeline.pair(task.role_pair)))
     context = {
         "turn": turn,
         "role": role,
@@ -66,6 +69,7 @@ def build_turn_spec(workspace: Workspace, turn: Turn, *, log: bool = True) -> Tu
         "pipeline": pipeline,
         "branch": config.integration_branch,
         "commands": workspace.checkouts.commands(config, goal.tip),
+        "is_set_up": is_set_up,
         "quick_test": config.quick_test_cmd,
         "lessons": _lessons(workspace, goal.tip),
         **(_about_task(workspace, task) if task else _about_goal(workspace, turn)),
@@ -83,6 +87,7 @@ def build_turn_spec(workspace: Workspace, turn: Turn, *, log: bool = True) -> Tu
         tip=goal.tip,
         commit=None if turn.type == "doer" else turn.commit,
         catch_up=bool(task and task.catch_up),
+        needs_setup=is_set_up,
         cli=turn.provider,
         model=turn.model,
         session=turn.session,

@@ -3,10 +3,11 @@
 import asyncio
 import signal
 import threading
+import time
 import uuid
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Any, Protocol, TypeVar
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from liza.agents import launch, transcript
 from liza.agents.spec import Handle, Request, Response, TurnSpec
 from liza.checkouts.checkout import Checkout, Interrupted, SetupFailed
 from liza.checkouts.manager import CheckoutManager
+from liza.checkouts.pool import READING, REVIEW, EnvironmentChanged
 from liza.gates.examine import examine_in_thread
 from liza.gates.spec import CheckSpec
 from liza.git.private import Work
@@ -51,7 +53,16 @@ class Runner(Protocol):
 class LocalRunner:
     detached = False
 
-    def __init__(self, checkouts: CheckoutManager, handle: Handle, worker: str = "") -> None:
+    def __init__(
+        self,
+        checkouts: CheckoutManager,
+        handle: Handle,
+        worker: str = "",
+        on_setup: Callable[[str, bool], None] = lambda turn_id, in_setup: None,
+    ) -> None:
+        """`on_setup` is told when a turn begins to wait for its checkout's setup, and when that is over."""
+        self._on_setup = on_setup
+        self._setup_seconds: dict[str, float] = {}
         self._checkouts, self._handle, self._worker = checkouts, handle, worker
         self._turns: dict[str, tuple[asyncio.Task[TurnResult], threading.Event]] = {}
 
@@ -72,9 +83,15 @@ class LocalRunner:
             self._turns[turn_id][1].set()
 
     async def check(self, spec: CheckSpec) -> Evidence:
+        with suppress(EnvironmentChanged):
+            return await examine_in_thread(self._checkouts, spec)
         return await examine_in_thread(self._checkouts, spec)
 
     async def _run(self, spec: TurnSpec, stop: threading.Event) -> TurnResult:
+        result = await self._prepare_and_launch(spec, stop)
+        return replace(result, setup_seconds=self._setup_seconds.pop(spec.id, 0))
+
+    async def _prepare_and_launch(self, spec: TurnSpec, stop: threading.Event) -> TurnResult:
         with ExitStack() as borrowed:
             try:
                 checkout, spec = await asyncio.to_thread(self._prepare, spec, stop, borrowed)
@@ -115,22 +132,41 @@ class LocalRunner:
             return result
 
     def _prepare(self, spec: TurnSpec, stop: threading.Event, borrowed: ExitStack) -> tuple[Checkout, TurnSpec]:
-        checkouts, config = self._checkouts, spec.config
-        if spec.commit:
-            setup = checkouts.commands(config, spec.tip, spec.commit).setup
-            checkout = borrowed.enter_context(checkouts.borrow("review", spec.commit, config, setup=setup, stop=stop))
-            checkout.private.set_branch(config.integration_branch, spec.tip)
-        else:
-            assert spec.task
-            checkout = checkouts.worktree(spec.task, config, tip=spec.tip, catch_up=spec.catch_up, stop=stop)
-            try:
-                checkouts.prepare_worktree(checkout, spec.tip)
-            except SetupFailed as failure:
-                # The task's own change may be the cause, and then only its doer can put it right.
-                if checkout.private.work() == Work(spec.tip):
-                    raise
-                spec = replace(
-                    spec, prompt=f"{spec.prompt}\n## The worktree could not be set up\n\n{failure.message}\n"
-                )
+        setup = self._checkouts.commands(spec.config, spec.tip, spec.commit).setup
+        with self._timing_setup(spec.id) if setup else nullcontext():
+            if spec.commit:
+                checkout = borrowed.enter_context(self._borrow(spec, spec.commit, setup, stop))
+                checkout.private.set_branch(spec.config.integration_branch, spec.tip)
+            else:
+                checkout, spec = self._prepare_worktree(spec, stop)
         spec.before.require(checkout, "before")
         return checkout, spec
+
+    def _borrow(
+        self, spec: TurnSpec, commit: str, setup: str | None, stop: threading.Event
+    ) -> AbstractContextManager[Checkout]:
+        if spec.needs_setup or not setup:
+            return self._checkouts.borrow(REVIEW, commit, spec.config, setup=setup, stop=stop)
+        return self._checkouts.borrow(READING, commit, spec.config, setup=setup, stop=stop, optional=True)
+
+    def _prepare_worktree(self, spec: TurnSpec, stop: threading.Event) -> tuple[Checkout, TurnSpec]:
+        assert spec.task
+        checkout = self._checkouts.worktree(spec.task, spec.config, tip=spec.tip, catch_up=spec.catch_up, stop=stop)
+        try:
+            self._checkouts.prepare_worktree(checkout, spec.tip, optional=not spec.needs_setup)
+        except SetupFailed as failure:
+            # The task's own change may be the cause, and then only its doer can put it right.
+            if checkout.private.work() == Work(spec.tip):
+                raise
+            spec = replace(spec, prompt=f"{spec.prompt}\n## The worktree could not be set up\n\n{failure.message}\n")
+        return checkout, spec
+
+    @contextmanager
+    def _timing_setup(self, turn_id: str) -> Iterator[None]:
+        began = time.monotonic()
+        self._on_setup(turn_id, True)
+        try:
+            yield
+        finally:
+            self._setup_seconds[turn_id] = round(time.monotonic() - began, 3)
+            self._on_setup(turn_id, False)

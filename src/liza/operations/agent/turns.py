@@ -81,6 +81,23 @@ def _claim(board: Board, task: Task, turn: Turn) -> Turn:
     return replace(turn, iteration=claimed.iteration)
 
 
+def note_setup(board: Board, turn_id: str, in_setup: bool) -> None:
+    """The clock of `max_hours` stands still while every turn is waiting for its checkout."""
+    with board.transaction():
+        turn, spent, now = board.turn(turn_id), board.spent, time.time()
+        if turn.ended is not None:
+            return
+        board.save_turn(replace(turn, in_setup=in_setup))
+        if _any_agent_at_work(board):
+            board.set(replace(spent, busy_since=spent.busy_since or now))
+        elif spent.busy_since:
+            board.set(replace(spent, seconds=spent.seconds + now - spent.busy_since, busy_since=None))
+
+
+def _any_agent_at_work(board: Board) -> bool:
+    return any(turn.owner and not turn.in_setup for turn in board.live_turns())
+
+
 def end(workspace: Workspace, turn_id: str, result: TurnResult) -> None:
     """Close a turn. Whatever it did not settle is released, and never counts as done."""
     board = workspace.board
@@ -100,7 +117,7 @@ def end(workspace: Workspace, turn_id: str, result: TurnResult) -> None:
             board.save_turn(turn)
             return
         turn = board.save_turn(replace(turn, ended=now, result=result))
-        if spent.busy_since and not any(other.owner for other in board.live_turns()):
+        if spent.busy_since and not _any_agent_at_work(board):
             last_alive = min(now, (turn.lease_expires or now) - board.config.lease_duration)
             until = max(last_alive, spent.busy_since) if result.outcome is Outcome.LOST else now
             spent = replace(spent, seconds=spent.seconds + until - spent.busy_since, busy_since=None)

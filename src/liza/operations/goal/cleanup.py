@@ -11,6 +11,7 @@ from liza.model.goal import Goal
 from liza.operations.agent import seats
 from liza.operations.goal import goals
 from liza.operations.workspace import STATE, Workspace, has_goal
+from liza.util import files
 from liza.util.refusal import Refusal
 
 _KEPT_WITH_IT = ("archive", "*.log", "report.html", "state.yaml.rejected-*")
@@ -38,7 +39,8 @@ def clear(repo: Repo) -> tuple[Path | None, list[str]]:
         goals.move_away(state, archive, *_KEPT_WITH_IT)
     for name in _LOCKS:
         (state / name).unlink(missing_ok=True)
-    if not any(path.is_dir() for path in checkouts.folder.glob("*/*") if path.parent.name != "pool"):
+    files.remove(checkouts.store.folder)
+    if not any(path.is_dir() for path in checkouts.folder.glob("*/*") if path.parent != checkouts.pool.folder):
         shutil.rmtree(checkouts.folder, ignore_errors=True)
     for folder in (checkouts.links, state):
         with suppress(OSError):
