@@ -46,7 +46,7 @@ def test_a_setup_that_cannot_be_shared_is_waited_for_twice_in_all(project):
 def test_the_wait_for_setup_is_not_the_agents_time(project):
     project.init("--post-worktree-cmd", held_setup(project), "--test-cmd", "true", tasks="a")
     board = Workspace(project.root).board
-    for name in ("gate-1", "review-1", "integration-1"):
+    for name in ("gate-1", "review-1", "ia-1"):
         project.signal(name)
     run = project.spawn("run")
 
@@ -66,7 +66,9 @@ def test_the_wait_for_setup_is_not_the_agents_time(project):
 @pytest.mark.slow
 def test_roles_that_write_documents_go_without_setup_and_are_told_so(project):
     project.script("note('ready', [ROLE, Path('ready').exists()])")
-    project.init("--post-worktree-cmd", "touch ready", "--entry-point", "technical-spec", "--auto-resume")
+    project.init(
+        "--post-worktree-cmd", "touch ready", "--auto-resume", tasks=[{"id": "cp-1", "role_pair": "code-planning-pair"}]
+    )
 
     project.run()
 
