@@ -66,6 +66,14 @@ def test_old_errors_of_a_moved_and_changed_file_pass_and_new_ones_are_refused(pr
     assert "`os`" in (project.root / lint.detail.split()[-1]).read_text()
 
 
+def test_a_hook_is_no_longer_said_to_fail_once_the_base_is_repaired(project):
+    gates = Gates(project, config(TODO) | {"README.md": "TODO\n"})
+    assert "todo" in detail(gates.check("base"), "already-failing")
+
+    gates.base = gates.commit({"README.md": "Done\n"})
+    assert not gates.check("base").findings
+
+
 def test_hooks_that_cannot_run_are_named_and_the_others_still_judge(project):
     absent = {"repo": str(project.signals / "absent"), "rev": "v1", "hooks": [{"id": "one"}, {"id": "two"}]}
     no_program = {"id": "no-program", "entry": "no-such-linter"}

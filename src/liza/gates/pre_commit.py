@@ -66,7 +66,7 @@ def _try_on_base(runs: RunCache, base: str, hooks: list[Hook]) -> Iterator[Findi
         yield _cannot_run(hooks, trial.cannot_run)
     failing = [hook for hook in hooks if hook.number in trial.failing]
     if failing:
-        detail = f"These pre-commit hooks failed when they were tried on the base: {_ids(failing)}."
+        detail = f"These pre-commit hooks already fail on the base: {_ids(failing)}."
         yield Finding("already-failing", Strength.NOTE, f"{detail} Only new errors count against a task.")
 
 

@@ -26,22 +26,30 @@ class Trial(Record, frozen=True):
 
     cannot_run: dict[int, Obstacle] = {}
     failing: tuple[int, ...] = ()
+    base: str = ""  # The commit on which those failed.
 
 
 def try_hooks(runs: RunCache, base: str, hooks: Sequence[Hook], *, at_start: bool) -> Trial:
-    """Install the hooks and run them on a few files. Only a start tries again those that could not run."""
+    """Install the hooks and run them on a few files.
+
+    Only a start tries any again: those that could not run, and those that failed on another base.
+    """
     known = _load(runs, hooks)
-    if known is None:
-        known, untried = Trial(), list(hooks)
-    elif at_start and known.cannot_run:
-        untried = [hook for hook in hooks if hook.number in known.cannot_run]
-    else:
-        return known
+    untried = list(hooks)
+    still_failing: tuple[int, ...] = ()
+    if known:
+        if known.base == base:
+            still_failing = known.failing
+        in_doubt = {*known.cannot_run, *known.failing} - set(still_failing)
+        if not at_start or not in_doubt:
+            return known
+        untried = [hook for hook in hooks if hook.number in in_doubt]
     sample = sample_of(runs.checkouts.files(base))
     failures = failing_hooks(runs, base, untried, sample, on="a sample of the base's files")
     trial = Trial(
         cannot_run={hook.number: Obstacle(run.why_not_run, run.log) for hook, run in failures if run.why_not_run},
-        failing=(*known.failing, *(hook.number for hook, run in failures if not run.why_not_run)),
+        failing=(*still_failing, *(hook.number for hook, run in failures if not run.why_not_run)),
+        base=base,
     )
     _save(runs, hooks, trial)
     return trial
