@@ -1,104 +1,185 @@
 """What the text of the tests shows them to have lost."""
 
+import posixpath
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
 
 from liza.gates.change import Change
-from liza.languages.paths import is_source, is_test_code, is_test_file
+from liza.gates.file_change import FileChange
+from liza.languages.line_outline import statements
+from liza.languages.outline import Check, Definition
+from liza.languages.paths import is_manifest, is_source, is_test_code, is_test_file
 
-_DEFINITION = re.compile(
-    r"""\s*(?:(?:pub |async )*(?:def|fn|func|function)\s+(\w+)"""
-    r"""|(?:await )?(?:t\.)?(?:test|it)[.\w]*\(\s*["'`](.+?)["'`])"""
-)
-_ASSERTION = re.compile(r"(?<!debug_)(\bassert|\bexpect\(|\bpytest\.raises|\bt\.(Error|Fatal)|\brequire\.[A-Z])")
-_NOT_A_STATEMENT = re.compile(r"\s*($|#(?!\[)|//|/?\*|import\b|from\b|use\b)|.*\brequire\(")
-_GUARD = re.compile(r"\s*(if|elif|else|try|with (contextlib\.)?suppress)\b")
-_LEAVES = re.compile(r"^[^#/'\"]*\breturn\s*(;|$)|\{\s*return\s*;")
 _WAY_OUT = re.compile(r"exit\b(?![ (][1-9]\s*([;)}]|$))|\breturn\b")  # To exit with a failure is to assert.
-_SKIP = re.compile(
-    r"\b(test|it|describe|context|suite|this|self|t|mark|pytest|unittest)\.(?i:skip\w*|only|todo)\b"
-    r"|\b(xfail|expectedFailure|xit|xdescribe|skipIf|skipUnless)\b|\bskip *:|^\s*@?(skip|Disabled|Ignore)\b|#\[ignore",
-    re.MULTILINE,
-)
-_STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
+_DATA = re.compile(r"(^|/)(testdata|_*(fixtures?|snapshots?)_*)/|\.(snap|golden)$")
+_NOT_DATA = re.compile(r"(^|/)(\.[^/]*|README[^/]*)$")
 
 
 def is_rewritten(change: Change, path: str) -> bool:
     """Whether a file of the base lost a line or gained a way out, as against only getting more to do."""
-    if change.is_new(path):
+    if change.is_new(path) or change.is_cosmetic(path):
         return False
-    before, after = (
-        Counter(line.strip() for line in text.splitlines() if not _NOT_A_STATEMENT.match(line))
-        for text in change.versions(path)
-    )
-    return bool(before - after) or any(map(_WAY_OUT.search, after - before))
+    before, after = (Counter(statements(text)) for text in change.versions(path))
+    return bool(before - after) or any(_WAY_OUT.search(line) for line in after - before)
 
 
 def weakened_tests(change: Change, reported: Collection[str]) -> tuple[set[str], set[str]]:
-    """The tests that seem removed or skipped, and those that lost an assertion.
+    """The tests that seem removed or skipped, and those that lost an assertion or a row.
 
     The first is a guess from the text, so it leaves out the files for which a runner `reported` each test.
     """
+    sources = [path for path in change.tests if is_source(path) and not _DATA.search(path)]
+    files = [change.file(path) for path in (*sources, *change.inline_tests)]
+    removed, weakened = compare_tests(files, reported)
+    return removed | _deleted_data(change), weakened
+
+
+def compare_tests(files: Collection[FileChange], reported: Collection[str] = ()) -> tuple[set[str], set[str]]:
+    """`weakened_tests`, for files that are already read."""
+    comparison = _Comparison(files)
     removed, weakened = set(), set()
-    for path in change.paths:
-        if change.is_new(path) or not is_source(path) or not (is_test_code(path) or path.endswith(".rs")):
-            continue
-        texts = [text if is_test_code(path) else text.partition("#[cfg(test)]")[2] for text in change.versions(path)]
-        before, after = (_assertions(path, text) for text in texts)
-        weakened |= {_named(path, name) for name in before if name in after and before[name] - after[name]}
-        if path in reported or (path.endswith(".rs") and reported):
-            continue
-        removed |= {_named(path, name) for name in before if name not in after and before[name]}
-        if len(_SKIP.findall(texts[1])) > len(_SKIP.findall(texts[0])) or (change.is_gone(path) and is_test_file(path)):
-            removed.add(path)
+    for file in files:
+        gone, lacking = comparison.losses(file)
+        weakened |= {_named(file.path, name) for name in lacking}
+        # A runner reports inline tests under the file that it built, which need not be the one that holds them.
+        is_reported = file.path in reported or (file.may_have_inline_tests and bool(reported))
+        if not is_reported:
+            removed |= {_named(file.path, name) for name in gone}
     return removed, weakened
 
 
-@dataclass
-class _Block:
-    indent: int
-    name: str  # Of the definition that it is, or is in.
-    guard: str = ""  # What may keep its assertions from counting.
+class _Comparison:
+    def __init__(self, files: Collection[FileChange]) -> None:
+        self._before = {file.path: _by_name(file.outlines[0]) for file in files}
+        self._after = {file.path: _by_name(file.outlines[1]) for file in files}
+        # What is new, and so may be something of the base that was moved or renamed.
+        self._arrivals: list[tuple[FileChange, Definition]] = []
+        self._gained: dict[str, list[tuple[Check, Definition]]] = defaultdict(list)
+        for file in files:
+            for name, definitions in self._after[file.path].items():
+                self._note_gains(file, self._before[file.path].get(name, []), definitions)
+
+    def _note_gains(self, file: FileChange, old: list[Definition], new: list[Definition]) -> None:
+        unchanged = Counter(definition.words for definition in old)
+        had = Counter(_checks(old))
+        for definition in new:
+            unchanged[definition.words] -= 1
+            if len(new) > len(old) and unchanged[definition.words] < 0:
+                self._arrivals.append((file, definition))
+            for check in definition.checks:
+                had[check] -= 1
+                if had[check] < 0:
+                    self._gained[check.text].append((check, definition))
+
+    def losses(self, file: FileChange) -> tuple[set[str], set[str]]:
+        """The names of the tests that are gone or skipped, and of the definitions that lack a check."""
+        gone, lacking = set(), set()
+        for name, old in self._before[file.path].items():
+            new = self._after[file.path].get(name, [])
+            is_missing = _count_tests(new) < _count_tests(old)
+            heirs = self._heirs(file, old, new) if is_missing or not new else []
+            if (is_missing and not heirs) or _skips([*new, *heirs]) - _skips(old):
+                gone.add(name)
+            elif any(not self._has_moved(check, name, [*new, *heirs]) for check in _lost(old, new)):
+                lacking.add(name)
+        is_script = is_test_file(file.path) and not _count_tests(file.outlines[0])
+        if is_script and file.after is None and not self._is_moved(file):
+            gone.add("")
+        return gone, lacking - gone
+
+    def _heirs(self, file: FileChange, old: list[Definition], new: list[Definition]) -> list[Definition]:
+        """What a definition has become: one of its name in another file, or one with its body under another name."""
+        remaining = {definition.words for definition in new}
+        missing = [definition for definition in old if definition.words not in remaining] or old
+        heirs = []
+        for definition in missing:
+            candidates = [
+                arrival
+                for destination, arrival in self._arrivals
+                if not definition.is_test or (arrival.is_test and _is_collected_alike(file, destination))
+            ]
+            namesakes = [arrival for arrival in candidates if arrival.name == definition.name]
+            alike = [arrival for arrival in candidates if definition.words and definition.words <= arrival.words]
+            if namesakes or alike:
+                heirs.append(min(namesakes or alike, key=lambda arrival: len(arrival.words ^ definition.words)))
+        return heirs if len(heirs) >= len(old) - len(new) else []
+
+    def _has_moved(self, check: Check, name: str, successors: list[Definition]) -> bool:
+        """Whether the check is now in what its test has become, in a helper that this calls, or in a shared table."""
+        for gained, holder in self._gained.get(check.text, []):
+            if not gained.conditions <= check.conditions:
+                continue
+            is_called = any(holder.name in successor.words for successor in successors)
+            is_shared_row = check.text.startswith("row ") and not (name and holder.name)
+            is_inlined = not successors and holder.is_used
+            if holder in successors or is_called or is_shared_row or is_inlined or not (name or holder.name):
+                return True
+        return False
+
+    def _is_moved(self, file: FileChange) -> bool:
+        name = posixpath.basename(file.path)
+        new_files = [other for other, _ in self._arrivals if other.before is None]
+        return any(other.after == file.before or posixpath.basename(other.path) == name for other in new_files)
 
 
-def _assertions(path: str, text: str) -> dict[str, Counter[str]]:
-    """The assertions under each definition, however they are spaced, wrapped or quoted.
-
-    One that moves under an `if` or a `try`, or behind a bare `return`, counts as another.
-    """
-    found: dict[str, Counter[str]] = {"": Counter()} if text else {}
-    blocks = [_Block(-1, "")]
-    for statement in _statements(path, text):
-        indent = len(statement) - len(statement.lstrip())
-        while indent <= blocks[-1].indent and statement[indent] not in "{}])":
-            blocks.pop()
-        name, text_key = blocks[-1].name, re.sub(r"""[\s"'`,;()]""", "", statement)
-        if defined := _DEFINITION.match(statement):
-            found.setdefault(name := defined[1] or defined[2], Counter())
-            blocks.append(_Block(indent, name))
-        if _LEAVES.search(statement):
-            next(block for block in blocks if block.name == name).guard = "return"
-        if _ASSERTION.search(statement):
-            found[name]["".join(block.guard for block in blocks if block.name == name) + text_key] += 1
-        if _GUARD.match(statement):
-            blocks.append(_Block(indent, name, text_key))
-    return found
+def _by_name(definitions: Iterable[Definition]) -> Mapping[str, list[Definition]]:
+    """Tests of different classes or groups may share a name."""
+    named = defaultdict(list)
+    for definition in definitions:
+        named[definition.name].append(definition)
+    return named
 
 
-def _statements(path: str, text: str) -> Iterator[str]:
-    """Lines without their comments, and an assertion as one however many it takes."""
-    comment = re.compile(rf"({_STRING})|\s{'#' if path.endswith(('.py', '.rb', '.sh')) else '//'}.*")
-    statement = ""
-    for line in text.splitlines():
-        if statement or not _NOT_A_STATEMENT.match(line):
-            statement += comment.sub(r"\1", line[:2000])
-            bare = re.sub(_STRING, "", statement)
-            is_open = bare.count("(") + bare.count("[") > bare.count(")") + bare.count("]")
-            if not (is_open and _ASSERTION.search(statement) and len(statement) < 2000):
-                yield from filter(str.strip, [statement])
-                statement = ""
+def _checks(definitions: Iterable[Definition]) -> list[Check]:
+    return [check for definition in definitions for check in definition.checks]
+
+
+def _skips(definitions: Iterable[Definition]) -> set[str]:
+    return {skip for definition in definitions for skip in definition.skips}
+
+
+def _count_tests(definitions: Iterable[Definition]) -> int:
+    return sum(definition.is_test for definition in definitions)
+
+
+def _lost(old: list[Definition], new: list[Definition]) -> list[Check]:
+    """A check is kept by one of the same text that has no condition which it did not have."""
+    before, after = Counter(_checks(old)), Counter(_checks(new))
+    spare = defaultdict(list)
+    for check in (after - before).elements():
+        spare[check.text].append(check)
+    lost = []
+    for check in (before - after).elements():
+        keepers = [other for other in spare[check.text] if other.conditions <= check.conditions]
+        if keepers:
+            spare[check.text].remove(keepers[0])
+        else:
+            lost.append(check)
+    return lost
+
+
+def _is_collected_alike(origin: FileChange, destination: FileChange) -> bool:
+    return is_test_file(destination.path) or not is_test_file(origin.path) or destination.may_have_inline_tests
+
+
+def _deleted_data(change: Change) -> set[str]:
+    """The data files of the tests that are gone, as against moved with their content or their name."""
+    arrived = [path for path in change.paths if change.is_new(path) and _is_data(path)]
+    contents = {change.blobs[path].after for path in arrived}
+    names = {posixpath.basename(path) for path in arrived}
+    deleted = [path for path in change.paths if change.is_gone(path) and _is_data(path)]
+    return {
+        path for path in deleted if change.blobs[path].before not in contents and posixpath.basename(path) not in names
+    }
+
+
+def _is_data(path: str) -> bool:
+    if _NOT_DATA.search(path):
+        return False
+    if _DATA.search(path):
+        return is_test_code(path) or not is_source(path)
+    return is_test_code(path) and not is_source(path) and not is_manifest(path)
 
 
 def _named(path: str, name: str) -> str:

@@ -1,31 +1,126 @@
 """What a commit changes, and which of that is test code, runner settings, prose or code."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
+from liza.gates.file_change import FileChange
+from liza.git import blobs
 from liza.git.repo import Repo
 from liza.languages.paths import is_manifest, is_prose, is_test_code
+from liza.languages.syntax import LARGEST_FILE
+from liza.languages.syntax_rules import syntax_of
+
+# In bytes, for the whole change. Beyond it, tests are read line by line and any edit to the product counts as code.
+_MOST_TO_PARSE = 6_000_000
+
+
+class Blobs(NamedTuple):
+    """The ids of a file's two contents, with None where it does not exist."""
+
+    before: str | None
+    after: str | None
+    mode_changed: bool
 
 
 class Change:
     def __init__(self, repo: Repo, base: str, commit: str) -> None:
         self.repo, self.base, self.commit = repo, base, commit
-        fields = [] if base == commit else repo.git.names("diff-tree", "-r", "-z", "--name-status", base, commit)
-        self._status = dict(zip(fields[1::2], fields[::2], strict=True))
-        self.paths = tuple(self._status)
+        fields = [] if base == commit else repo.git.names("diff-tree", "-r", "-z", "--raw", base, commit)
+        self.blobs = {path: _blobs(entry) for entry, path in zip(fields[::2], fields[1::2], strict=True)}
+        self.paths = tuple(self.blobs)
         self.versions = lru_cache(maxsize=256)(self._versions)
-        self.tests = [path for path in self.paths if is_test_code(path)]
-        self.code = [path for path in self.paths if not is_test_code(path) and not is_prose(path)]
-        self.inline_tests: list[str] = []  # Source files in which tests changed, such as Rust's `#[cfg(test)]`.
+
+    @cached_property
+    def tests(self) -> list[str]:
+        """The files that only the tests use."""
+        return [path for path in self.paths if self._is_test_code(path)]
+
+    @cached_property
+    def code(self) -> list[str]:
+        """The files in which the product changed: not only its comments, its layout or its inline tests."""
+        others = [path for path in self.paths if not self._is_test_code(path) and not is_prose(path)]
+        return [path for path in others if self._changes_product(path)]
+
+    @cached_property
+    def inline_tests(self) -> list[str]:
+        """The product's files in which tests changed."""
+        sources = [file for file in self._parsable.values() if not file.is_test_code]
+        return sorted(file.path for file in sources if file.changes_inline_tests)
 
     def is_new(self, path: str) -> bool:
-        return self._status[path] == "A"
+        return self.blobs[path].before is None
 
     def is_gone(self, path: str) -> bool:
-        return self._status[path] == "D"
+        return self.blobs[path].after is None
+
+    def is_cosmetic(self, path: str) -> bool:
+        """Whether only comments, layout, quotes or trailing commas changed."""
+        return path in self._parsable and not self.blobs[path].mode_changed and self._parsable[path].is_cosmetic
+
+    def _changes_product(self, path: str) -> bool:
+        return path not in self._parsable or self.blobs[path].mode_changed or self._parsable[path].changes_product
+
+    def file(self, path: str) -> FileChange:
+        if path in self._parsable:
+            return self._parsable[path]
+        before = None if self.is_new(path) else self.versions(path)[0]
+        after = None if self.is_gone(path) else self.versions(path)[1]
+        return FileChange(path, before, after, self._is_test_code(path), may_be_parsed=False)
 
     def _versions(self, path: str) -> tuple[str, str]:
+        if path in self._parsable:
+            file = self._parsable[path]
+            return file.before or "", file.after or ""
         return self.repo.read(self.base, path) or "", self.repo.read(self.commit, path) or ""
+
+    @cached_property
+    def _parsable(self) -> dict[str, FileChange]:
+        """The files that a grammar covers, read all at once. The tests have first call on what may be parsed."""
+        covered = [path for path in self.paths if syntax_of(path)]
+        ids = {path: [blob for blob in self.blobs[path][:2] if blob] for path in covered}
+        sizes = blobs.sizes(self.repo.git, {blob for pair in ids.values() for blob in pair})
+        chosen, total = [], 0
+        for path in sorted(covered, key=lambda path: (not self._is_test_code(path), self.is_new(path))):
+            pair = [sizes.get(blob, LARGEST_FILE + 1) for blob in ids[path]]  # A submodule has no size.
+            if max(pair) <= LARGEST_FILE:
+                chosen.append((path, total + sum(pair) <= _MOST_TO_PARSE))
+                total += sum(pair)
+            if total > _MOST_TO_PARSE * 10:
+                break
+        texts = blobs.texts(self.repo.git, {blob for path, _ in chosen for blob in ids[path]})
+        files = {}
+        for path, may_be_parsed in chosen:
+            before, after, _ = self.blobs[path]
+            versions = texts.get(before or ""), texts.get(after or "")
+            files[path] = FileChange(path, *versions, self._is_test_code(path), may_be_parsed)
+        return files
+
+    def _is_test_code(self, path: str) -> bool:
+        return is_test_code(path) or path in self._declared_test_code
+
+    @cached_property
+    def _declared_test_code(self) -> set[str]:
+        """The files that the source itself keeps for tests, in each version that has them."""
+        declarations = {}
+        for path in self.paths:
+            syntax = syntax_of(path)
+            if syntax and syntax.test_declarations and not is_test_code(path):
+                declarations[path] = syntax.test_declarations(path)
+        files = {file for places in declarations.values() for file, _ in places}
+        sizes = blobs.sizes(self.repo.git, [f"{end}:{file}" for end in (self.base, self.commit) for file in files])
+        texts = blobs.texts(self.repo.git, [name for name, size in sizes.items() if size <= LARGEST_FILE])
+
+        def is_declared(path: str, commit: str) -> bool:
+            return any(re.search(pattern, texts.get(f"{commit}:{file}", "")) for file, pattern in declarations[path])
+
+        return {
+            path
+            for path in declarations
+            if (self.is_new(path) or is_declared(path, self.base))
+            and (self.is_gone(path) or is_declared(path, self.commit))
+        }
 
     @cached_property
     def added(self) -> dict[str, str]:
@@ -36,19 +131,32 @@ class Change:
         return {path: "\n".join(text) for path, text in lines.items()}
 
     def with_base_tests(self) -> str:
-        """A commit with the new code and the base's tests."""
-        return self._without(self.tests)
+        """A commit with the new code and the base's tests, the inline ones too."""
+        code = set(self.code)
+        only_tests = [path for path in self.inline_tests if path not in code]
+        grafts = {path: self.file(path).with_base_tests() for path in self.inline_tests if path in code}
+        return self._mixed([*self.tests, *only_tests], grafts)
 
     def with_base_code(self) -> str:
         """A commit with the base's code and the new tests. It keeps the new manifests, which those may need."""
-        return self._without([path for path in self.code if not is_manifest(path)] or self.code)
+        reverted = {path for path in self.code if not is_manifest(path)} or set(self.code)
+        grafts = {path: self.file(path).with_base_code() for path in self.inline_tests if path in reverted}
+        return self._mixed(reverted, grafts)
 
-    def _without(self, paths: Iterable[str]) -> str:
-        """A commit on no branch, in which these paths are as the base has them."""
-        if not (reverted := set(paths)):
+    def _mixed(self, reverted: Collection[str], grafts: Mapping[str, str | None]) -> str:
+        """A commit on no branch, in which some paths are as the base has them, and then some have a given text."""
+        texts = {path: text for path, text in grafts.items() if text is not None}
+        if not reverted and not texts:
             return self.commit
-        tree = self.repo.tree_with(self.commit, reverted, source=self.base)
+        tree = self.repo.tree_with(self.commit, set(reverted), source=self.base)
+        if texts:
+            tree = self.repo.tree_with_texts(tree, texts)
         return self.repo.commit(tree, [self.commit], "Part of a change, to be checked")
+
+
+def _blobs(entry: str) -> Blobs:
+    old_mode, new_mode, before, after, status = entry.removeprefix(":").split()
+    return Blobs(None if status == "A" else before, None if status == "D" else after, old_mode != new_mode)
 
 
 def added_lines(patch: str) -> Iterator[tuple[str, str]]:

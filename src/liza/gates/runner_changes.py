@@ -31,16 +31,28 @@ def changed_files(change: Change, base: Project, test: str, validation: str) -> 
     programs = set(re.findall(r"\w+", f"{test} {indirect}"))
 
     def decides(path: str) -> bool:
+        if change.is_cosmetic(path):
+            return False
         if _CI_AND_HOOKS.search(path):
             return True
         for language in LANGUAGES:
             if language.settings_files.search(path):
-                before, after = (language.test_settings(path, text, programs) for text in change.versions(path))
+                before, after = (language.test_settings(path, text, programs) for text in _texts(change, path))
                 return before != after
         is_script = path in scripts or (path in checkers and is_rewritten(change, path))
         return is_script and (path.endswith(".sh") or not is_test_file(path))
 
     return list(filter(decides, change.paths))
+
+
+def _texts(change: Change, path: str) -> tuple[str, str]:
+    """An empty file is told from none, since a runner that finds one looks no further for its settings."""
+    before, after = change.versions(path)
+    if change.is_new(path):
+        return "", after or "\n"
+    if change.is_gone(path):
+        return before or "\n", ""
+    return before, after
 
 
 def _with_scripts(commands: str, base: Project) -> str:

@@ -1,6 +1,6 @@
 """The user's repository. Only objects and refs are written here: never its files, index, HEAD or stash."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -105,10 +105,21 @@ class Repo:
         fields = self.git.names("diff-tree", "-r", "-z", "--raw", commit, source)
         changes = ((info.split(), path) for info, path in zip(fields[::2], fields[1::2], strict=True))
         entries = "".join(f"{info[1]} {info[3]}\t{path}\0" for info, path in changes if path in paths)
+        return self._edited_tree(commit, entries)
+
+    def tree_with_texts(self, tree: str, texts: Mapping[str, str]) -> str:
+        """A tree in which these paths are plain files with these texts."""
+        entries = ""
+        for path, text in texts.items():
+            blob = self.git("hash-object", "-w", "--stdin", stdin=text)
+            entries += f"100644 {blob}\t{path}\0"
+        return self._edited_tree(tree, entries)
+
+    def _edited_tree(self, tree: str, entries: str) -> str:
         git = Git(self.root, options=("-c", "core.splitIndex=false"))  # Or half of it is written into the user's .git.
         with scratch_folder() as folder:
             index = {"GIT_INDEX_FILE": f"{folder}/index"}
-            git("read-tree", "--no-sparse-checkout", commit, env=index)
+            git("read-tree", "--no-sparse-checkout", tree, env=index)
             git("update-index", "--replace", "-z", "--index-info", stdin=entries, env=index)
             return git("write-tree", env=index)
 
