@@ -1,7 +1,9 @@
 """Go."""
 
 import os
+import posixpath
 import re
+import shlex
 import shutil
 from functools import cache
 from pathlib import Path
@@ -9,24 +11,72 @@ from pathlib import Path
 from liza.languages.base import Guess, Language, made
 from liza.languages.project import Project
 
+# Go itself ignores testdata, and folders that begin with a dot or an underscore.
+_NOT_OUR_MODULE = re.compile(
+    r"(^|/)([._][^/]+|testdata|fixtures|vendor|third_party|node_modules|examples?|samples?|docs?|bench\w*)(/|$)"
+)
+
 
 class Go(Language):
     name = "go"
     source_suffixes = (".go",)
-    manifests = re.compile(r"(^|/)go\.(mod|sum)$")
+    manifests = re.compile(r"(^|/)go\.(mod|sum|work|work\.sum)$")
     test_support = re.compile(r"(^|/)testdata/")
-    suspicious = {"code that asks whether it is being tested": r"testing\.Testing\("}
+    suspicious = {"code that asks whether it is being tested": r"testing\.(Testing|Verbose)\(|flag\.Lookup\(.test\."}
 
     def guesses(self, project: Project, *, test_given: bool) -> list[Guess]:
-        if not project.has("go.mod"):
-            return []
-        return [Guess("test", "go mod download", "go test ./...")]
+        guesses = []
+        modules = _workspace_modules(project) or _tested_modules(project)
+        if modules and modules != ["."]:
+            guesses.append(Guess("modules", _download(project, modules), _test_each(modules)))
+        if project.has("go.mod"):
+            guesses.append(Guess("test", _download(project, ["."]), "go test ./..."))
+        return guesses
 
     def download_caches(self, home: Path) -> list[Path]:
         if not _is_installed():
             return []
         workspace = os.environ.get("GOPATH", "").split(":")[0] or home / "go"
         return [made(Path(workspace, "pkg"))]
+
+
+def _workspace_modules(project: Project) -> list[str]:
+    text = re.sub(r"//.*", "", project.text("go.work"))
+    folders = set()
+    for block, single in re.findall(r"^\s*use\s*(?:\(([^)]*)\)|(\S+))", text, re.MULTILINE):
+        folders |= {posixpath.normpath(word.strip('"')) for word in (block or single).split()}
+    return sorted(folders & _module_folders(project))
+
+
+def _tested_modules(project: Project) -> list[str]:
+    """`go test ./...` stops at a folder with a go.mod of its own."""
+    modules = _module_folders(project)
+    tested = modules & {"."}
+    for path in project.files:
+        if path.endswith("_test.go"):
+            holders = [folder for folder in modules if path.startswith(f"{folder}/")]
+            tested.update(sorted(holders, key=len)[-1:])
+    return sorted(folder for folder in tested if not _NOT_OUR_MODULE.search(folder))
+
+
+def _module_folders(project: Project) -> set[str]:
+    return {posixpath.dirname(path) or "." for path in project.files if posixpath.basename(path) == "go.mod"}
+
+
+def _download(project: Project, modules: list[str]) -> str | None:
+    steps = []
+    for folder in modules:
+        is_vendored = project.has(posixpath.normpath(f"{folder}/vendor/modules.txt"))
+        if is_vendored:
+            continue
+        steps.append("go mod download" if folder == "." else f"(cd {shlex.quote(folder)} && go mod download)")
+    return " && ".join(steps) or None
+
+
+def _test_each(modules: list[str]) -> str:
+    """A failure in one module must not hide the others."""
+    step = '(cd "$module" || exit; go test ./...) || failed=1'
+    return f"(failed=0; for module in {shlex.join(modules)}; do {step}; done; exit $failed)"
 
 
 @cache
