@@ -176,12 +176,13 @@ def test_with_only_an_exit_code_the_bases_tests_still_meet_the_new_code(project,
     assert "tests/add_test.sh" in detail(found, "tests-changed")
 
 
-def test_with_only_an_exit_code_a_test_that_is_added_costs_one_run(project):
+def test_with_only_an_exit_code_a_test_that_is_added_costs_no_run_of_the_old_tests(project):
     more = {"add.sh": ("$2", "$2 + ${3:-0}"), "tests/add_test.sh": ("", "[ $(sh add.sh 1 1 1) = 3 ] # skip nothing\n")}
 
     found = gates_on(project, SHELL, EACH).submit(more)
 
-    assert not found.findings and len(found.checks) == 1
+    assert not found.findings
+    assert [check.exit_code for check in found.checks] == [0, 1]  # The suite, and the red test.
 
 
 def test_a_line_that_exits_with_a_failure_only_adds_to_a_test(project):
@@ -190,7 +191,8 @@ def test_a_line_that_exits_with_a_failure_only_adds_to_a_test(project):
 
     found = gates.submit({"add.sh": ("$2", "$2 + ${3:-0}"), "tests/add_test.sh": ("", line)})
 
-    assert not found.findings and len(found.checks) == 1
+    assert not found.findings
+    assert [check.exit_code for check in found.checks] == [0, 1]  # The suite, and the red test.
 
 
 def test_a_command_that_passed_may_not_fail_for_lack_of_tests(project):

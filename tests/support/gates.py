@@ -3,6 +3,8 @@
 import sys
 import textwrap
 
+from msgspec.structs import replace
+
 from liza.checkouts.manager import CheckoutManager
 from liza.gates.examine import examine
 from liza.gates.spec import CheckSpec
@@ -78,6 +80,9 @@ class Gates:
         self.checkouts = CheckoutManager(Repo(project.root))
         project.write({".git/info/exclude": ".liza\n"})
         self.base = self.commit(files)
+
+    def configure(self, **settings):
+        self.config = replace(self.config, **settings)
 
     def commit(self, changes):
         texts = edited(self.files, changes)

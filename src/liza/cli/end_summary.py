@@ -7,7 +7,7 @@ from liza.commands.call import INTERRUPTED, NEEDS_HUMAN, Reply
 from liza.model.goal import Need
 from liza.model.task import DELIVERED, DROPPED, Task
 from liza.operations.workspace import Workspace
-from liza.reports import digest
+from liza.reports import digest, unchecked
 from liza.supervisor.main_loop import End, Ending
 from liza.util.text import one_line, plural
 
@@ -16,12 +16,14 @@ def summary(workspace: Workspace, ending: Ending) -> Reply:
     board = workspace.board
     goal, branch, merged = board.goal, board.config.integration_branch, board.tasks(DELIVERED)
     accepted = [(task, finding) for task in merged for finding in task.evidence.findings if finding.accepted_by]
+    not_checked = unchecked.in_tasks(merged)
     result = {
         "outcome": ending.end.name.lower(),
         "branch": branch,
         "commit": goal.tip,
         "merged": [task.id for task in merged],
         "accepted_findings": [{"task": task.id, "finding": finding} for task, finding in accepted],
+        "unchecked": not_checked,
         "needs": ending.needs,
     }
     lines = [""]
@@ -35,6 +37,8 @@ def summary(workspace: Workspace, ending: Ending) -> Reply:
                 f"    because: {finding.explanation}",
             ]
         lines.append("")
+    if not_checked:
+        lines += ["Not checked:", *digest.truncated([f"- {item.line}" for item in not_checked]), ""]
     if ending.end is End.COMPLETE:
         return Reply(result, "\n".join([*lines, *_complete(workspace, merged)]))
     lines.append(f"So far {plural(len(merged), 'task')} landed on {branch}, in {_cost(workspace)}.")

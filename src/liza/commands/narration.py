@@ -11,6 +11,7 @@ _ALERTED = {"blocked", "circuit_breaker_tripped"}
 _WORDS = {
     "reclaimed_after_rejection": "reworking",
     "claimed_for_integration_fix": "repairing",
+    "base_tested": "the base is tested",
     "review_claimed": "reviewing",
     "submitted_for_review": "passed the gates",
 }
@@ -23,7 +24,7 @@ def sentence(event: Event) -> str | None:
     what = _WORDS.get(event.name, event.name.replace("_", " "))
     details = event.details
     if event.name == "alert":
-        return f"{details['category']}: {one_line(details['message'], 400)}"
+        return f"{details['category']}: {one_line(details['message'], 900)}"
     if event.name == "transition_executed":
         what, detail = "leads to", ", ".join(details.get("children", ()))
     elif event.name == "mode_changed":

@@ -7,7 +7,7 @@ from liza.model.evidence import Evidence
 from liza.model.goal import Progress
 from liza.model.task import DELIVERED, DROPPED, LIVE, Task
 from liza.operations.workspace import Workspace
-from liza.reports import digest, usage_text
+from liza.reports import digest, unchecked, usage_text
 from liza.reports.usage import GoalRecords
 from liza.util.text import one_line, plural, printable
 
@@ -38,6 +38,9 @@ def text(workspace: Workspace, shipment: shipping.Shipment, checked: Evidence) -
             *([f"\nLeft out: {plural(len(shipment.left_out), 'planning document')}."] if shipment.left_out else []),
         ],
         "Evidence": _evidence(workspace, shipment, checked),
+        "Not checked": digest.truncated(
+            [f"- {item.line}" for item in unchecked.in_tasks(board.tasks(DELIVERED))], _SHOWN
+        ),
         "Accepted findings": digest.accepted_findings(board.tasks(DELIVERED)) or ["None."],
         "Not included": digest.truncated(
             [*(f"- Given up: {task.id}, {one_line(task.rescope_reason, 200)}" for task in given_up), *open_tasks],

@@ -9,7 +9,7 @@ _LISTED = 20
 
 
 class Result(Record, frozen=True):
-    command: str = ""
+    command: str = ""  # Empty for a run that was not made.
     code: int = 0
     duration: float = 0
     ending: str = ""
@@ -20,10 +20,10 @@ class Result(Record, frozen=True):
     only: tuple[str, ...] | None = None  # The files that it was narrowed to.
     cut_short: bool = False  # The runner gave up at a failure.
     reasons: dict[str, str] = {}  # Why a test was skipped or failed, where its runner said.
-    languages: tuple[str, ...] = ()  # Those of the runners that reported a test.
     no_tests: bool = False  # The runner said that it found none.
     can_narrow: bool = False  # The command can be made to run some files only.
     shares_process: bool = False  # One test file can patch what the others see.
+    passed_on_retry: bool = False  # With no per-test results: it failed, and passed when it was run again.
     exited_early: tuple[str, ...] = ()  # Files whose process ended with success before it reported a test.
 
     def having(self, *outcomes: Outcome) -> set[str]:
@@ -42,12 +42,27 @@ class Result(Record, frozen=True):
         """It failed, and no test accounts for that."""
         return self.timed_out or (self.code != 0 and not self.failed and not self.no_tests)
 
+    @property
+    def ok(self) -> bool:
+        return self.code == 0 and not self.timed_out and not self.failed
+
+    @property
+    def loaded_files(self) -> set[str]:
+        """Those from which a test was reported by name."""
+        return files_of(test for test in self.tests if "::" in test)
+
     def covers(self, test: str) -> bool:
         return self.only is None or file_of(test) in self.only
 
-    def breaks(self, test: str) -> bool:
-        """The test failed here, or a failure kept it from running."""
-        return self.tests[test] == "failed" if test in self.tests else self.code != 0 and self.covers(test)
+    def kept_from_running(self, tests: Iterable[str]) -> set[str]:
+        """Those that have no result because something failed first: their file, a build, or an earlier test."""
+        if self.code == 0:
+            return set()
+        missing = {test for test in tests if test not in self.tests and self.covers(test)}
+        if self.cut_short:
+            return missing
+        ran_to_the_end = self.loaded_files - self.failed
+        return {test for test in missing if file_of(test) not in ran_to_the_end}
 
 
 def file_of(test: str) -> str:

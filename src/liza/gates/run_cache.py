@@ -47,7 +47,8 @@ class RunCache:
     ) -> Result:
         """A stored result if `reuse` accepts it, else a new one, in which the failures that `retry` picks ran twice.
 
-        It joins `checks` under its label, unless that is None.
+        Where there are no per-test results, `retry` may pick the command itself. It joins `checks` under its label,
+        unless that is None.
         """
         narrowed = self._narrowed(commit, only)
         path = self._path(commit, command, narrowed)
@@ -114,6 +115,9 @@ class RunCache:
             return test_run.run(checkout, self.checkouts.files(commit), command, only)
 
     def _retry(self, commit: str, first: Result, doubted: Collection[str]) -> tuple[Result, str]:
+        if not first.runners:
+            second, output = self._execute(commit, first.command, first.only)
+            return replace(second, duration=first.duration + second.duration, passed_on_retry=second.ok), output
         narrow = first.can_narrow and not first.cut_short
         only = self._narrowed(commit, files_of(doubted)) if narrow else None
         second, output = self._execute(commit, first.command, only or first.only)

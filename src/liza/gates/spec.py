@@ -1,9 +1,14 @@
-"""What the gates are asked, as plain data."""
+"""What the gates are asked, as plain data. Each purpose has its own constructor."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from liza.checkouts.role_hooks import RoleHooks
+from liza.model import evidence
 from liza.model.config import Config
+from liza.model.evidence import Finding
+from liza.model.pipeline import Pair
+from liza.model.task import Task
 from liza.util.record import Record
 
 
@@ -17,5 +22,50 @@ class CheckSpec(Record, frozen=True, kw_only=True):
     validation: tuple[str, ...] = ()
     hooks: RoleHooks = RoleHooks()
     references: tuple[str, ...] = ()  # Each `path` or `path#Heading` must resolve in the commit.
-    thorough: bool = False  # Run the whole suite as the merge will, because a merge has sent this work back.
+    thorough: bool = False  # Run the whole suite as the merge will.
     accepted_losses: tuple[str, ...] = ()  # The files that may have fewer tests after the merge.
+
+    @classmethod
+    def for_base(cls, commit: str, config: Config) -> "CheckSpec":
+        """Before any model is paid: can the project be set up and tested at all?"""
+        return cls(occasion="base", base=commit, commit=commit, config=config)
+
+    @classmethod
+    def for_task(cls, task: Task, pair: Pair, hooks: RoleHooks, config: Config) -> "CheckSpec":
+        """A task's submission."""
+        assert task.submission
+        cited = {ref for entry in task.output for ref in entry.references}
+        return cls(
+            occasion="submit",
+            base=task.submission.base,
+            commit=task.submission.commit,
+            config=config,
+            writes_code=bool(pair.writes_code),
+            announced=task.checkpoint.files_to_modify if task.checkpoint else (),
+            validation=task.validation if pair.writes_code else (),
+            hooks=hooks,
+            references=tuple(sorted(cited)),
+            thorough=bool(task.integration_failure),  # A merge has sent this work back.
+        )
+
+    @classmethod
+    def for_change(cls, base: str, commit: str, config: Config, *, thorough: bool) -> "CheckSpec":
+        """A submission that has no task."""
+        return cls(occasion="submit", base=base, commit=commit, config=config, thorough=thorough)
+
+    @classmethod
+    def for_approval(cls, task: Task, hooks: RoleHooks, config: Config) -> "CheckSpec":
+        """Only the reviewer's `after` hooks, on the commit that it approved."""
+        assert task.submission
+        submission = task.submission
+        return cls(occasion="hooks", base=submission.base, commit=submission.commit, config=config, hooks=hooks)
+
+    @classmethod
+    def for_merge(
+        cls, tip: str, merged: str, config: Config, *, reviewed: Iterable[Finding] = (), writes_code: bool = True
+    ) -> "CheckSpec":
+        """The commit that would replace a branch's tip. `reviewed` are the findings on the work that it brings."""
+        losses = evidence.accepted_losses(reviewed)
+        return cls(
+            occasion="merge", base=tip, commit=merged, config=config, writes_code=writes_code, accepted_losses=losses
+        )

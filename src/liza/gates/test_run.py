@@ -71,7 +71,6 @@ def _with_reports(result: Result, checkout: Checkout, runners: Sequence[Runner],
     return replace(
         result,
         runners=tuple(sorted(runner.name for runner in reports)),
-        languages=tuple(sorted({runner.language for runner, report in reports.items() if report})),
         tests={name: case.outcome for name, case in by_name.items()},
         reasons={name: case.reason for name, case in by_name.items() if case.reason},
         no_tests=said_no_tests and not by_name,

@@ -6,18 +6,27 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from msgspec.structs import replace
-
+from liza.board.board import LIZA
 from liza.checkouts.role_hooks import RoleHooks
 from liza.gates.examine import examine_in_thread
 from liza.gates.spec import CheckSpec
 from liza.model import evidence
-from liza.model.evidence import Evidence, Finding, Strength
+from liza.model.evidence import Cause, Evidence, Finding
 from liza.model.goal import Need
 from liza.model.task import Stage, Task
+from liza.operations.goal import settings
 from liza.operations.task import work
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
+
+# The notes on the base that the user is told of, each with its category and what to say if it has no remedy.
+_BASE_ALERTS = {
+    "already-failing": ("BASE RED", "If they pass for you, correct test_cmd or post_worktree_cmd."),
+    "tests-skipped": ("TESTS SKIPPED", ""),
+    "tests-not-run": ("TESTS NOT RUN", ""),
+    "commands-detected": ("OTHER COMMANDS", ""),
+    "pre-commit-missing": ("HOOKS NOT RUN", ""),
+}
 
 RunGates = Callable[[CheckSpec], Awaitable[Evidence]]
 
@@ -36,28 +45,14 @@ class Checks:
             except Exception as error:
                 if not isinstance(error, Refusal):
                     logging.getLogger(__name__).exception("The gates failed on %s", spec.commit)
-                return Evidence((Finding("checks-failed", Strength.REFUSE, f"The checks could not be run: {error}"),))
+                return Evidence((evidence.checks_failed(Cause.LIZA, f"The checks could not be run: {error}"),))
 
     async def submission(self, task: Task) -> None:
         assert task.submission
-        pipeline = self._workspace.pipeline
+        board, pipeline = self._workspace.board, self._workspace.pipeline
         pair = pipeline.pair(task.role_pair)
-        cited = (
-            ref for entry in task.output for ref in (entry.spec_ref, entry.epic_ref, entry.arch_ref, entry.plan_ref)
-        )
-        spec = CheckSpec(
-            occasion="submit",
-            base=task.submission.base,
-            commit=task.submission.commit,
-            config=self._workspace.board.config,
-            writes_code=bool(pair.writes_code),
-            references=tuple(sorted(set(filter(None, cited)))),
-            validation=task.validation if pair.writes_code else (),
-            hooks=RoleHooks.of(self._workspace.board.turn(task.submission.turn), pipeline.role(pair.doer).hooks.after),
-            thorough=bool(task.integration_failure),
-        )
-        if task.checkpoint:
-            spec = replace(spec, announced=task.checkpoint.files_to_modify)
+        hooks = RoleHooks.of(board.turn(task.submission.turn), pipeline.role(pair.doer).hooks.after)
+        spec = CheckSpec.for_task(task, pair, hooks, board.config)
         work.conclude_checks(self._workspace, task, await self.run(spec))
 
     async def approval(self, task: Task) -> list[Finding]:
@@ -66,24 +61,19 @@ class Checks:
         role = pipeline.pair(task.role_pair).reviewer
         if not (commands := pipeline.role(role).hooks.after):
             return []
-        turn, submission = board.last_turn(task.id, role), task.submission
-        assert turn and submission
-        hooks = RoleHooks.of(turn, commands)
-        spec = CheckSpec(
-            occasion="hooks", base=submission.base, commit=submission.commit, config=board.config, hooks=hooks
-        )
+        turn = board.last_turn(task.id, role)
+        assert turn
+        spec = CheckSpec.for_approval(task, RoleHooks.of(turn, commands), board.config)
         return evidence.blocking((await self.run(spec)).findings)
 
     async def base(self) -> Need | None:
         """Before any model is paid: can the project be set up and tested at all?"""
         board = self._workspace.board
         tip = board.goal.tip
-        found = await self.run(CheckSpec(occasion="base", base=tip, commit=tip, config=board.config))
-        for finding in found.findings:
-            if finding.kind == "already-failing":
-                message = f"{finding.detail} If they pass for you, correct test_cmd or post_worktree_cmd."
-                board.alert(f"red:{finding.detail}", "BASE RED", message)
-        if not (blockers := evidence.blocking(found.findings)):
+        found = await self.run(CheckSpec.for_base(tip, board.config))
+        blockers = evidence.blocking(found.findings)
+        if not blockers:
+            self._record_working_base(found)
             return None
         return Need(
             "base",
@@ -91,6 +81,19 @@ class Checks:
             "liza run --test-cmd 'COMMAND' --post-worktree-cmd 'COMMAND',"
             f" or commit a fix on {board.config.integration_branch} and liza run",
         )
+
+    def _record_working_base(self, found: Evidence) -> None:
+        board = self._workspace.board
+        if found.rejected_guesses != board.config.rejected_guesses:
+            settings.change(board, LIZA, rejected_guesses=found.rejected_guesses)
+        if found.checks and not board.spent.turns:
+            board.log("base_tested", summary=found.checks[0].summary)
+        for finding in found.findings:
+            if finding.kind in _BASE_ALERTS:
+                category, usual_remedy = _BASE_ALERTS[finding.kind]
+                remedy = finding.remedy and f"Next: {finding.remedy}"
+                message = f"{finding.detail} {remedy or usual_remedy}".strip()
+                board.alert(f"{finding.kind}:{finding.detail}", category, message)
 
 
 def check_now(workspace: Workspace, task: Task) -> None:
@@ -104,7 +107,7 @@ def check_now(workspace: Workspace, task: Task) -> None:
 
 def merge_now(workspace: Workspace, base: str, commit: str, *, writes_code: bool) -> Evidence:
     """The merge check, for a person's command."""
-    spec = CheckSpec(occasion="merge", base=base, commit=commit, config=workspace.board.config, writes_code=writes_code)
+    spec = CheckSpec.for_merge(base, commit, workspace.board.config, writes_code=writes_code)
     return asyncio.run(_here(workspace).run(spec))
 
 

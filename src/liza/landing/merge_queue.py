@@ -105,14 +105,8 @@ class MergeQueue:
         if chain[-1][1] == tip:
             return Evidence()
         writes_code = any(self._workspace.pipeline.pair(task.role_pair).writes_code for task, _ in chain)
-        spec = CheckSpec(
-            occasion="merge",
-            base=tip,
-            commit=chain[-1][1],
-            config=self._board.config,
-            writes_code=writes_code,
-            accepted_losses=evidence.accepted_losses(found for task, _ in chain for found in task.evidence.findings),
-        )
+        reviewed = [finding for task, _ in chain for finding in task.evidence.findings]
+        spec = CheckSpec.for_merge(tip, chain[-1][1], self._board.config, reviewed=reviewed, writes_code=writes_code)
         return await self._checks.run(spec)
 
     async def _land(self, tip: str, chain: Chain, checked: Evidence) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from liza.languages.base import Language
 from liza.languages.project import Project
-from liza.languages.registry import LANGUAGES
+from liza.languages.registry import LANGUAGES, language_of
 from liza.util.record import Record
 
 # These folders serve the project above them, or hold somebody else's.
@@ -25,12 +25,23 @@ class Part(Record, frozen=True):
     setup: str | None
     test: str | None
 
+    @property
+    def name(self) -> str:
+        """As in `python`, or `backend/python`."""
+        return self.id.rpartition(":")[0]
+
+    def covers(self, path: str) -> bool:
+        """Whether this is a source file of its language, in its folder."""
+        language = language_of(path)
+        is_inside = not self.folder or path.startswith(f"{self.folder}/")
+        return is_inside and language is not None and language.name == self.language
+
 
 class Commands(Record, frozen=True):
     setup: str | None = None
     test: str | None = None
     parts: tuple[Part, ...] = ()  # What was detected, if anything was.
-    untested: tuple[str, ...] = ()  # The languages, as in `backend/python`, of which every guess was rejected.
+    untested: tuple[Part, ...] = ()  # The last guess of each language of which every guess was rejected.
 
     @property
     def folders(self) -> set[str]:
@@ -40,23 +51,21 @@ class Commands(Record, frozen=True):
 
 def detect(project: Project, *, test_given: bool = False, rejected: Collection[str] = ()) -> Commands:
     """The best guess for each language and folder, other than those whose ids are `rejected`."""
-    options = list(_options(project, test_given))
     parts = []
     untested = []
-    for guesses in options:
+    for guesses in _options(project, test_given):
         remaining = [part for part in guesses if part.id not in rejected]
         if remaining:
             parts.append(remaining[0])
         elif any(part.test for part in guesses):
-            untested.append(guesses[0].id.rpartition(":")[0])
+            untested.append(guesses[-1])
     if any(part.test for part in parts):
         return _combined(parts, untested)
     fallbacks = [part for part in _fallbacks(project, test_given) if part.id not in rejected]
     if not fallbacks:
         return _combined(parts, untested)
     # A task runner may start any language's tests, so each language is set up, even one whose own command failed.
-    exhausted = [guesses[-1] for guesses in options if guesses[0].id.rpartition(":")[0] in untested]
-    setups = [Part(part.id, part.language, part.folder, part.setup, None) for part in (*parts, *exhausted)]
+    setups = [Part(part.id, part.language, part.folder, part.setup, None) for part in (*parts, *untested)]
     return _combined([*setups, fallbacks[0]], [])
 
 
@@ -111,7 +120,7 @@ def _run_in(folder: str, command: str | None) -> str | None:
     return f"(cd {shlex.quote(folder)} && {command})"
 
 
-def _combined(parts: Sequence[Part], untested: Sequence[str]) -> Commands:
+def _combined(parts: Sequence[Part], untested: Sequence[Part]) -> Commands:
     setup = " && ".join(part.setup for part in parts if part.setup)
     tests = [part.test for part in parts if part.test]
     return Commands(setup or None, _run_all(tests), tuple(parts), tuple(untested))

@@ -14,6 +14,21 @@ class Strength(StrEnum):
     NOTE = "note"  # Shown to the reviewer.
 
 
+class Cause(StrEnum):
+    """Which kind of `checks-failed` it is."""
+
+    SETUP = "setup"
+    TESTS = "tests"  # The command failed, with or without naming tests.
+    TIMEOUT = "timeout"
+    NO_REPORT = "no-report"  # It exited with 0, and left out results that it owed.
+    NO_TEST_PASSES = "no-test-passes"
+    TESTS_LOST = "tests-lost"
+    VALIDATION = "validation"
+    PRE_COMMIT = "pre-commit"
+    HOOK = "hook"
+    LIZA = "liza"  # The gates themselves could not run.
+
+
 class Finding(Record, frozen=True):
     kind: str
     strength: Strength
@@ -23,6 +38,7 @@ class Finding(Record, frozen=True):
     accepted_by: tuple[str, ...] = ()
     tests: tuple[str, ...] = ()  # The first few that fail, by which the breaker compares tasks.
     lost_from: tuple[str, ...] = ()  # The files whose tests are gone.
+    cause: Cause | None = None
 
 
 class Check(Record, frozen=True):
@@ -41,6 +57,15 @@ class Evidence(Record, frozen=True):
     findings: tuple[Finding, ...] = ()
     checks: tuple[Check, ...] = ()
     changed: tuple[str, ...] = ()
+    rejected_guesses: tuple[str, ...] = ()  # Of a base that works: what that setting must be from now on.
+
+
+def checks_failed(cause: Cause, detail: str, remedy: str = "", tests: Iterable[str] = ()) -> Finding:
+    return Finding("checks-failed", Strength.REFUSE, detail, remedy, tests=tuple(sorted(tests)[:10]), cause=cause)
+
+
+def refuses(findings: Iterable[Finding]) -> bool:
+    return any(finding.strength is Strength.REFUSE for finding in findings)
 
 
 def blocking(findings: Iterable[Finding]) -> list[Finding]:

@@ -57,6 +57,11 @@ class Subtask(Record, frozen=True):
     validation: tuple[Text, ...] = ()
     complexity: Complexity | None = None
 
+    @property
+    def references(self) -> tuple[str, ...]:
+        """Its documents, each as `path` or `path#Heading`."""
+        return tuple(filter(None, (self.spec_ref, self.epic_ref, self.arch_ref, self.plan_ref)))
+
 
 class Checkpoint(Record, frozen=True):
     intent: str

@@ -15,11 +15,9 @@ from liza.agents.spec import Request, Response, TurnSpec
 from liza.commands import dispatch
 from liza.commands.verb import json_option
 from liza.execution.masking import Mask
-from liza.gates.examine import examine
-from liza.gates.spec import CheckSpec
 from liza.model import evidence, review
 from liza.model.turn import PAUSING, Outage, Outcome, Session, TurnResult, Usage
-from liza.pairing import commands, entries, guidance, moves, worktree
+from liza.pairing import commands, entries, guidance, moves, rounds, worktree
 from liza.pairing.blackboard import Blackboard, Page
 from liza.pairing.increment import CODE, DOER, LANDING, OVER, RED_TEST, Increment
 from liza.supervisor import contract, prompts
@@ -52,8 +50,8 @@ def agents_to_move(increment: Increment) -> list[str]:
 
 def require_working_base(blackboard: Blackboard, increment: Increment) -> None:
     base = increment.base_sha
-    found = examine(blackboard.checkouts, CheckSpec(occasion="base", base=base, commit=base, config=increment.config))
-    if blockers := evidence.blocking(found.findings):
+    blockers = evidence.blocking(rounds.try_base(blackboard, increment))
+    if blockers:
         raise Halted(
             f"Setup or tests do not work on {base:.8}, before any agent's work.\n{evidence.describe(blockers)}",
             remedy="name others with --test-cmd or --post-worktree-cmd",

@@ -105,8 +105,7 @@ def _merge(blackboard: Blackboard, increment: Increment, *, fast_forward: bool) 
         if merge.commit is None:
             return _send_back(blackboard, increment, tip, f"It conflicts with {base} in {', '.join(merge.conflicts)}.")
         result = merge.commit
-    config, losses = worktree.settings(increment), evidence.accepted_losses(increment.findings)
-    spec = CheckSpec(occasion="merge", base=tip, commit=result, config=config, accepted_losses=losses)
+    spec = CheckSpec.for_merge(tip, result, worktree.settings(increment), reviewed=increment.findings)
     found = examine(blackboard.checkouts, spec)
     if failures := [finding for finding in found.findings if finding.strength is Strength.REFUSE]:
         return _send_back(blackboard, increment, tip, f"The merged tree fails:\n{evidence.describe(failures)}")

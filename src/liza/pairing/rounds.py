@@ -1,7 +1,6 @@
 """Creating an increment, and its rounds of submission and verdict."""
 
 import os
-import re
 import threading
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +13,7 @@ from liza.gates.spec import CheckSpec
 from liza.languages.paths import is_test_code
 from liza.model import evidence
 from liza.model.config import Config
-from liza.model.evidence import Evidence, Finding, Strength
+from liza.model.evidence import Cause, Evidence, Finding, Strength
 from liza.model.review import Verdict
 from liza.model.turn import HUMAN
 from liza.pairing import entries, moves, worktree
@@ -67,6 +66,16 @@ def create(path: Path, increment: Increment) -> Blackboard:
     return blackboard
 
 
+def try_base(blackboard: Blackboard, increment: Increment) -> list[Finding]:
+    """Test the base, and keep which of the detected commands did not work there."""
+    found = examine(blackboard.checkouts, CheckSpec.for_base(increment.base_sha, increment.config))
+    if found.rejected_guesses != increment.config.rejected_guesses:
+        with blackboard.editing() as page:
+            config = replace(page.increment.config, rejected_guesses=found.rejected_guesses)
+            page.increment = replace(page.increment, config=config)
+    return list(found.findings)
+
+
 def submit(
     blackboard: Blackboard,
     stage: Stage,
@@ -79,6 +88,10 @@ def submit(
         increment = moves.submit(worktree.refresh(blackboard).increment, stage, contests)
         commit, found = None, Evidence()
         if stage in (RED_TEST, CODE):  # The file is not locked meanwhile: a suite can take minutes.
+            is_first_check = not (increment.submitted_sha or increment.findings)
+            if is_first_check and not (increment.headless or increment.config.test_cmd):  # A run has tried it already.
+                try_base(blackboard, increment)
+                increment = replace(increment, config=blackboard.read().increment.config)
             commit = _snapshot(blackboard, increment, stage)
             found = _examine(blackboard, increment, stage, commit, stop)
             found = evidence.with_explanations(found, explanations, Evidence(increment.findings))
@@ -124,12 +137,11 @@ def _examine(
 ) -> Evidence:
     base, config = increment.base_sha, worktree.settings(increment)
     thorough = stage is RED_TEST or increment.commit_sha is not None  # The latter came back from its merge.
-    spec = CheckSpec(occasion="submit", base=base, commit=commit, config=config, thorough=thorough)
+    spec = CheckSpec.for_change(base, commit, config, thorough=thorough)
     found = examine(blackboard.checkouts, spec, stop)
     if stage is RED_TEST:
-        return _expecting_failure(
-            found, blackboard.checkouts.commands(config, base, commit).test or config.quick_test_cmd
-        )
+        test_command = blackboard.checkouts.commands(config, base, commit).test or config.quick_test_cmd
+        return _expecting_failure(found, test_command)
     # In a project without tests every change is `untested`, and no failing test was asked for.
     findings = [replace(item, strength=Strength.NOTE) if item.kind == "untested" else item for item in found.findings]
     if increment.red_test_sha:
@@ -139,11 +151,10 @@ def _examine(
 
 def _expecting_failure(found: Evidence, test: str | None) -> Evidence:
     """Only the tests may fail, and by running to their end: not the setup, a linter or the clock."""
-    red = re.compile(rf"`{re.escape(test or '')}` exited with [1-9]")
     findings = [
-        Finding("red-test", Strength.NOTE, item.detail) if red.match(item.detail) else item
+        Finding("red-test", Strength.NOTE, item.detail) if item.cause is Cause.TESTS else item
         for item in found.findings
-        if item.kind not in ("no-red-test", "untested")
+        if item.kind not in ("no-red-test", "red-test-presumed", "untested")
     ]
     if not any(item.kind == "red-test" or item.strength is Strength.REFUSE for item in findings):
         detail = "No test fails because of this change." if test else "There is no test command to run."

@@ -24,7 +24,7 @@ def documents(workspace: Workspace, plan: Task) -> list[str]:
     """What it or the plan that it redoes wrote, and what its output cites beyond the documents that it was given."""
     redone = (task for task in map(workspace.board.task, plan.supersedes) if task.stage in DELIVERED)
     written = [*plan.evidence.changed, *(path for task in redone for path in documents(workspace, task))]
-    cited = (ref for entry in plan.output for ref in (entry.spec_ref, entry.epic_ref, entry.arch_ref, entry.plan_ref))
+    cited = (ref for entry in plan.output for ref in entry.references)
     return list(dict.fromkeys([*written, *sorted(_paths(list(cited)) - _paths(plan.references))]))
 
 

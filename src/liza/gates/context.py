@@ -1,0 +1,64 @@
+"""What every gate needs to know about the commit under judgment."""
+
+import threading
+from functools import cached_property
+
+from liza.checkouts.manager import CheckoutManager
+from liza.gates.change import Change
+from liza.gates.findings import not_run
+from liza.gates.results import Result
+from liza.gates.run_cache import RunCache
+from liza.gates.spec import CheckSpec
+from liza.gates.suite import Suite
+from liza.languages.paths import is_prose
+from liza.languages.registry import LANGUAGES
+from liza.model.evidence import Finding
+
+
+class Context:
+    def __init__(self, checkouts: CheckoutManager, spec: CheckSpec, stop: threading.Event | None) -> None:
+        self.checkouts = checkouts
+        self.spec = spec
+        self.stop = stop
+        self.change = Change(checkouts.repo, spec.base, spec.commit)
+        self.commands = checkouts.commands(spec.config, spec.base, spec.commit)
+        self.base_commands = checkouts.commands(spec.config, spec.base)
+        self.test_command = self.commands.test or spec.config.quick_test_cmd
+        self.runs = RunCache(checkouts, spec.config, self._setup_of, stop)
+
+    @cached_property
+    def only_plans(self) -> bool:
+        """Whether this is a planning task that changed nothing but documents."""
+        return not self.spec.writes_code and all(map(self._is_plan, self.change.paths))
+
+    def _is_plan(self, path: str) -> bool:
+        may_be_data = path.endswith(".txt") and not self.change.is_new(path)
+        return is_prose(path) and not may_be_data
+
+    def _setup_of(self, commit: str) -> str | None:
+        return self.base_commands.setup if commit == self.spec.base else self.commands.setup
+
+    def suite(self, command: str) -> Suite:
+        base_has_it = command in (self.base_commands.test, self.spec.config.quick_test_cmd)
+        return Suite(self.runs, self.change, command, base_has_it=base_has_it)
+
+    def try_setup(self) -> None:
+        """Raises `SetupFailed`. For a project without tests, where no run would show that."""
+        if self.commands.setup:
+            with self.runs.checkout(self.spec.commit):
+                pass
+
+    def tests_not_run(self, result: Result) -> list[Finding]:
+        """What a run that passed says nothing about."""
+        found = [
+            not_run.skipped(result, self._install_hint),
+            not_run.none_passed(result),
+            not_run.languages([part.name for part in self.commands.untested]),
+        ]
+        return [finding for finding in found if finding]
+
+    def _install_hint(self, skip_reason: str) -> str | None:
+        project = self.checkouts.project(self.spec.commit)
+        in_use = {part.language for part in self.commands.parts}
+        hints = (lang.install_hint(skip_reason, project) for lang in LANGUAGES if not in_use or lang.name in in_use)
+        return next(filter(None, hints), None)

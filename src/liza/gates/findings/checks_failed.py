@@ -1,0 +1,43 @@
+"""`checks-failed`: a command fails on the change, and not only where it fails on the base."""
+
+from collections.abc import Collection
+
+from liza.gates import comparison
+from liza.gates.results import Result, format_list
+from liza.model.evidence import Cause, Finding, checks_failed
+
+_TOO_SLOW = "end what hangs; if it is only slow, a human can raise check_timeout."
+_NO_REPORT = "let the test runner run to its end; for a new runner, a human must set test_cmd or junit_xml."
+
+
+def of_suite(base: Result, candidate: Result, changed: Collection[str], *, owes_report: bool) -> Finding | None:
+    failures = comparison.new_failures(base, candidate, changed)
+    if failures or candidate.unexplained:
+        return of_command(candidate, failures)
+    base_was_green = bool(base.command) and base.code == 0
+    if candidate.code != 0 and not candidate.runners and base_was_green:
+        return of_command(candidate)  # It found no tests, where the base had some.
+    exited_early = comparison.files_that_exited_early(base, candidate, changed)
+    if exited_early:
+        return _no_report(candidate, f"the tests in {format_list(exited_early)}")
+    if owes_report and not candidate.runners:
+        return _no_report(candidate, "its tests")
+    return None
+
+
+def of_command(result: Result, tests: Collection[str] = (), cause: Cause = Cause.TESTS) -> Finding:
+    failing = f" Failing: {format_list(tests)}" if tests else ""
+    detail = f"`{result.command}` {result.ending}.{failing}\n{result.tail}".strip()
+    if result.timed_out:
+        return checks_failed(Cause.TIMEOUT, detail, _TOO_SLOW, tests)
+    return checks_failed(cause, detail, "make it pass.", tests)
+
+
+def of_lost_tests(lost: Collection[str]) -> Finding:
+    detail = f"These ran before the merge and no longer do, which no reviewer accepted: {format_list(lost)}"
+    return checks_failed(Cause.TESTS_LOST, detail, "make them run, or submit again and explain.")
+
+
+def _no_report(result: Result, missing: str) -> Finding:
+    detail = f"`{result.command}` exited with 0 and wrote no report of {missing}.\n{result.tail}".strip()
+    return checks_failed(Cause.NO_REPORT, detail, _NO_REPORT)

@@ -1,0 +1,30 @@
+"""The gates on the commit that is about to become a branch's tip."""
+
+from collections.abc import Iterator
+
+from liza.gates.context import Context
+from liza.gates.findings import checks_failed
+from liza.gates.results import file_of
+from liza.model import evidence
+from liza.model.evidence import Finding
+
+
+def findings(context: Context) -> Iterator[Finding]:
+    spec, command = context.spec, context.test_command
+    if context.only_plans:
+        if command:
+            context.runs.carry_over(spec.base, spec.commit, command)
+        return
+    if not command:
+        context.try_setup()
+        return
+    suite = context.suite(command)
+    result = suite.run_for_merge()
+    found = suite.findings(result)
+    yield from found
+    if evidence.refuses(found):
+        return
+    lost = [test for test in suite.lost_tests(result) if file_of(test) not in spec.accepted_losses]
+    if lost:
+        yield checks_failed.of_lost_tests(lost)
+    yield from context.tests_not_run(result)

@@ -1,0 +1,130 @@
+"""The gates on a submission."""
+
+from collections.abc import Iterator
+
+from liza.checkouts import role_hooks
+from liza.gates import assertions, comparison, pre_commit, runner_changes, secrets, text_checks
+from liza.gates.context import Context
+from liza.gates.findings import checks_failed, old_tests, red_test
+from liza.gates.results import Result, format_list
+from liza.gates.run_plan import SubmissionRuns
+from liza.languages.paths import is_source
+from liza.model import evidence
+from liza.model.evidence import Cause, Check, Finding, Strength
+
+
+def findings(context: Context) -> Iterator[Finding]:
+    faults = list(_faults_that_need_no_run(context))
+    yield from faults
+    if faults:
+        return
+    if not context.only_plans:
+        yield from _tests(context)
+    yield from _validation(context)
+    yield from pre_commit.on_change(context.runs, context.change)
+    yield from hooks(context)
+    yield from text_checks.suspicious_code(context.change)
+    yield from text_checks.outside_checkpoint(context.change, context.spec.announced)
+
+
+def _faults_that_need_no_run(context: Context) -> Iterator[Finding]:
+    spec, change = context.spec, context.change
+    yield from text_checks.broken_references(change, spec.references)
+    yield from text_checks.conflict_markers(change)
+    if spec.commit != spec.base:
+        yield from secrets.committed(change, spec.config.allowed_secrets)
+    if spec.writes_code and not change.paths:
+        yield Finding("empty-change", Strength.REFUSE, "No file changed.", "commit your work.")
+
+
+def _tests(context: Context) -> Iterator[Finding]:
+    spec, change = context.spec, context.change
+    test_commands = " ; ".join(filter(None, [context.test_command, spec.config.quick_test_cmd]))
+    base = context.checkouts.project(spec.base)
+    settings = runner_changes.changed_files(change, base, test_commands, " ; ".join(spec.validation))
+    # The first test settings of a project without tests loosen nothing.
+    changed_settings = [path for path in settings if context.base_commands.test or not change.is_new(path)]
+    if changed_settings:
+        detail = f"What decides how tests run has changed: {format_list(changed_settings)}"
+        yield Finding("runner-changed", Strength.ANSWER, detail, "put it back.")
+    yield from _newly_detected_commands(context)
+
+    code = [path for path in change.code if path not in settings and (spec.writes_code or is_source(path))]
+    if context.test_command:
+        yield from _run_suite(context, context.test_command, code, whole=bool(changed_settings) or spec.thorough)
+        return
+    context.try_setup()
+    yield from _old_tests(context, Result(), set(), old_tests.Broken())
+    if code:
+        yield red_test.untested(code)
+
+
+def _newly_detected_commands(context: Context) -> Iterator[Finding]:
+    before, now = context.base_commands, context.commands
+    detected = [new for old, new in ((before.setup, now.setup), (before.test, now.test)) if new and not old]
+    if detected:
+        detail = f"The base has no such command, so it was detected from this change: {' ; '.join(detected)}"
+        yield Finding("commands-detected", Strength.NOTE, detail)
+
+
+def _run_suite(context: Context, command: str, code: list[str], *, whole: bool) -> Iterator[Finding]:
+    found: list[Finding] = []
+    quick_command = context.spec.config.quick_test_cmd
+    quick_stands_in = quick_command not in (None, command) and not context.spec.thorough
+    if quick_command and quick_stands_in:
+        quick = context.suite(quick_command)
+        found += quick.findings(quick.run())
+    suite = context.suite(command)
+    runs = SubmissionRuns(context.runs, context.change, suite, whole=whole, touched_only=quick_stands_in)
+    if runs.result.command:
+        found += suite.findings(runs.result)
+    yield from found
+    if evidence.refuses(found):
+        return
+    yield from _old_tests(context, suite.on_base, runs.lost_tests(), runs.broken_old_tests())
+    left_out = [path for path in code if any(part.covers(path) for part in context.commands.untested)]
+    if left_out:
+        yield red_test.untested(left_out)
+    code = [path for path in code if path not in left_out]
+    no_red_test = runs.red_test_finding(code) if code else None
+    if no_red_test:
+        yield no_red_test
+    yield from context.tests_not_run(runs.result)
+
+
+def _old_tests(context: Context, base: Result, lost: set[str], broken: old_tests.Broken) -> Iterator[Finding]:
+    """What the runs showed of the base's tests, together with what their text shows."""
+    removed_by_text, weakened = assertions.weakened_tests(context.change, base.loaded_files)
+    removed = lost | removed_by_text
+    found = (old_tests.removed(removed, broken), old_tests.changed(broken, weakened, removed))
+    yield from filter(None, found)
+
+
+def _validation(context: Context) -> Iterator[Finding]:
+    for command in dict.fromkeys(context.spec.validation):
+        if command == context.test_command:
+            continue
+        result = context.runs.run(
+            context.spec.commit, command, reuse=lambda result: result.ok, retry=lambda result: result.failed
+        )
+        if not result.ok and not _fails_only_as_the_base_does(context, result):
+            yield checks_failed.of_command(result, result.failed, Cause.VALIDATION)
+
+
+def _fails_only_as_the_base_does(context: Context, result: Result) -> bool:
+    if not context.test_command or not result.failed:
+        return False
+    base = context.suite(context.test_command).on_base
+    return comparison.only_repeats_the_suite(base, result, context.change.paths)
+
+
+def hooks(context: Context) -> Iterator[Finding]:
+    """The role's `after` hooks."""
+    spec = context.spec
+    if not spec.hooks.commands:
+        return
+    with context.runs.checkout(spec.commit) as checkout:
+        runs = list(spec.hooks.runs(checkout))
+    context.runs.checks += [Check(run.command, run.code, run.duration, "A hook.", run.tail) for run in runs]
+    if not runs[-1].ok:
+        yield evidence.checks_failed(Cause.HOOK, role_hooks.failure(runs[-1], "after"), "make it pass.")
