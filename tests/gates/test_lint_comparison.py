@@ -2,9 +2,9 @@
 
 import pytest
 
-from liza.gates import pre_commit_output
-from liza.gates.lint_comparison import new_messages, new_rewrites, read_patch
-from liza.gates.pre_commit_config import InvalidConfig, config_text, read_hooks
+from liza.gates.pre_commit import output as pre_commit_output
+from liza.gates.pre_commit.config_file import InvalidConfig, config_text, read_hooks
+from liza.gates.pre_commit.lint_comparison import new_messages, new_rewrites, read_patch
 
 PATHS = {"a.py", "b.py", "old.py", "a b.md", "1.md", "2.md"}
 

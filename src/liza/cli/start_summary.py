@@ -9,7 +9,7 @@ from liza.agents.providers import catalog
 from liza.checkouts.manager import CheckoutManager
 from liza.commands import formats
 from liza.execution import sandbox
-from liza.gates import pre_commit
+from liza.gates.pre_commit import gate as pre_commit
 from liza.model import routing
 from liza.model.config import Config
 from liza.model.goal import Goal

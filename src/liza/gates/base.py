@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from liza.checkouts.checkout import SetupFailed
-from liza.gates import pre_commit
 from liza.gates.context import Context
 from liza.gates.findings import checks_failed, no_test_passes
+from liza.gates.pre_commit import gate as pre_commit
 from liza.gates.results import Result, files_of
 from liza.gates.suite import run_base
 from liza.languages.detection import Part
 from liza.languages.paths import is_test_file
 from liza.model import evidence
 from liza.model.evidence import Cause, Evidence, Finding, Strength
-from liza.util.files import scratch_folder
 from liza.util.text import one_line
 
 _NO_LANGUAGE_ACCEPTS_THIS = "exit 1\n)]} this is not code {[(\n"
@@ -95,13 +94,7 @@ def _test_files(context: Context, part: Part | None) -> list[str]:
 def _ignores(context: Context, test_files: list[str]) -> bool:
     """With only an exit code to go by: whether the command still passes when every test file is spoilt."""
     repo, base = context.checkouts.repo, context.spec.base
-    blob = repo.git("hash-object", "-w", "--stdin", stdin=_NO_LANGUAGE_ACCEPTS_THIS)
-    with scratch_folder() as folder:
-        index = {"GIT_INDEX_FILE": f"{folder}/index"}
-        repo.git("read-tree", base, env=index)
-        entries = "".join(f"100755 {blob}\t{path}\0" for path in test_files)
-        repo.git("update-index", "-z", "--index-info", stdin=entries, env=index)
-        tree = repo.git("write-tree", env=index)
+    tree = repo.tree_with_texts(base, dict.fromkeys(test_files, _NO_LANGUAGE_ACCEPTS_THIS))
     spoilt = repo.commit(tree, [base], "The base with its tests spoilt, to see that they are run")
     return context.runs.run(spoilt, context.test_command or "", reuse=lambda result: True, label=None).ok
 

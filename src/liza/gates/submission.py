@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from liza.checkouts import role_hooks
-from liza.gates import assertions, comparison, pre_commit, runner_changes, secrets, text_checks
+from liza.gates import assertions, comparison, runner_changes, secrets, text_checks
 from liza.gates.context import Context
 from liza.gates.findings import checks_failed, old_tests, red_test
+from liza.gates.pre_commit import gate as pre_commit
 from liza.gates.results import Result, format_list
 from liza.gates.run_plan import SubmissionRuns
 from liza.languages.paths import is_source

@@ -106,6 +106,3 @@ def run_base(runs: RunCache, base: str, command: str, *, at_start: bool) -> Resu
         return {command} if result.unexplained else set()
 
     return runs.run(base, command, reuse=is_reusable, retry=doubts, label="" if at_start else None)
-
-
-failure_finding = checks_failed.of_command

@@ -18,14 +18,15 @@ from liza.operations.goal import settings
 from liza.operations.task import work
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
+from liza.util.text import one_line
 
-# The notes on the base that the user is told of, each with its category and what to say if it has no remedy.
+# The notes on the base that the user is told of, each with the category of its alert.
 _BASE_ALERTS = {
-    "already-failing": ("BASE RED", "If they pass for you, correct test_cmd or post_worktree_cmd."),
-    "tests-skipped": ("TESTS SKIPPED", ""),
-    "tests-not-run": ("TESTS NOT RUN", ""),
-    "commands-detected": ("OTHER COMMANDS", ""),
-    "pre-commit-missing": ("HOOKS NOT RUN", ""),
+    "already-failing": "BASE RED",
+    "tests-skipped": "TESTS SKIPPED",
+    "tests-not-run": "TESTS NOT RUN",
+    "commands-detected": "OTHER COMMANDS",
+    "pre-commit-missing": "HOOKS NOT RUN",
 }
 
 RunGates = Callable[[CheckSpec], Awaitable[Evidence]]
@@ -90,10 +91,9 @@ class Checks:
             board.log("base_tested", summary=found.checks[0].summary)
         for finding in found.findings:
             if finding.kind in _BASE_ALERTS:
-                category, usual_remedy = _BASE_ALERTS[finding.kind]
-                remedy = finding.remedy and f"Next: {finding.remedy}"
-                message = f"{finding.detail} {remedy or usual_remedy}".strip()
-                board.alert(f"{finding.kind}:{finding.detail}", category, message)
+                next_step = f" Next: {finding.remedy}" if finding.remedy else ""
+                message = one_line(finding.detail, 600) + next_step
+                board.alert(f"{finding.kind}:{finding.detail}", _BASE_ALERTS[finding.kind], message)
 
 
 def check_now(workspace: Workspace, task: Task) -> None:

@@ -22,12 +22,10 @@ class Unchecked(Record, frozen=True):
 
 
 def in_tasks(landed: Iterable[Task]) -> list[Unchecked]:
-    items: dict[tuple[str, str], Unchecked] = {}
+    items: dict[tuple[str, str], list[Unchecked]] = {}
     for task in sorted(landed, key=lambda task: task.since):
-        for finding in task.evidence.findings:
-            item = Unchecked(finding.kind, finding.detail, task.id)
-            if finding.kind in _OF_THE_SUITE:
-                items[finding.kind, ""] = item
-            elif finding.kind in _OF_ONE_TASK:
-                items[finding.kind, task.id] = item
-    return list(items.values())
+        for kind in (*_OF_THE_SUITE, *_OF_ONE_TASK):
+            found = [Unchecked(kind, item.detail, task.id) for item in task.evidence.findings if item.kind == kind]
+            if found:
+                items[kind, task.id if kind in _OF_ONE_TASK else ""] = found
+    return [item for group in items.values() for item in group]

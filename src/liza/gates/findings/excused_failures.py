@@ -11,7 +11,8 @@ def already_failing(result: Result) -> Finding | None:
     detail = f"These fail on the base, so they are held against no task: {format_list(result.failed)}."
     if result.cut_short or "&&" in result.command:
         detail += " What the command runs after them did not run."
-    return Finding("already-failing", Strength.NOTE, detail)
+    remedy = "if they pass in your own checkout, test_cmd or post_worktree_cmd needs correcting."
+    return Finding("already-failing", Strength.NOTE, detail, remedy)
 
 
 def flaky(result: Result) -> Finding | None:

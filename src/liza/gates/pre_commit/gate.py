@@ -5,15 +5,15 @@ from functools import cached_property
 
 from liza.checkouts.checkout import SetupFailed
 from liza.checkouts.manager import CheckoutManager
-from liza.gates import lint_comparison, pre_commit_trial
 from liza.gates.change import Change
-from liza.gates.pre_commit_config import CONFIG_FILE, Hook, InvalidConfig, read_hooks
-from liza.gates.pre_commit_output import hook_output
-from liza.gates.pre_commit_run import HookRun, NotInstalled, command_to_repeat, failing_hooks, run_hooks
-from liza.gates.pre_commit_trial import Obstacle
+from liza.gates.pre_commit import base_hooks, lint_comparison
+from liza.gates.pre_commit.base_hooks import Obstacle
+from liza.gates.pre_commit.config_file import CONFIG_FILE, Hook, InvalidConfig, read_hooks
+from liza.gates.pre_commit.hook_runs import HookRun, NotInstalled, command_to_repeat, failing_hooks, run_hooks
+from liza.gates.pre_commit.output import hook_output
 from liza.gates.run_cache import RunCache
 from liza.model.config import Config
-from liza.model.evidence import Finding, Strength
+from liza.model.evidence import Cause, Finding, Strength, checks_failed
 
 _TURN_OFF = "`liza config set pre_commit off`"
 _LONGEST_ERRORS = 1500
@@ -61,7 +61,7 @@ def _with_hooks(runs: RunCache, base: str, judge: Callable[[list[Hook]], Iterato
 
 
 def _try_on_base(runs: RunCache, base: str, hooks: list[Hook]) -> Iterator[Finding]:
-    trial = pre_commit_trial.try_hooks(runs, base, hooks, at_start=True)
+    trial = base_hooks.try_hooks(runs, base, hooks, at_start=True)
     if trial.cannot_run:
         yield _cannot_run(hooks, trial.cannot_run)
     failing = [hook for hook in hooks if hook.number in trial.failing]
@@ -78,7 +78,7 @@ class _Submission:
     def findings(self) -> Iterator[Finding]:
         runs, change = self._runs, self._change
         try:
-            trial = pre_commit_trial.try_hooks(runs, change.base, self._hooks, at_start=False)
+            trial = base_hooks.try_hooks(runs, change.base, self._hooks, at_start=False)
         except SetupFailed:
             raise _BaseNotReady from None
         self._cannot_run.update(trial.cannot_run)
@@ -89,7 +89,7 @@ class _Submission:
         for hook, after in failures:
             before = self._run_on_base(hook, after)
             if before.why_not_run and after.why_not_run:
-                self._cannot_run[hook.number] = pre_commit_trial.record_obstacle(runs, self._hooks, hook, before)
+                self._cannot_run[hook.number] = base_hooks.record_obstacle(runs, self._hooks, hook, before)
                 continue
             if before.why_not_run:  # It runs only with the change, so old errors cannot be told from new ones.
                 self._cannot_run[hook.number] = Obstacle(f"On the base: {before.why_not_run}", before.log)
@@ -156,7 +156,7 @@ class _Submission:
         present = [path for path in change.paths if not change.is_gone(path)]
         command = command_to_repeat(hook, run, present or change.paths, change.base, own_config=own_config)
         remedy = f"correct these; errors that the base has too may stay. To run the hook: {command}"
-        return Finding("checks-failed", Strength.REFUSE, detail, remedy)
+        return checks_failed(Cause.PRE_COMMIT, detail, remedy)
 
 
 def _cannot_run(hooks: Sequence[Hook], obstacles: Mapping[int, Obstacle]) -> Finding:

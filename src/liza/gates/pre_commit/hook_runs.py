@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 
 from liza.checkouts.checkout import Checkout
-from liza.gates import pre_commit_output
-from liza.gates.pre_commit_config import Hook, config_text
+from liza.gates.pre_commit import output as pre_commit_output
+from liza.gates.pre_commit.config_file import Hook, config_text
 from liza.gates.run_cache import RunCache
 from liza.model.evidence import Check
 from liza.util import files

@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 import msgspec
 from msgspec.structs import replace
 
-from liza.gates.pre_commit_config import Hook, config_text
-from liza.gates.pre_commit_run import HookRun, failing_hooks
+from liza.gates.pre_commit.config_file import Hook, config_text
+from liza.gates.pre_commit.hook_runs import HookRun, failing_hooks
 from liza.gates.run_cache import RunCache
 from liza.util import files
 from liza.util.record import Record

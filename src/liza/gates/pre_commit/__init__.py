@@ -1,0 +1,1 @@
+"""The pre-commit gate. `gate.py` is the way in."""
