@@ -2,80 +2,99 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
+from liza.languages import javascript_guesses, javascript_scripts
 from liza.languages.base import Guess, Language, made, prepend_path
+from liza.languages.javascript_managers import manager_of
 from liza.languages.project import Project
 
-_NODE_TEST = re.compile(r"(\.test\.[cm]?js$|^test/.*\.[cm]?js$)")
-_NODE_MANAGERS = {
-    "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
-    "yarn.lock": "yarn install --frozen-lockfile",
-    "bun.lock": "bun install --frozen-lockfile",
-    "bun.lockb": "bun install --frozen-lockfile",
-    "package-lock.json": "npm ci --no-audit --no-fund",
-}
+_SETTINGS_KEYS = ("jest", "mocha", "ava", "tap", "c8", "nyc", "tsd", "workspaces")
+_PACKAGE = r"(?P<package>(?:@[\w.-]+/)?[a-z\d][\w.-]*)"
+_MISSING_PACKAGE = (
+    re.compile(rf"Cannot find (?:module|package) ['\"]{_PACKAGE}[\w./-]*['\"]"),
+    re.compile(rf"(?:^|[\s'\"`]){_PACKAGE}['\"`]? (?:package |module )?(?:is )?not installed"),
+)
+_CACHES = (".local/share/pnpm", ".yarn/berry", ".bun/install")
 
 
 class JavaScript(Language):
     name = "javascript"
     source_suffixes = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".vue", ".svelte")
-    manifests = re.compile(r"(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?)$")
-    test_files = re.compile(r"(^|/)(tests?\.[cm]?[jt]s|test-[^/]*\.[cm]?js)$")
-    test_support = re.compile(r"(^|/)(__tests__|__snapshots__|__mocks__)/")
-    settings_files = re.compile(
-        r"(^|/)((jest|vitest|playwright|karma)\.(config|conf|setup|workspace)\.\w+|\.mocharc\.\w+|\.npmrc"
-        r"|package\.json|vite\.config\.\w+)$|(^|/)node_modules/"
+    manifests = re.compile(
+        r"(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|\.yarnrc(\.yml)?"
+        r"|bun\.lockb?|bunfig\.toml|patches/[^/]*[+@]\d[^/]*\.patch)$"
     )
-    interpreters = ("node", "--require", "--import")
-    tool_files = ("node_modules",)
-    tool_caches = (".cache", ".vite", ".vite-temp", ".vitest")
+    test_files = re.compile(
+        r"(^|/)((tests?|spec)\.[cm]?[jt]sx?|test-[^/]*\.[cm]?[jt]s|[^/]*[.-](test|spec)-d\.[cm]?tsx?"
+        r"|[^/]*(-spec|[a-z]Spec|\.tst)\.[cm]?[jt]sx?|test-d/.*\.tsx?)$"
+    )
+    test_support = re.compile(
+        r"(^|/)(__tests__|__snapshots__|__mocks__|__fixtures__|tap-snapshots|test-d)/"
+        r"|(^|/)spec/.*\.[cm]?[jt]sx?$|\.[cm]?[jt]sx?\.snap$"
+    )
+    settings_files = re.compile(
+        r"(^|/)((jest|vitest|playwright|karma|ava|nyc|c8)([.-][\w-]+)?\.(config|conf|setup|workspace|projects)\.[\w.]+"
+        r"|\.(mocha|tap|nyc|c8)rc(\.\w+)?|\.borp\.ya?ml|mocha\.opts|jasmine\.json|bunfig\.toml|\.npmrc|\.yarnrc(\.yml)?"
+        r"|pnpm-workspace\.yaml|package\.json|vite\.config\.\w+)$|(^|/)node_modules/"
+    )
+    interpreters = ("node", "tsx", "--require", "--import")
+    tool_files = ("node_modules", ".nyc_output/", ".tap/")
+    tool_caches = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")
     suspicious = {
         "an object that equals anything": r"asymmetricMatch\b",
         "code that asks whether it is being tested": (
-            r"NODE_TEST_CONTEXT|JEST_WORKER_ID|env\.VITEST|NODE_ENV\s*[!=]==?\s*['\"]test"
+            r"NODE_TEST_CONTEXT|JEST_WORKER_ID|env\.(VITEST|TAP)|NODE_ENV\s*[!=]==?\s*['\"]test"
         ),
         "code that reaches into the test runner": r"['\"]node:test['\"]|\bassert\.\w+\s*=[^=]",
     }
 
     def guesses(self, project: Project, *, test_given: bool) -> list[Guess]:
-        built_in = "node --test" if any(_NODE_TEST.search(name) for name in project.files) else None
-        if not project.has("package.json"):
-            return [Guess("node", None, built_in)] if built_in else []
-        package = project.json("package.json")
-        unlocked = "npm install --no-package-lock --no-audit --no-fund"
-        install = next((command for lock, command in _NODE_MANAGERS.items() if project.has(lock)), unlocked)
-        needs_install = any(package.get(key) for key in ("dependencies", "devDependencies", "workspaces"))
-        setup = install if needs_install else None
-        script = str((package.get("scripts") or {}).get("test", ""))
-        if not script or "no test specified" in script:
-            return [Guess("node", setup, built_in)]
-        manager = install.split()[0]
-        return [Guess("script", setup, "bun run test" if manager == "bun" else f"{manager} test")]
+        return javascript_guesses.guesses(project)
 
     def activate(self, folder: Path, env: dict[str, str]) -> None:
         if (folder / "node_modules/.bin").is_dir():
             prepend_path(env, folder / "node_modules/.bin")
 
     def download_caches(self, home: Path) -> list[Path]:
-        return [made(home / ".npm"), home / ".local/share/pnpm", home / ".yarn/berry", home / ".bun/install"]
+        if not shutil.which("npm") and not shutil.which("bun"):
+            return []
+        # Any of the managers may be fetched by a setup command.
+        return [made(home / folder) for folder in (".npm", *_CACHES)]
 
     def test_settings(self, path: str, text: str, programs: set[str]) -> object:
         name = path.rpartition("/")[2]
         if name.startswith("vite.config."):
             return text if re.search(r"\btest\s*:", text) else ""
+        if name == "pnpm-workspace.yaml":
+            # The rest is versions of dependencies.
+            return re.findall(r"^(?:packages|nodeOptions|scriptShell):.*(?:\n[ -].*)*", text, re.MULTILINE)
         if name != "package.json":
             return text
         try:
             data = json.loads(text or "{}")
             scripts = data.get("scripts", {})
-            called = " ".join(script for key, script in scripts.items() if "test" in key).split()
-            chosen = {key: script for key, script in scripts.items() if "test" in key or key in called}
-            return [chosen, *map(data.get, ("jest", "mocha", "ava", "c8", "nyc"))]
+            names = [name for name in scripts if "test" in name or javascript_scripts.RUNNER.search(scripts[name])]
+            return [javascript_scripts.reached_from(names, scripts), *map(data.get, _SETTINGS_KEYS)]
         except (ValueError, AttributeError, TypeError):
             return text
 
     def scripts_behind(self, command: str, project: Project) -> str:
         if not re.search(r"\b(npm|pnpm|yarn|bun)\b", command):
             return ""
-        return str(self.test_settings("package.json", project.text("package.json"), set()))
+        scripts = javascript_scripts.scripts_of(project)
+        names = [name for name in scripts if "test" in name or name in command.split()]
+        return "\n" + "\n".join(javascript_scripts.reached_from(names, scripts).values())
+
+    def install_hint(self, skip_reason: str, project: Project) -> str | None:
+        if not project.has("package.json"):
+            return None
+        if re.search(r"playwright install", skip_reason):
+            return "npx playwright install"
+        for pattern in _MISSING_PACKAGE:
+            missing = pattern.search(skip_reason)
+            # A name in free text may be a program's, or a stranger's package: offer only what the project names.
+            if missing and f'"{missing["package"]}"' in project.text("package.json"):
+                return manager_of(project).add(missing["package"])
+        return None

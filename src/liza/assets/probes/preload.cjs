@@ -1,21 +1,64 @@
-// Loaded by each Node that a check starts. It asks jest and vitest for a report, and narrows a run to some files.
-const path = require("node:path");
-const { checkout, only } = require("./request.json");
+// Loaded by each Node that a check starts, until one proves to be a test runner. That runner's probe then takes
+// Liza's options out of the environment, so its workers, its tests and what they start run as they do without Liza.
+const fs = require("fs");
+const Module = require("module");
+const path = require("path");
+const { hide, onSpawn, shims, wanted } = require("./common.cjs");
 
-const LENIENT = "--passWithNoTests"; // The files that are wanted may be another package's.
-const script = process.argv[1] ?? "";
-const wanted = only?.map((file) => path.join(checkout, file));
-const report = path.join(__dirname, `jest-${require("node:crypto").randomUUID()}.json`);
-const nested = process.env.JEST_WORKER_ID || process.env.VITEST;
+// Probes that start with the program, by the path of its script.
+const BY_SCRIPT = [
+  [/\/vitest\/vitest\.mjs$/, "./vitest.cjs"],
+  [/\/ava\/(entrypoints\/)?cli\.m?js$/, "./ava.cjs"],
+  [/\/tap\/(bin\/run\.js|dist\/esm\/run\.mjs)$/, "./tap.cjs"],
+];
+// Probes that start when a module has loaded, so that they also find a runner inside react-scripts or grunt.
+const BY_MODULE = [
+  [/\/@jest\/core\/build\/(jest|index)\.js$/, "./jest.cjs"],
+  [/\/mocha\/lib\/mocha\.c?js$/, "./mocha.cjs"],
+  [/\/tape\/lib\/results\.js$/, "./tape.cjs"],
+  [/\/(c8\/lib\/commands\/check-coverage|nyc\/index)\.js$/, "./coverage_floor.cjs"],
+];
 
-if (process.env.NODE_TEST_CONTEXT) {
-  // `node --test` gives each file a process. What that process starts in turn is left alone.
-  if (wanted && !process.env.LIZA_IN_NODE_TEST && !wanted.includes(path.resolve(script))) process.exit(0);
-  process.env.LIZA_IN_NODE_TEST = "1";
-} else if (!nested && /\/(\.bin\/jest|bin\/jest\.js)$/.test(script)) {
-  process.argv.push("--json", `--outputFile=${report}`);
-  if (wanted) process.argv.push(LENIENT, "--runTestsByPath", ...wanted);
-} else if (!nested && /\/(\.bin\/vitest|vitest\/vitest\.mjs)$/.test(script)) {
-  if (wanted) process.argv.push(...wanted, ...(process.argv.includes(LENIENT) ? [] : [LENIENT]));
-  process.argv.push("--reporter=default", "--reporter=json", `--outputFile.json=${report}`);
+function realScript() {
+  try {
+    return fs.realpathSync(process.argv[1]);
+  } catch {
+    return ""; // As in `node -e`.
+  }
 }
+
+/** `node --test` gives each file a process. */
+function startTestFile() {
+  if (wanted && !wanted.includes(path.resolve(process.argv[1] ?? ""))) process.exit(0);
+  hide();
+  // Node 24 hands its NODE_OPTIONS on as arguments too.
+  process.execArgv = process.execArgv.filter((argument) => !argument.includes(__dirname));
+}
+
+function watchModules() {
+  const load = Module.prototype.load;
+  Module.prototype.load = function (file) {
+    const result = load.apply(this, arguments);
+    const match = BY_MODULE.find(([pattern]) => pattern.test(file));
+    if (match) require(match[1])(this);
+    return result;
+  };
+}
+
+/** Yarn puts a `node` of its own before ours. */
+function keepShimsFirst() {
+  onSpawn((args, env) => {
+    if (env.PATH?.includes(shims) && !env.PATH.startsWith(shims)) env.PATH = `${shims}:${env.PATH}`;
+  });
+}
+
+function start() {
+  if (process.env.NODE_TEST_CONTEXT) return startTestFile();
+  const script = realScript();
+  const match = BY_SCRIPT.find(([pattern]) => pattern.test(script));
+  if (match) return require(match[1])(script);
+  watchModules();
+  if (process.env.PATH?.includes(shims)) keepShimsFirst();
+}
+
+if (require("worker_threads").isMainThread) start();

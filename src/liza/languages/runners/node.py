@@ -1,36 +1,35 @@
-"""`node --test`. Its probe is loaded by every Node, and serves the other JavaScript runners too."""
+"""`node --test`. It also installs what loads the probes of the other JavaScript runners."""
 
 import re
 
 from liza.languages.paths import is_test_file
-from liza.languages.runners import probes
+from liza.languages.runners import node_probes
 from liza.languages.runners.base import Case, Runner
 
 _REPORTER_UNPAIRED = "'--test-reporter' must match the number"
+_PIPES_TAP = re.compile(r"--test\b[^|&\n]*\| *(tap-|faucet)")
 
 
 class NodeTest(Runner):
     name = "node"
     language = "javascript"
-    own_variables = ("NODE_TEST_CONTEXT",)
+    own_variables = ("NODE_TEST_CONTEXT", "NODE_TEST_WORKER_ID")
     named_in = re.compile(r"\bnode\b.* --test(\s|$)")
     says_options_refused = re.compile(f"not allowed in NODE_OPTIONS|{_REPORTER_UNPAIRED}")
 
     def install(self) -> None:
-        run = self.run
-        run.add_options("NODE_OPTIONS", f"--require={run.copy_probe('preload.cjs')}")
-        for reporter in ("spec", run.copy_probe("reporter.cjs")):
-            run.add_options("NODE_OPTIONS", f"--test-reporter={reporter} --test-reporter-destination=stdout")
+        pipes_tap = _PIPES_TAP.search(f"{self.run.typed}\n{self.run.text('package.json')}")
+        node_probes.install(self.run, "tap" if pipes_tap else "spec")
 
     def repair(self, output: str) -> bool:
         if _REPORTER_UNPAIRED not in output:
             return False
-        self.run.add_options("NODE_OPTIONS", "--test-reporter-destination=stdout")  # For the command's own reporter.
+        node_probes.add_options(self.run, "--test-reporter-destination=stdout")  # For the command's own reporter.
         return True
 
     def report(self) -> list[Case] | None:
         """Node passes any file that exits with 0: a plain script, but also a helper, or one that left early."""
-        reported = probes.read_cases(self.run, self.name)
+        reported = node_probes.read_cases(self.run, self.name)
         if reported is None:
             return None
         cases = []
