@@ -282,8 +282,8 @@ def test_a_goal_alone_writes_only_the_board_and_suggests_how_to_install(project,
 
     said = liza("init", "Build it")
 
-    assert "six==1.16.0" in said
-    assert "(cd api && uv sync" in said and "(cd web && pnpm install" in said
+    assert "pipenv sync --dev" in said
+    assert "(cd api && " in said and "uv sync" in said and "(cd web && pnpm install" in said
     assert project.git("status", "--short") == "" and not (project.home / ".liza/CORE.md").exists()
 
 

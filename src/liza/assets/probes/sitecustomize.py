@@ -1,32 +1,77 @@
 """Loaded by each Python that a check starts, whatever its version.
 
-It reports unittest's results, corrects pytest's, and takes the project's modules from the checkout under test even
-where they were installed editable from the user's own.
+It takes the project's modules from the checkout under test, even where they were installed editable from the user's
+own. It starts the probes of pytest and unittest, and hides from tests the variables by which it was loaded.
 """
 
 import json
 import os
 import sys
-from importlib.machinery import PathFinder
+from contextlib import contextmanager
+from importlib.machinery import PathFinder, SourceFileLoader
 
 HERE = os.path.dirname(os.path.abspath(__file__))
-with open(os.path.join(HERE, "request.json")) as request:
-    REQUEST = json.load(request)
+
+
+def read(*path):
+    with open(os.path.join(*path), encoding="utf-8") as file:
+        return file.read()
+
+
+REQUEST = json.loads(read(HERE, "request.json"))
 PROJECT, CHECKOUT, ONLY = REQUEST["project"], REQUEST["checkout"], REQUEST["only"]
-NESTED = "LIZA_IN_UNITTEST"
-NO_TESTS = 5
+PYTEST_OPTIONS = read(HERE, "pytest_options")
+STARTED_BY_TEST = "LIZA_STARTED_BY_TEST"
+
+
+class State:
+    in_tests = STARTED_BY_TEST in os.environ  # A runner that starts now is a test's own business.
+    hidden = in_tests
+    moved_path = False
 
 
 def within(path, folder):
     return (path + os.sep).startswith(folder + os.sep)
 
 
-def twin(path):
+def relative(path):
+    return os.path.relpath(os.path.realpath(str(path)), CHECKOUT)
+
+
+def is_wanted(file):
+    """A file of an installed copy cannot be told apart by its path, so it always runs."""
+    return ONLY is None or file in ONLY or file.startswith("..") or "-packages/" in file
+
+
+def write_report(runner, cases):
+    with open(os.path.join(HERE, f"{runner}-{os.urandom(4).hex()}.json"), "w") as report:
+        json.dump(cases, report)
+
+
+# Importing from the checkout.
+
+
+def in_checkout(path):
     """The same place in the checkout, for a path among the user's sources."""
     if not within(path, PROJECT) or within(path, CHECKOUT) or "-packages" in path[len(PROJECT) :]:
         return path
-    own = (prefix for prefix in (sys.prefix, sys.base_prefix) if prefix != PROJECT and within(prefix, PROJECT))
-    return path if any(within(path, prefix) for prefix in own) else CHECKOUT + path[len(PROJECT) :]
+    environments = [prefix for prefix in (sys.prefix, sys.base_prefix) if prefix != PROJECT and within(prefix, PROJECT)]
+    if any(within(path, prefix) for prefix in environments):
+        return path
+    return CHECKOUT + path[len(PROJECT) :]
+
+
+def imports_from_user():
+    """Whether this Python, left alone, would import the user's copy of the project."""
+    if State.moved_path:
+        return True
+    for folder in sys.path:
+        if not folder.endswith("-packages") or within(folder, CHECKOUT) or not os.path.isdir(folder):
+            continue
+        origins = [os.path.join(folder, name, "direct_url.json") for name in os.listdir(folder)]
+        if any(f"file://{PROJECT}" in read(origin) for origin in origins if os.path.isfile(origin)):
+            return True
+    return False
 
 
 class Finder:
@@ -34,96 +79,107 @@ class Finder:
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]
         specs = (finder.find_spec(name, path, target) for finder in later if hasattr(finder, "find_spec"))
         spec = next(filter(None, specs), None)
-        if spec and spec.origin and twin(spec.origin) != spec.origin:
-            folder = os.path.dirname(twin(spec.origin))
+        if spec and spec.origin and in_checkout(spec.origin) != spec.origin:
+            folder = os.path.dirname(in_checkout(spec.origin))
             spec = PathFinder.find_spec(name, [os.path.dirname(folder) if spec.submodule_search_locations else folder])
             if spec is None:
                 raise ModuleNotFoundError(f"{name} is in the user's checkout, and not in this commit", name=name)
-        if spec and name in PATCHES:
-            execute = spec.loader.exec_module
-            spec.loader.exec_module = lambda module: (execute(module), PATCHES[name](module))
+        if spec and name in PATCHES and isinstance(spec.loader, SourceFileLoader) and not State.in_tests:
+            patch_after_import(spec.loader, PATCHES[name])
         return spec
 
 
-def file_of(module):
-    path = getattr(sys.modules.get(module), "__file__", None)
-    return os.path.relpath(os.path.realpath(path), CHECKOUT) if path else module
+def patch_after_import(loader, patch):
+    execute = loader.exec_module
+
+    def execute_and_patch(module):
+        execute(module)
+        patch(module)
+
+    loader.exec_module = execute_and_patch
 
 
-def name_of(test):
-    test = getattr(test, "test_case", test)  # A subtest counts for its test.
-    module = type(test).__module__
-    if module.startswith("unittest."):  # It stands for a module that did not load, or for a fixture.
-        return getattr(test, "_testMethodName", None) or test.id()
-    if not test.id().startswith(module + "."):
-        return test.id()
-    return file_of(module) + "::" + test.id()[len(module) + 1 :].replace(".", "::", 1)
+# Our variables.
 
 
-def narrow(suite):
-    tests = getattr(suite, "_tests", None)
-    if tests is None:
-        module = type(suite).__module__
-        return module.startswith("unittest.") or file_of(module) in ONLY
-    tests[:] = filter(narrow, tests)
-    return True
+def add_variables(env):
+    folders = env.get("PYTHONPATH", "").split(os.pathsep)
+    if HERE not in folders:
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [HERE, env.get("PYTHONPATH")]))
+    if PYTEST_OPTIONS not in env.get("PYTEST_ADDOPTS", ""):
+        env["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} {PYTEST_OPTIONS}".strip()
+    env.pop(STARTED_BY_TEST, None)
 
 
-def observe(runner):
-    run, add_success, passed = runner.TextTestRunner.run, runner.TextTestResult.addSuccess, []
-
-    def observed(self, suite):
-        if NESTED in os.environ or "PYTEST_CURRENT_TEST" in os.environ:
-            return run(self, suite)
-        os.environ[NESTED] = "1"
-        if ONLY is not None:
-            narrow(suite)
-        result = run(self, suite)
-        os.environ.pop(NESTED, None)
-        outcomes = {
-            "passed": [test for owner, test in passed if owner is result],
-            "skipped": [test for test, _ in result.skipped + result.expectedFailures if not hasattr(test, "test_case")],
-            "failed": [test for test, _ in result.failures + result.errors] + result.unexpectedSuccesses,
-        }
-        with open(os.path.join(HERE, f"unittest-{os.urandom(4).hex()}.json"), "w") as report:
-            json.dump([[name_of(test), outcome] for outcome, tests in outcomes.items() for test in tests], report)
-        return result
-
-    runner.TextTestRunner.run = observed
-    runner.TextTestResult.addSuccess = lambda self, test: (passed.append((self, test)), add_success(self, test))[1]
+def remove_variables(env):
+    rest = {"PYTEST_ADDOPTS": env.get("PYTEST_ADDOPTS", "").replace(PYTEST_OPTIONS, "").strip()}
+    if imports_from_user():
+        env[STARTED_BY_TEST] = "1"  # A test's child needs this file too, or it would run the wrong code.
+    else:
+        folders = env.get("PYTHONPATH", "").split(os.pathsep)
+        rest["PYTHONPATH"] = os.pathsep.join(folder for folder in folders if folder != HERE)
+    for name, value in rest.items():
+        if value:
+            env[name] = value
+        else:
+            env.pop(name, None)
 
 
-def correct(junitxml):
-    case, configure = getattr(junitxml, "_NodeReporter", None), junitxml.pytest_configure
-    # Pytest reports a pass for a test that is marked xfail, though it can no longer fail the run.
-    if hasattr(case, "append_pass") and hasattr(case, "append_skipped"):
-        passed, skipped = case.append_pass, case.append_skipped
-        case.append_pass = lambda self, report: (skipped if hasattr(report, "wasxfail") else passed)(self, report)
-
-    def adjust(config):
-        if "PYTEST_CURRENT_TEST" not in os.environ:
-            config.option.maxfail = 0  # A failure of the base would hide every test after it.
-            # Packages of one repository may each have a `tests/test_api.py`.
-            folder = os.path.relpath(getattr(config, "rootpath", CHECKOUT), CHECKOUT)
-            mangle = getattr(junitxml, "mangle_test_address", None)
-            if mangle and not folder.startswith("."):
-                junitxml.mangle_test_address = lambda address: mangle(folder + "/" + address)
-        configure(config)
-
-    def let_a_chain_go_on(session):
-        """The files that are wanted may be those of the next pytest."""
-        if ONLY is not None and session.exitstatus == NO_TESTS and "PYTEST_CURRENT_TEST" not in os.environ:
-            session.exitstatus = 0
-
-    junitxml.pytest_configure, junitxml.pytest_sessionfinish = adjust, let_a_chain_go_on
+def set_hidden(hidden):
+    if hidden != State.hidden:
+        State.hidden = hidden
+        (remove_variables if hidden else add_variables)(os.environ)
 
 
-PATCHES = {"unittest.runner": observe, "_pytest.junitxml": correct}
+@contextmanager
+def variables(hidden):
+    before = State.hidden
+    set_hidden(hidden)
+    try:
+        yield
+    finally:
+        set_hidden(before)
 
-# A command may start pytest several times. One that a test starts writes where nobody looks.
-os.environ["LIZA_REPORT"] = "nested/ignored" if "PYTEST_CURRENT_TEST" in os.environ else os.urandom(4).hex()
-sys.path[:] = [twin(entry) for entry in sys.path if entry != HERE]
+
+def pass_variables_on(subprocess):
+    """Tox and its like choose which variables the test runner gets."""
+    start = subprocess.Popen.__init__
+
+    def start_with_variables(self, *args, **options):
+        env = options.get("env")
+        env = dict(os.environ if env is None else env)
+        if not State.hidden and all(isinstance(item, str) for pair in env.items() for item in pair):
+            add_variables(env)
+            options["env"] = env
+        start(self, *args, **options)
+
+    start_with_variables.__wrapped__ = start
+    subprocess.Popen.__init__ = start_with_variables
+
+
+def probe(file):
+    def install(module):
+        path = os.path.join(HERE, file)
+        namespace = {"__name__": file[:-3]}
+        exec(compile(read(path), path, "exec"), namespace)
+        namespace["install"](module)
+
+    return install
+
+
+PATCHES = {
+    "subprocess": pass_variables_on,
+    "unittest": probe("unittest_probe.py"),
+    "_pytest.config": probe("pytest_probe.py"),
+}
+
+original_path = [entry for entry in sys.path if entry != HERE]
+sys.path[:] = map(in_checkout, original_path)
+State.moved_path = sys.path != original_path
 sys.meta_path.insert(0, Finder())
+for loaded in set(PATCHES).intersection(sys.modules):  # A `.pth` file may have imported it.
+    if not State.in_tests:
+        PATCHES[loaded](sys.modules[loaded])
 shadowed = PathFinder.find_spec("sitecustomize")
 if shadowed and shadowed.loader:
     from importlib.util import module_from_spec

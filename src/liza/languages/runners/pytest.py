@@ -9,6 +9,8 @@ from liza.languages.runners import junit_report, probes
 from liza.languages.runners.base import Case, Runner
 from liza.languages.runners.unittest import NO_TESTS
 
+_EXAMPLE = re.compile(r"(?P<file>.+)::line:(?P<line>\d+),column:\d+")
+
 
 class Pytest(Runner):
     name = "pytest"
@@ -23,19 +25,30 @@ class Pytest(Runner):
     def install(self) -> None:
         for committed in self._typed_reports():
             committed.unlink()
-        report = f"{self.run.scratch}/pytest-$LIZA_REPORT.xml"  # Pytest expands it, and each Python has its own value.
-        self.run.add_options("PYTEST_ADDOPTS", f"--junitxml={report} --continue-on-collection-errors {self._ignored()}")
+        self.run.copy_probe("pytest_probe.py")
+        # Options reach even a pytest that the probe does not, as when a Makefile sets PYTHONPATH.
+        report = shlex.quote(f"--junitxml={self._own_xml()}")
+        options = f"{report} --continue-on-collection-errors {self._ignored()}".strip()
+        (self.run.scratch / "pytest_options").write_text(options, encoding="utf-8")
+        self.run.add_options("PYTEST_ADDOPTS", options)
 
     def report(self) -> list[Case] | None:
-        reports = [*probes.reports_of(self.run, self.name), *self._typed_reports()]
-        if not reports:
+        cases = probes.read_cases(self.run, self.name)
+        xml_reports = [path for path in [self._own_xml()] if path.exists()]
+        if cases is None:
+            xml_reports += self._typed_reports()
+        if cases is None and not xml_reports:
             return None
         modules = junit_report.TestModules(self.run.tracked)
-        return [case for path in reports for case in junit_report.read(path, modules)]
+        from_xml = [case for path in xml_reports for case in junit_report.read(path, modules)]
+        return _numbered([*(cases or []), *from_xml])
 
     def found_no_tests(self, code: int, output_end: str) -> bool:
-        ran = bool(probes.reports_of(self.run, self.name))
+        ran = bool(probes.reports_of(self.run, self.name)) or self._own_xml().exists()
         return (ran and code == NO_TESTS) or super().found_no_tests(code, output_end)
+
+    def _own_xml(self) -> Path:
+        return self.run.scratch / "pytest.xml"
 
     def _typed_reports(self) -> list[Path]:
         names = re.findall(r"--junit-?xml[= ]([\w./-]+)", self.run.typed)
@@ -51,3 +64,19 @@ class Pytest(Runner):
         ignored = {part for path in others for part in (path, *path.parents) if part not in kept}
         options = shlex.join(f"--ignore={self.run.checkout / path}" for path in sorted(ignored))
         return options if len(options) < 100_000 else ""  # Linux limits a variable to 128 KiB.
+
+
+def _numbered(cases: list[Case]) -> list[Case]:
+    """Sybil names each example in a document by its line, so an edit above it would seem to remove a test."""
+    lines: dict[str, set[int]] = {}
+    for example in filter(None, (_EXAMPLE.fullmatch(case.name) for case in cases)):
+        lines.setdefault(example["file"], set()).add(int(example["line"]))
+
+    def numbered(case: Case) -> Case:
+        example = _EXAMPLE.fullmatch(case.name)
+        if not example:
+            return case
+        number = sorted(lines[example["file"]]).index(int(example["line"])) + 1
+        return case._replace(name=f"{example['file']}::example {number}")
+
+    return list(map(numbered, cases))

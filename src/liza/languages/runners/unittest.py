@@ -1,4 +1,4 @@
-"""Python's unittest. Its probe is loaded by every Python, and serves pytest too."""
+"""Python's unittest. It also installs `sitecustomize.py`, which every Python loads and pytest's probe needs too."""
 
 import re
 
@@ -19,6 +19,7 @@ class Unittest(Runner):
     def install(self) -> None:
         run = self.run
         run.copy_probe("sitecustomize.py")
+        run.copy_probe("unittest_probe.py")
         run.env["PYTHONPATH"] = ":".join(filter(None, [str(run.scratch), run.env.get("PYTHONPATH")]))
         run.command = re.sub(r"(?<![\w$])PYTHONPATH=", f"PYTHONPATH={run.scratch}:", run.command)
 

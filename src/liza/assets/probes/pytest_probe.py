@@ -1,0 +1,108 @@
+"""A pytest plugin that reports each test's result. `sitecustomize.py` installs it."""
+
+import os
+import sys
+
+import sitecustomize as probe
+
+NO_TESTS = 5
+
+
+def install(module):
+    get_config = module.get_config
+    # These must come before the project's own hooks, and before those of xdist and junitxml.
+    for hook in (Plugin.pytest_load_initial_conftests, Plugin.pytest_configure, Plugin.pytest_sessionstart):
+        module.hookimpl(tryfirst=True)(hook)
+
+    def get_config_with_plugin(*args, **options):
+        config = get_config(*args, **options)
+        if not probe.State.in_tests:
+            config.pluginmanager.register(Plugin(config))
+        return config
+
+    module.get_config = get_config_with_plugin
+
+
+class Plugin:
+    def __init__(self, config):
+        self.config = config
+        self.cases = []
+
+    def pytest_load_initial_conftests(self):
+        """Pytest has read its options, and has not yet run any of the project's code."""
+        probe.State.in_tests = True
+        probe.set_hidden(True)
+        self.config.add_cleanup(self.leave)
+
+    def leave(self):
+        probe.State.in_tests = False
+        probe.set_hidden(False)
+
+    def pytest_configure(self):
+        option = self.config.option
+        option.maxfail = 0  # A failure of the base would hide every test after it.
+        option.continue_on_collection_errors = True
+        if probe.within(str(getattr(option, "xmlpath", "")), probe.HERE):
+            option.xmlpath = None  # That report is for when this plugin cannot be loaded.
+
+    def pytest_sessionstart(self):
+        coverage = self.config.pluginmanager.getplugin("_cov")
+        if coverage and probe.ONLY is not None:
+            coverage.options.cov_fail_under = 0  # A part of the suite cannot reach it.
+        workers = sys.modules.get("xdist.workermanage")
+        if workers and self.config.pluginmanager.hasplugin("dsession"):
+            manager = workers.NodeManager
+            manager.setup_node = probe.variables(hidden=False)(manager.setup_node)
+
+    def pytest_collection_modifyitems(self, items):
+        if probe.ONLY is not None:
+            items[:] = [item for item in items if probe.is_wanted(self.name_of(item).partition("::")[0])]
+
+    def pytest_collectreport(self, report):
+        if not report.passed:
+            self.add(report)
+
+    def pytest_runtest_logreport(self, report):
+        is_subtest = hasattr(report, "context")
+        is_result = report.skipped or (report.passed and report.when == "call")
+        if report.failed or (is_result and not is_subtest):
+            self.add(report)
+
+    def pytest_sessionfinish(self, session):
+        if hasattr(self.config, "workerinput"):
+            return  # An xdist worker sends its results to the first process.
+        probe.write_report("pytest", self.cases)
+        if probe.ONLY is not None and session.exitstatus == NO_TESTS:
+            session.exitstatus = 0  # The files that are wanted may be those of the next pytest in a chain.
+
+    def add(self, report):
+        name = self.name_of(report)
+        if report.failed:
+            self.cases.append([name, "failed", failure_of(report)])
+        elif hasattr(report, "wasxfail"):  # Even if it passed, since it can no longer fail the run.
+            self.cases.append([name, "skipped", f"expected to fail: {report.wasxfail}".rstrip(": ")])
+        elif report.skipped:
+            reason = report.longrepr[-1] if isinstance(report.longrepr, (tuple, list)) else report.longrepr
+            self.cases.append([name, "skipped", str(reason).replace("Skipped: ", "", 1)])
+        else:
+            self.cases.append([name, "passed"])
+
+    def name_of(self, node):
+        """Pytest's own begins at its root folder, which need not be the repository's."""
+        file, separator, rest = node.nodeid.partition("::")
+        root = getattr(self.config, "rootpath", None) or self.config.rootdir
+        path = os.path.join(str(root), file)
+        if os.path.exists(path):
+            file = probe.relative(path)
+        return file + separator + rest
+
+
+def failure_of(report):
+    crash = getattr(report.longrepr, "reprcrash", None)
+    lines = str(report.longrepr).strip().splitlines()
+    errors = [line[1:].strip() for line in lines if line.startswith("E ")]
+    if crash:
+        lines = crash.message.strip().splitlines()[:1]
+    elif errors:
+        lines = errors
+    return lines[-1] if lines else ""
