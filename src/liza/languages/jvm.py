@@ -1,14 +1,110 @@
-"""Java, Kotlin and Scala."""
+"""Java, Kotlin, Scala and Groovy, built by Maven or Gradle."""
 
+import os
+import re
+import shutil
 from pathlib import Path
 
-from liza.languages.base import Language
+from liza.languages import jvm_settings
+from liza.languages.base import Guess, Language, made
+from liza.languages.project import Project
+
+GRADLE_BUILDS = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
+
+_TEST_SOURCES = r"(^|/)src/(test|test[A-Z]\w*|\w+Test|it|integration-test)/(java|kotlin|scala|groovy|resources)/"
+_MAVEN_OUTPUT = ("classes", "test-classes", "generated-sources", "generated-test-sources", "maven-status")
+_MAVEN_REPORTS = ("surefire-reports", "failsafe-reports")
+_GRADLE_OUTPUT = ("classes", "reports/tests", "reports/problems", "test-results", "tmp")
+# Not the whole of Gradle's home: it would run a script left in init.d in the user's own builds.
+_GRADLE_CACHES = ("caches", "wrapper", "jdks", "native", "daemon", "workers", "notifications", "kotlin-profile", ".tmp")
 
 
 class Jvm(Language):
     name = "jvm"
-    source_suffixes = (".java", ".kt", ".scala")
-    suspicious = {"an object that equals anything": r"equals\(.*\{\s*return true;?\s*\}"}
+    source_suffixes = (".java", ".kt", ".scala", ".groovy")
+    manifests = re.compile(r"(^|/)(pom\.xml|(build|settings)\.gradle(\.kts)?|libs\.versions\.toml|gradle\.lockfile)$")
+    test_files = re.compile(rf"{_TEST_SOURCES}(.*/)?(Test\w*|\w*(Tests?|TestCase|IT|ITCase|Spec|Suite))\.\w+$")
+    test_support = re.compile(_TEST_SOURCES)
+    settings_files = re.compile(
+        r"(^|/)(pom\.xml|[^/]+\.gradle(\.kts)?|gradle\.properties|\.mvn/(maven\.config|jvm\.config|extensions\.xml)"
+        r"|junit-platform\.properties|testng\.xml|mvnw|gradlew)$"
+    )
+    # Not all of target/ and build/, which are also names of source folders.
+    tool_files = (
+        ".gradle",
+        ".kotlin",
+        *(f"**/target/{name}/" for name in (*_MAVEN_OUTPUT, *_MAVEN_REPORTS)),
+        *(f"**/build/{name}/" for name in _GRADLE_OUTPUT),
+    )
+    suspicious = {
+        "an object that equals anything": r"equals\(.*\{\s*return true;?\s*\}",
+        "code that asks whether it is being tested": r'"(surefire\.[\w.]+|org\.gradle\.test\.worker)"',
+    }
+
+    def guesses(self, project: Project, *, test_given: bool) -> list[Guess]:
+        """With no setup: both tools fetch what they need, and classes kept from another commit could run as tests."""
+        wrappers = []
+        installed = []
+        if project.has("pom.xml"):
+            installed += _maven_guesses(project, "mvn")
+            if project.has("mvnw"):
+                wrappers += _maven_guesses(project, "./mvnw")
+        if project.has(*GRADLE_BUILDS):
+            installed += _gradle_guesses(project, "gradle")
+            if project.has("gradlew"):
+                wrappers += _gradle_guesses(project, "./gradlew")
+        return wrappers + installed
+
+    def activate(self, folder: Path, env: dict[str, str]) -> None:
+        # Java ignores HOME, so Gradle could choose another home than the one that the sandbox opens.
+        if any((folder / name).is_file() for name in GRADLE_BUILDS):
+            env.setdefault("GRADLE_USER_HOME", str(Path.home() / ".gradle"))
 
     def download_caches(self, home: Path) -> list[Path]:
-        return [home / ".m2/repository", home / ".gradle"]
+        has_java = shutil.which("java") or os.environ.get("JAVA_HOME")
+        if not has_java:
+            return []
+        gradle_home = Path(os.environ.get("GRADLE_USER_HOME") or home / ".gradle")
+        folders = [_maven_repository(home), home / ".m2/wrapper", *(gradle_home / name for name in _GRADLE_CACHES)]
+        return [made(folder) for folder in folders]
+
+    def test_settings(self, path: str, text: str, programs: set[str]) -> object:
+        if path.endswith("pom.xml"):
+            return jvm_settings.of_pom(text)
+        if path.endswith((".gradle", ".gradle.kts", "gradle.properties")):
+            return jvm_settings.of_gradle_script(text)
+        return text
+
+
+def _maven_guesses(project: Project, program: str) -> list[Guess]:
+    poms = "".join(project.text(path) for path in project.files if path.rpartition("/")[2] == "pom.xml")
+    if "maven-failsafe-plugin" in poms:
+        phases = ["verify", "test"]
+    elif "<type>test-jar</type>" in poms:
+        phases = ["package", "test"]  # One module's tests need the packaged tests of another.
+    else:
+        phases = ["test"]
+    name = program.removeprefix("./")
+    return [Guess(f"{name}-{phase}", None, f"{program} --batch-mode {phase}") for phase in phases]
+
+
+def _gradle_guesses(project: Project, program: str) -> list[Guess]:
+    # Kotlin Multiplatform has no task called test, and a suite of integration tests hangs on check.
+    if any("/src/jvmTest/" in f"/{path}" or "/src/commonTest/" in f"/{path}" for path in project.files):
+        tasks = ["jvmTest", "check"]
+    elif any(re.search(r"(^|/)src/(integ\w*|functional)Test/", path) for path in project.files):
+        tasks = ["check", "test"]
+    else:
+        tasks = ["test", "check"]
+    name = program.removeprefix("./")
+    return [Guess(f"{name}-{task}", None, f"{program} --no-daemon --continue {task}") for task in tasks]
+
+
+def _maven_repository(home: Path) -> Path:
+    try:
+        settings = (home / ".m2/settings.xml").read_text(errors="replace")
+    except OSError:
+        settings = ""
+    settings = re.sub(r"(?s)<!--.*?-->", "", settings).replace("${user.home}", str(home))
+    chosen = re.search(r"<localRepository>\s*(/[^<$]+?)\s*</localRepository>", settings)
+    return Path(chosen[1]) if chosen else home / ".m2/repository"
