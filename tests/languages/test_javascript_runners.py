@@ -35,6 +35,11 @@ test("adds", (t) => { t.pass(); END });
 test("breaks", (t) => { t.fail("no luck"); END });
 test.skip("waits", (t) => { END });
 """
+START = """
+const { run } = require("node:test");
+const files = require("fs").readdirSync("test").map((name) => require("path").resolve("test", name));
+run({ files }).compose(new (require("node:test/reporters").spec)()).pipe(process.stdout);
+"""
 UNSEEN = 'const traces = require("../traces.js")(); if (traces.length) throw new Error(String(traces));'
 NESTED = {"calc::adds": "passed", "calc::adds (2)": "passed", "calc::breaks": "failed", "calc::waits": "skipped"}
 PLAIN = {"adds": "passed", "breaks": "failed", "waits": "skipped"}
@@ -54,6 +59,7 @@ NODE_TEST = 'const { describe, it } = require("node:test");'
 RUNNERS = {
     "node": bdd("node --test", NODE_TEST),
     "node behind tsx": bdd("tsx --test test/*.js", NODE_TEST),
+    "node through its run()": bdd("node start.js", NODE_TEST),
     "jest": bdd("jest"),
     "jest told to watch, with options for Node": bdd("NODE_OPTIONS=--no-warnings jest --watchAll"),
     "vitest": bdd("vitest --globals --watch"),
@@ -61,7 +67,9 @@ RUNNERS = {
     "mocha in parallel": bdd("mocha --parallel --jobs 2"),
     "mocha under a floor on coverage": bdd("c8 --all --check-coverage --lines 100 mocha --no-warnings"),
     "ava": flat("ava", 'const test = require("ava");', ""),
-    "tap": flat("tap", 'const tap = require("tap"); const test = tap.test.bind(tap); test.skip = tap.skip;', "t.end()"),
+    "tap": flat(
+        "tap", 'const t = require("tap"), test = (...a) => t.test(...a); test.skip = (...a) => t.skip(...a);', "t.end()"
+    ),
     "tape": flat("tape test/*.js", 'const test = require("tape");', "t.end()"),
     "bun": bdd("bun test"),
 }
@@ -78,7 +86,7 @@ def node_modules(tmp_path_factory):
 
 def runner_of(project, node_modules, script, files):
     """A function that runs `npm test` as a gate does."""
-    files = {"package.json": json.dumps({"scripts": {"test": script}}), "traces.js": TRACES, **files}
+    files = {"package.json": json.dumps({"scripts": {"test": script}}), "traces.js": TRACES, "start.js": START, **files}
     project.write(files)
     (project.root / "node_modules").symlink_to(node_modules)
     checkout = Checkout(Repo(project.root), project.root, Config(sandbox="off"))

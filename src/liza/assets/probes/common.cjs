@@ -12,8 +12,12 @@ const shims = path.join(__dirname, "node_shims");
 /** The absolute paths of the test files to run, or undefined for all. */
 const wanted = only ? only.map((file) => path.join(checkout, file)) : undefined;
 
+/** How to undo each patch that was only there to find the runner. */
+const patches = [];
+
 /** Take out of an environment what Liza put in, so that neither tests nor the programs that they start see it. */
 function hide(env = process.env) {
+  while (patches.length) patches.pop()();
   if (env.NODE_OPTIONS?.includes(ourOptions)) {
     env.NODE_OPTIONS = env.NODE_OPTIONS.replace(ourOptions, "").trim();
     if (!env.NODE_OPTIONS) delete env.NODE_OPTIONS;
@@ -87,4 +91,4 @@ function markCutShort(runner) {
   writeFileSync(path.join(__dirname, `${runner}.cut`), "");
 }
 
-module.exports = { Report, checkout, hide, markCutShort, onSpawn, relative, select, shims, wanted };
+module.exports = { Report, checkout, hide, markCutShort, onSpawn, patches, relative, select, shims, wanted };

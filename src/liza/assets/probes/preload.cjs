@@ -3,13 +3,14 @@
 const fs = require("fs");
 const Module = require("module");
 const path = require("path");
-const { hide, onSpawn, shims, wanted } = require("./common.cjs");
+const { hide, onSpawn, patches, shims, wanted } = require("./common.cjs");
 
 // Probes that start with the program, by the path of its script.
 const BY_SCRIPT = [
   [/\/vitest\/vitest\.mjs$/, "./vitest.cjs"],
   [/\/ava\/(entrypoints\/)?cli\.m?js$/, "./ava.cjs"],
   [/\/tap\/(bin\/run\.js|dist\/esm\/run\.mjs)$/, "./tap.cjs"],
+  [/\/borp\/borp\.js$/, "./node_run.cjs"],
 ];
 // Probes that start when a module has loaded, so that they also find a runner inside react-scripts or grunt.
 const BY_MODULE = [
@@ -27,6 +28,12 @@ function realScript() {
   }
 }
 
+/** Whether it is a script of the project's own that starts Node's runner through `run()`. */
+function callsNodeRunner(script) {
+  if (script.includes("/node_modules/") || !/\.[cm]?[jt]s$/.test(script)) return false;
+  return /\brun\b[^;\n]*["']node:test["']/.test(fs.readFileSync(script, "utf8"));
+}
+
 /** `node --test` gives each file a process. */
 function startTestFile() {
   if (wanted && !wanted.includes(path.resolve(process.argv[1] ?? ""))) process.exit(0);
@@ -37,12 +44,16 @@ function startTestFile() {
 
 function watchModules() {
   const load = Module.prototype.load;
-  Module.prototype.load = function (file) {
+  function watchedLoad(file) {
     const result = load.apply(this, arguments);
     const match = BY_MODULE.find(([pattern]) => pattern.test(file));
     if (match) require(match[1])(this);
     return result;
-  };
+  }
+  Module.prototype.load = watchedLoad;
+  patches.push(() => {
+    if (Module.prototype.load === watchedLoad) Module.prototype.load = load;
+  });
 }
 
 /** Yarn puts a `node` of its own before ours. */
@@ -57,6 +68,7 @@ function start() {
   const script = realScript();
   const match = BY_SCRIPT.find(([pattern]) => pattern.test(script));
   if (match) return require(match[1])(script);
+  if (callsNodeRunner(script)) return require("./node_run.cjs")();
   watchModules();
   if (process.env.PATH?.includes(shims)) keepShimsFirst();
 }

@@ -13,8 +13,7 @@ function isProjectFile(file) {
 /** A listener of our own would start the stream before tap is ready for it. */
 function copyOf(stream) {
   const chunks = [];
-  const emit = stream?.emit;
-  if (!stream) return chunks;
+  const emit = stream.emit;
   stream.emit = function (event, chunk) {
     if (event === "data") chunks.push(Buffer.from(chunk));
     return emit.apply(this, arguments);
@@ -24,26 +23,22 @@ function copyOf(stream) {
 
 function record(file, child) {
   const output = copyOf(child.stdout);
-  const errors = copyOf(child.stderr);
   child.on("close", (code) => {
-    const report = {
-      file: relative(file),
-      output: Buffer.concat(output).toString(),
-      errors: Buffer.concat(errors).toString(),
-      ok: code === 0,
-    };
+    const report = { file: relative(file), output: Buffer.concat(output).toString(), ok: code === 0 };
     fs.writeFileSync(path.join(__dirname, `tap-${Date.now()}-${child.pid}.json`), JSON.stringify(report));
   });
 }
 
-module.exports = () => {
+module.exports = (script) => {
+  // Before version 18 tap starts itself again under nyc, so only its tests can do without the probe.
+  if (script.endsWith(".mjs")) hide();
   if (wanted) {
     // Some files alone cannot reach a floor on coverage. Before version 18 that is nyc's.
     process.env.TAP_ALLOW_INCOMPLETE_COVERAGE = "1";
     process.env.TAP_ALLOW_EMPTY_COVERAGE = "1";
   }
   onSpawn((args, env) => {
-    if (env.TAP_CHILD_ID === undefined) return undefined; // Tap may start itself again, under nyc.
+    if (env.TAP_CHILD_ID === undefined) return undefined;
     hide(env);
     const paths = args.slice(1).map((argument) => path.resolve(argument));
     const file = paths.filter(isProjectFile).pop();

@@ -15,8 +15,8 @@ _SHIMS = "node_shims"
 
 def install(run: Run, reporter: str) -> None:
     """`reporter` is the one that `node --test` prints with, since naming ours turns off its default."""
-    run.copy_probe("common.cjs")
-    run.copy_probe("coverage_floor.cjs")
+    for name in ("common.cjs", "coverage_floor.cjs", "node_results.cjs", "node_run.cjs"):
+        run.copy_probe(name)
     add_options(run, f"--require={_quoted(run.copy_probe('preload.cjs'))}")
     for name in (reporter, _quoted(run.copy_probe("node_reporter.cjs"))):
         add_options(run, f"--test-reporter={name} --test-reporter-destination=stdout")

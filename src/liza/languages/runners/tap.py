@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from liza.languages.runners import node_probes, probes
-from liza.languages.runners.base import Case, Runner
+from liza.languages.runners.base import Case, Run, Runner
 
 _TOP_LEVEL = "(top level)"  # Stands for the assertions that are in no test.
 _INDENT = 4
@@ -14,13 +14,27 @@ _SUBTEST = re.compile(r"( *)# Subtest\b")
 _DIRECTIVE = re.compile(r"(?:^|\s)# (SKIP|TODO)\b\S* ?(.*)", re.IGNORECASE)
 _TIME = re.compile(r"\s*# time=\S+")
 _SKIPS_ALL = re.compile(r"^1\.\.0\b(?: # (?:SKIP )?(.*))?", re.MULTILINE)
-_ERROR = re.compile(r"^\w*Error\b.*", re.MULTILINE)
+_ERROR = re.compile(r"^\w*Error\b")
 
 
 class Tap(Runner):
     name = "tap"
     language = "javascript"
     own_variables = ("TAP_CHILD_ID", "TAP_JOB_ID")
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._last_error = ""
+        self._errors: dict[str, str] = {}
+        self._path = re.compile(rf"{re.escape(str(run.checkout))}/([^\s:'\")]+)")
+
+    def watch(self, line: str) -> None:
+        """The error of a file that crashed is not in its TAP. The file is named in the lines that follow the error."""
+        if _ERROR.match(line):
+            self._last_error = line
+        if self._last_error:
+            for file in self._path.findall(line):
+                self._errors.setdefault(file, self._last_error)
 
     def install(self) -> None:
         self.run.copy_probe("tap.cjs")
@@ -31,7 +45,10 @@ class Tap(Runner):
         # The halves of a run cost more than they tell where each file has a process, as under node-tap.
         self.shares_process = cases is not None
         for path in probes.reports_of(self.run, self.name):
-            cases = [*(cases or []), *cases_of_file(**json.loads(path.read_bytes()))]
+            report = json.loads(path.read_bytes())
+            file = report["file"]
+            found = cases_of_file(file, report["output"], ok=report["ok"], error=self._errors.get(file, ""))
+            cases = [*(cases or []), *found]
         return cases
 
 
@@ -46,7 +63,7 @@ class _Point:
     children: list["_Point"] = field(default_factory=list)
 
 
-def cases_of_file(file: str, output: str, errors: str, ok: bool) -> list[Case]:
+def cases_of_file(file: str, output: str, *, ok: bool, error: str = "") -> list[Case]:
     """From what one file's process printed, and whether it ended with success."""
     points = _parse(output)
     cases = _cases(file, points)
@@ -54,8 +71,7 @@ def cases_of_file(file: str, output: str, errors: str, ok: bool) -> list[Case]:
     if assertions:
         cases.append(_case(f"{file}::{_TOP_LEVEL}", assertions, ok=True))
     if not ok and all(case.outcome != "failed" for case in cases):
-        error = _ERROR.search(errors)
-        cases.append(Case(file, "failed", error[0] if error else ""))
+        cases.append(Case(file, "failed", error))
     elif not cases:
         skip = _SKIPS_ALL.search(output)
         cases.append(Case(file, "skipped", skip[1] or "") if skip else Case(file, "passed"))
