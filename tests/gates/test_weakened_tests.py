@@ -392,5 +392,28 @@ def test_a_new_test_with_the_same_assertion_does_not_make_up_for_a_lost_one():
     assert compare_tests([FileChange(PY, before, after)]) == (set(), {f"{PY}::test_a"})
 
 
+@pytest.mark.parametrize(
+    ("path", "before", "old", "new", "is_finding"),
+    [
+        (PY, "def test_a():\n    r = f()\n    assert r == 'r'\n", "r =", "result =", False),
+        (PY, "def test_a():\n    r, s = f(), g()\n    assert r\n", "assert r", "assert s", True),
+        (GO, "func TestA(t *T) { for i := 0; i < 40; i++ { check(t) } }", "i := 0; i < 40; i++", "range 40", False),
+        (GO, "func TestA(t *T) { for range 40 { check(t) } }", "40", "0", True),
+        (RS, "#[cfg(test)]\nmod t {\nuse a;\n#[test]\nfn b() { assert!(c); }\n}", "use", "#[cfg(unix)] use", False),
+        (RS, "#[test]\nfn b() { assert!(c); }", "assert", "#[cfg(any())] assert", True),
+        (RB, "def test_a\n  assert_equal(<<~OUT, f)\n    one\n  OUT\nend\n", "one", "two", True),
+        (KT, "class A {\n@Test\nfun a() { assertTrue(b) }\n}\n", "@Test", '@[Test JsName("a")]', False),
+        (KT, "@Test\nfun a() = forAll(row(1), row(2)) { n -> n shouldBe f(n) }\n", ", row(2)", "", True),
+        (KT, "@Test\nfun a() = forAll(row(1), row(2)) { n -> n shouldBe f(n) }\n", "f(n)", "n", True),
+        (CPP, 'TEST_CASE("a" * suite("s")) { REQUIRE(b); }', '"s"', '"t"', False),
+        (CPP, 'TEST_CASE("a" * suite("s")) { REQUIRE(b); }', 'suite("s")', "doctest::skip()", True),
+    ],
+)
+def test_other_ways_of_writing_tests(path, before, old, new, is_finding):
+    file = FileChange(path, before, before.replace(old, new), is_test_code(path))
+
+    assert any(compare_tests([file])) == is_finding
+
+
 def test_what_a_runner_reports_is_not_guessed_from_the_text():
     assert compare_tests([edit(JS, 'it("adds"', 'xit("adds"')], reported={JS}) == (set(), set())

@@ -54,7 +54,8 @@ class _Comparison:
         self._before = {file.path: _by_name(file.outlines[0]) for file in files}
         self._after = {file.path: _by_name(file.outlines[1]) for file in files}
         # What is new, and so may be something of the base that was moved or renamed.
-        self._arrivals: list[tuple[FileChange, Definition]] = []
+        self._namesakes: dict[str, list[tuple[FileChange, Definition]]] = defaultdict(list)
+        self._with_word: dict[str, list[tuple[FileChange, Definition]]] = defaultdict(list)
         self._gained: dict[str, list[tuple[Check, Definition]]] = defaultdict(list)
         for file in files:
             for name, definitions in self._after[file.path].items():
@@ -66,7 +67,9 @@ class _Comparison:
         for definition in new:
             unchanged[definition.words] -= 1
             if len(new) > len(old) and unchanged[definition.words] < 0:
-                self._arrivals.append((file, definition))
+                self._namesakes[definition.name].append((file, definition))
+                for word in definition.words:
+                    self._with_word[word].append((file, definition))
             for check in definition.checks:
                 had[check] -= 1
                 if had[check] < 0:
@@ -81,7 +84,7 @@ class _Comparison:
             heirs = self._heirs(file, old, new) if is_missing or not new else []
             if (is_missing and not heirs) or _skips([*new, *heirs]) - _skips(old):
                 gone.add(name)
-            elif any(not self._has_moved(check, name, [*new, *heirs]) for check in _lost(old, new)):
+            elif any(not self._has_moved(check, name, [*new, *heirs]) for check in _lost_under_any_names(old, new)):
                 lacking.add(name)
         is_script = is_test_file(file.path) and not _count_tests(file.outlines[0])
         if is_script and file.after is None and not self._is_moved(file):
@@ -94,13 +97,10 @@ class _Comparison:
         missing = [definition for definition in old if definition.words not in remaining] or old
         heirs = []
         for definition in missing:
-            candidates = [
-                arrival
-                for destination, arrival in self._arrivals
-                if not definition.is_test or (arrival.is_test and _is_collected_alike(file, destination))
-            ]
-            namesakes = [arrival for arrival in candidates if arrival.name == definition.name]
-            alike = [arrival for arrival in candidates if definition.words and definition.words <= arrival.words]
+            namesakes = _fit_to_replace(file, definition, self._namesakes[definition.name])
+            with_rarest_word = min((self._with_word[word] for word in definition.words), key=len, default=[])
+            candidates = _fit_to_replace(file, definition, with_rarest_word)
+            alike = [arrival for arrival in candidates if definition.words <= arrival.words]
             if namesakes or alike:
                 heirs.append(min(namesakes or alike, key=lambda arrival: len(arrival.words ^ definition.words)))
         return heirs if len(heirs) >= len(old) - len(new) else []
@@ -119,7 +119,7 @@ class _Comparison:
 
     def _is_moved(self, file: FileChange) -> bool:
         name = posixpath.basename(file.path)
-        new_files = [other for other, _ in self._arrivals if other.before is None]
+        new_files = [other for other, _ in self._namesakes[""] if other.before is None]
         return any(other.after == file.before or posixpath.basename(other.path) == name for other in new_files)
 
 
@@ -143,6 +143,24 @@ def _count_tests(definitions: Iterable[Definition]) -> int:
     return sum(definition.is_test for definition in definitions)
 
 
+def _lost_under_any_names(old: list[Definition], new: list[Definition]) -> list[Check]:
+    """A variable that was renamed throughout a test changes none of its assertions."""
+    lost = _lost(old, new)
+    if not lost or len(old) != 1 or len(new) != 1:
+        return lost
+    dropped = [name for name in dict.fromkeys(old[0].variables) if name not in new[0].words]
+    introduced = [name for name in dict.fromkeys(new[0].variables) if name not in old[0].words]
+    if len(dropped) != len(introduced):
+        return lost
+    new_names = dict(zip(dropped, introduced, strict=True))
+
+    def renamed(text: str) -> str:
+        return re.sub(r'"[^"]*"|\w+', lambda word: new_names.get(word[0], word[0]), text)
+
+    checks = [Check(renamed(check.text), frozenset(map(renamed, check.conditions))) for check in old[0].checks]
+    return min(lost, _lost([Definition("", checks=checks)], new), key=len)
+
+
 def _lost(old: list[Definition], new: list[Definition]) -> list[Check]:
     """A check is kept by one of the same text that has no condition which it did not have."""
     before, after = Counter(_checks(old)), Counter(_checks(new))
@@ -157,6 +175,17 @@ def _lost(old: list[Definition], new: list[Definition]) -> list[Check]:
         else:
             lost.append(check)
     return lost
+
+
+def _fit_to_replace(
+    file: FileChange, definition: Definition, arrivals: list[tuple[FileChange, Definition]]
+) -> list[Definition]:
+    """A test must stay a test, in a file that runners collect."""
+    return [
+        arrival
+        for destination, arrival in arrivals
+        if not definition.is_test or (arrival.is_test and _is_collected_alike(file, destination))
+    ]
 
 
 def _is_collected_alike(origin: FileChange, destination: FileChange) -> bool:

@@ -13,7 +13,8 @@ from liza.languages.syntax import LARGEST_FILE
 from liza.languages.syntax_rules import syntax_of
 
 # In bytes, for the whole change. Beyond it, tests are read line by line and any edit to the product counts as code.
-_MOST_TO_PARSE = 6_000_000
+_MOST_TO_PARSE = 4_000_000
+_MOST_TO_READ_AT_ONCE = 50_000_000
 
 
 class Blobs(NamedTuple):
@@ -82,12 +83,12 @@ class Change:
         ids = {path: [blob for blob in self.blobs[path][:2] if blob] for path in covered}
         sizes = blobs.sizes(self.repo.git, {blob for pair in ids.values() for blob in pair})
         chosen, total = [], 0
-        for path in sorted(covered, key=lambda path: (not self._is_test_code(path), self.is_new(path))):
+        for path in sorted(covered, key=lambda path: (not self._is_test_code(path), _name(path))):
             pair = [sizes.get(blob, LARGEST_FILE + 1) for blob in ids[path]]  # A submodule has no size.
             if max(pair) <= LARGEST_FILE:
                 chosen.append((path, total + sum(pair) <= _MOST_TO_PARSE))
                 total += sum(pair)
-            if total > _MOST_TO_PARSE * 10:
+            if total > _MOST_TO_READ_AT_ONCE:
                 break
         texts = blobs.texts(self.repo.git, {blob for path, _ in chosen for blob in ids[path]})
         files = {}
@@ -152,6 +153,11 @@ class Change:
         if texts:
             tree = self.repo.tree_with_texts(tree, texts)
         return self.repo.commit(tree, [self.commit], "Part of a change, to be checked")
+
+
+def _name(path: str) -> str:
+    """Sorting by it keeps the two places of a moved file together, so that both are read in the same way."""
+    return path.rpartition("/")[2]
 
 
 def _blobs(entry: str) -> Blobs:

@@ -16,21 +16,24 @@ _SPECIAL_CASE = re.compile(rf"\bif\b(.{{1,200}}==.{{1,200}}?)\s*return ({_LITERA
 
 
 def conflict_markers(change: Change) -> Iterator[Finding]:
-    if marked := [path for path, text in change.added.items() if _MARKER.search(text)]:
+    marked = [path for path, text in change.added.items() if _MARKER.search(text)]
+    if marked:
+        detail = f"Conflict markers are left in {format_list(marked)}"
         remedy = "finish the merge; indent a marker that is meant as an example."
-        yield Finding(
-            "conflict-markers", Strength.REFUSE, f"Conflict markers are left in {format_list(marked)}", remedy
-        )
+        yield Finding("conflict-markers", Strength.REFUSE, detail, remedy)
 
 
 def broken_references(change: Change, references: Collection[str]) -> Iterator[Finding]:
     texts = {path: change.repo.read(change.commit, path) for path in {ref.partition("#")[0] for ref in references}}
     for reference in references:
         path, _, heading = reference.partition("#")
-        if (text := texts[path]) is None:
+        text = texts[path]
+        if text is None:
             detail, remedy = f"{path} is not a committed file.", "commit it, or correct the path."
             yield Finding("broken-reference", Strength.REFUSE, detail, remedy)
-        elif heading and _slug(heading) not in map(_slug, headings := _headings(text)):
+            continue
+        headings = _headings(text)
+        if heading and _slug(heading) not in map(_slug, headings):
             remedy = f"use one of its headings: {format_list(headings)}" if headings else "name the file alone."
             yield Finding("broken-reference", Strength.REFUSE, f"{path} has no heading '{heading}'.", remedy)
 
@@ -47,12 +50,12 @@ def _slug(heading: str) -> str:
 
 def outside_checkpoint(change: Change, announced: Collection[str]) -> Iterator[Finding]:
     patterns = [name.removeprefix("./").rstrip("/") for name in announced]
-    unannounced = [
-        path
-        for path in change.paths
-        if not any(path == name or fnmatch(path, name) or path.startswith(f"{name}/") for name in patterns)
-        and not (is_test_code(path) and change.is_new(path))
-    ]
+    unannounced = []
+    for path in change.paths:
+        is_announced = any(path == name or fnmatch(path, name) or path.startswith(f"{name}/") for name in patterns)
+        is_new_test = is_test_code(path) and change.is_new(path)
+        if not is_announced and not is_new_test:
+            unannounced.append(path)
     if announced and unannounced:
         yield Finding(
             "outside-checkpoint", Strength.NOTE, f"The checkpoint did not announce {format_list(unannounced)}"
@@ -79,8 +82,9 @@ def _is_tested_value(change: Change, inputs: list[str], answer: str) -> bool:
     if not inputs or values <= {"0", "1", "-1"}:  # An honest base case.
         return False
     found = change.repo.git.run("grep", "-I", "-z", "-F", "-e", answer.strip("'\""), change.commit, ok=(0, 1)).stdout
-    lines = (line.removeprefix(f"{change.commit}:").split("\0") for line in found.split("\n"))
-    return any(
-        is_test_code(line[0]) and values <= {value.strip("'\"") for value in re.findall(_LITERAL, line[-1])}
-        for line in lines
-    )
+    for match in found.split("\n"):
+        path, _, line = match.removeprefix(f"{change.commit}:").partition("\0")
+        literals = {value.strip("'\"") for value in re.findall(_LITERAL, line)}
+        if is_test_code(path) and values <= literals:
+            return True
+    return False

@@ -9,6 +9,7 @@ from liza.languages.syntax import DIRECTIVE, STRING, Node, Tree
 
 _TABLE_NAME = re.compile(r"(?i)(cases|tests|table|examples|scenarios|vectors|samples)$")
 _SHORT_CIRCUITS = ("&&", "||", "and", "or")
+_COUNTING = re.compile(r"(\w+ )?(\w+) :?= 0 (; )*\2 < (?P<bound>.+?) (; )*(\2 \+\+|\+\+ \2)")
 _BEFORE_WHAT_IS_WALKED = ("in", "of", "range", ":")
 
 
@@ -30,6 +31,7 @@ class Definition:
     checks: list[Check] = field(default_factory=list)
     skips: set[str] = field(default_factory=set)
     words: frozenset[str] = frozenset()  # The names and values in its body, by which it is known under a new name.
+    variables: list[str] = field(default_factory=list)  # In the order in which they are assigned.
 
 
 def outlines(before: Tree, after: Tree) -> tuple[list[Definition], list[Definition]]:
@@ -112,6 +114,11 @@ class _Reader:
 
     def _children(self, node: Node, context: _Context) -> None:
         syntax, children = self._syntax, node.children
+        if children[0].kind in syntax.prefixes and node.kind not in (*syntax.functions, *syntax.classes):
+            # Such a mark concerns one import or statement, and not the tests around it.
+            context = replace(context, skips=(set(),))
+            if re.search(syntax.skips, children[0].compact):
+                context = context.under(children[0].compact)
         holds_statements = node.kind in syntax.blocks or node.kind == "expression_statement"
         is_statement = holds_statements or (context.is_statement and children[0].token == "await")
         if is_statement != context.is_statement:
@@ -126,8 +133,11 @@ class _Reader:
             context = context.under("try")
         if node.kind in syntax.macro_bodies:
             children = self._with_macro_calls(children)
+        is_exit = self._is_exit(children[0])
         for child in children:
-            if child.children and self._is_exit(children[0]):
+            if not child.children and not child.token[:1].isalpha() and not child.kind:
+                continue  # Most nodes are punctuation.
+            if child.children and is_exit:
                 self._visit(child, replace(context, exits=context.exits[:-1]))  # `return x` works `x` out first.
             else:
                 self._visit(child, context)
@@ -152,7 +162,7 @@ class _Reader:
         self._asserted.append(context.conditions)
 
     def _is_exit(self, node: Node) -> bool:
-        return not node.kind and bool(re.search(self._syntax.exits, node.token))
+        return not node.kind and node.token[:1].isalpha() and bool(re.search(self._syntax.exits, node.token))
 
     def _leaf(self, node: Node, context: _Context) -> None:
         if context.in_table and node.kind:
@@ -220,6 +230,9 @@ class _Reader:
             context = replace(context, in_table=in_table, is_statement=False)
             if in_table and re.search(syntax.list_calls, name):
                 self._table(arguments(node, syntax), context)
+                for part in node.children:
+                    if part.kind not in syntax.arguments:
+                        self._visit(part, context)
             elif node.children:
                 self._children(node, context)
 
@@ -256,7 +269,7 @@ class _Reader:
     def _is_declaration(self, call: Node) -> bool:
         """As against `pattern.test(text)`."""
         given = arguments(call, self._syntax)
-        is_titled = bool(given) and given[0][0].kind == STRING
+        is_titled = bool(given) and given[0][0].tokens[0].startswith(('"', "'", "`"))
         is_method = bool(re.search(r"\.(test|it|describe|context)$", callee(call, self._syntax)))
         return bool(self._closures_of(call)) or (is_titled and not is_method)
 
@@ -266,10 +279,15 @@ class _Reader:
         closures = self._closures_of(node)
         options = [part for item in given[1:] for part in item if part not in closures]
         inside = replace(context, skips=(*context.skips, set()), is_statement=False)
+        title = name
+        if given and given[0][0] not in closures:
+            first = given[0][0]
+            has_decorators = len(first.children) == 3 and first.children[1].token == "*"  # As in "title" * skip().
+            title = first.tokens[0] if has_decorators else first.text
+            if has_decorators and re.search(syntax.skip_options, first.compact):
+                inside.skips[-1].add("decorator")
         if is_test and not context.definition.is_test:
-            has_title = bool(given) and given[0][0] not in closures
-            title = " ".join(part.text for part in given[0]).strip("\"'`") if has_title else name
-            definition = Definition(title, is_test=True, words=_words([*options, *closures]))
+            definition = Definition(title.strip("\"'`"), is_test=True, words=_words([*options, *closures]))
             self._found[node] = (definition, inside.skips)
             inside = replace(inside, definition=definition)
             if options and not closures:  # A shared body, which is given this test's values.
@@ -299,10 +317,10 @@ class _Reader:
     def _name_of(self, function: Node) -> str:
         for child in function.children:
             if child.kind in self._syntax.names:
-                macro = function.children[0].compact
-                if macro.isupper() and child.tokens[0] == "(":
-                    return macro + child.compact
                 words = [token for token in child.tokens if token not in ("*", "&")]
+                if words[0] == "(":  # A macro in the heading made the parser take the name for a type.
+                    before = function.children[function.children.index(child) - 1].tokens[-1]
+                    return before + child.compact if before.isupper() else before
                 return child.compact if words[0].isupper() else words[0].strip("`")
         return ""
 
@@ -332,6 +350,7 @@ class _Reader:
 
     def _assignment(self, node: Node, context: _Context) -> None:
         name = _assigned_name(node)
+        context.definition.variables.append(name)
         value = node.children[-2] if node.children[-1].token == ";" else node.children[-1]
         if value.kind in self._syntax.closures:
             self._function(value, name, context)
@@ -376,8 +395,7 @@ class _Reader:
             for part in walked
             for node in part.walk()
         )
-        is_whole_table = has_rows or all(not part.children for part in walked)
-        condition = "loop" if is_whole_table else f"loop {' '.join(part.text for part in walked)}"
+        condition = "loop" if has_rows else _loop_condition(" ".join(part.text for part in walked))
         inside = replace(context.under(condition), exits=list(context.exits), in_table=False, is_statement=False)
         count = len(self._asserted) + len(self._found)
         for part in body:
@@ -386,6 +404,14 @@ class _Reader:
         asserts = len(self._asserted) + len(self._found) > count
         for part in walked:
             self._visit(part, replace(context, in_table=asserts, is_statement=False))
+
+
+def _loop_condition(walked: str) -> str:
+    """The same for all the ways to count to a number, and for all the ways to walk the whole of a table."""
+    counting = _COUNTING.fullmatch(walked)
+    extent = counting["bound"] if counting else walked
+    is_whole_table = re.fullmatch(r"(& )?[^\W\d]\w*( \. (iter \( \)|length))?|(len|enumerate) \( \w+ \)", extent)
+    return "loop" if is_whole_table else f"loop {extent}"
 
 
 def _assigned_name(assignment: Node) -> str:

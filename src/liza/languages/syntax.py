@@ -3,13 +3,12 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-LARGEST_FILE = 1_000_000  # In characters. Parsing takes about a second for each million.
+LARGEST_FILE = 1_000_000  # In characters. Reading tests takes a few seconds for each million.
 _DEEPEST_TREE = 150  # Trees are walked by recursion.
 _MOST_UNPARSED = 0.3  # Macros leave some errors in most trees. With a larger share than this, the tree says little.
 _NEVER = r"(?!)"
@@ -35,6 +34,7 @@ class Syntax:
     all_comments_count: str = _NEVER  # Searched for in the file.
     strings: tuple[str, ...] = ()
     plain_string: str = _NEVER  # A string whose quotes are a matter of taste, with the groups `prefix` and `body`.
+    heredoc: tuple[str, str] = ("", "")  # Its beginning, and its body, which the grammar puts after the statement.
     parentheses: tuple[str, ...] = ("parenthesized_expression",)
     optional_semicolons: bool = False
 
@@ -93,7 +93,7 @@ class Syntax:
     test_declarations: Callable[[str], list[tuple[str, str]]] | None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Node:
     kind: str
     start: int
@@ -101,11 +101,11 @@ class Node:
     children: list["Node"]
     token: str = ""  # Only a leaf has one.
 
-    @cached_property
-    def tokens(self) -> tuple[str, ...]:
+    @property
+    def tokens(self) -> list[str]:
         if not self.children:
-            return (self.token,)
-        return tuple(token for child in self.children for token in child.tokens)
+            return [self.token]
+        return [node.token for node in self.walk() if not node.children]
 
     @property
     def text(self) -> str:
@@ -168,6 +168,7 @@ class _Builder:
     def __init__(self, syntax: Syntax, source: str) -> None:
         self.syntax = syntax
         self.errors: list[str] = []
+        self._open_heredocs: list[Node] = []
         self._directives = re.compile(rf"^#!/.*|{syntax.directives}", re.MULTILINE)
         if re.search(syntax.all_comments_count, source):
             self._directives = re.compile(r".+")
@@ -182,15 +183,18 @@ class _Builder:
             child_text = child.text()
             # Asking the parser for a position costs the length of the line, which is long in a minified file.
             found = max(text.find(child_text, position), position)
-            nodes += _hidden_token(text[position:found], start + position)
+            if found > position:
+                nodes += _hidden_token(text[position:found], start + position)
             position = found + len(child_text)
             if self._is_comment(child, parent):
                 comments.append(child_text.strip())
             elif child_text.strip():
-                nodes += self._directive(comments, start + found)
+                if comments:
+                    nodes += self._directives_in(comments, start + found)
+                    comments = []
                 nodes += self._nodes(child, child_text, start + found, depth)
-                comments = []
-        nodes += self._directive(comments, start + position)
+        if comments:
+            nodes += self._directives_in(comments, start + position)
         nodes += _hidden_token(text[position:], start + position)
         return self._with_prefixes_attached(self._without_optional_punctuation(nodes))
 
@@ -198,6 +202,12 @@ class _Builder:
         kind, end = parsed.kind(), start + len(text)
         if kind == "ERROR":
             self.errors.append(text)
+        if kind == self.syntax.heredoc[0]:
+            self._open_heredocs.append(Node(STRING, start, end, [], text))
+            return self._open_heredocs[-1:]
+        if kind == self.syntax.heredoc[1] and self._open_heredocs:
+            self._open_heredocs.pop(0).token += text
+            return []
         if kind in self.syntax.strings and parsed.is_named():
             return [Node(STRING, start, end, [], self._requoted(text))]
         if parsed.is_leaf():
@@ -219,9 +229,7 @@ class _Builder:
         [first, *others] = node.children()
         return not others and first.kind() in self.syntax.strings and not first.has(kind="interpolation")
 
-    def _directive(self, comments: list[str], position: int) -> list[Node]:
-        if not comments:
-            return []
+    def _directives_in(self, comments: list[str], position: int) -> list[Node]:
         parts = self._directives.finditer("\n".join(comments))
         return [Node(DIRECTIVE, position, position, [], part[0]) for part in parts]
 

@@ -120,7 +120,7 @@ GO = Syntax(
     exits=r"^(return|continue|break)$",
     test_functions=r" (Test(?!Main$)|Example|Fuzz)([^a-z]\w*)?$",
     assertions=(
-        r"^(assert|require|is|qt)\.(?!New$)[A-Z]|^(assert|check|expect|verify)\w*$|^(\w+\.)?(Expect|Eventually)\(\)\."
+        r"^(assert|require|is|qt)\.(?!New$)[A-Z]|^(assert|check|expect|verify|test[A-Z])\w*$|^(\w+\.)?(Expect|Eventually)\(\)\."
         r"|^(c\.(Assert|Check)|(s|suite)\.((Require|Assert)\(\)\.\w+|(Not|No)?(Equal\w*|Nil|Error|True|False|Len)))$"
         r"|^//(?i:(unordered)?output):"
     ),
@@ -228,6 +228,7 @@ RUBY = Syntax(
     grammars={".rb": "ruby", ".rake": "ruby", ".gemspec": "ruby"},
     directives=r"(frozen_string_literal|coding): *[-\w]+|:nocov:",
     strings=("string", "heredoc_body", "regex"),
+    heredoc=("heredoc_beginning", "heredoc_body"),
     plain_string=r"""(?P<prefix>)(?P<quote>["'])(?P<body>[^\\#]*)(?P=quote)""",
     parentheses=("parenthesized_statements",),
     optional_semicolons=True,
@@ -325,7 +326,7 @@ KOTLIN = Syntax(
     loops=("for_statement",),
     loop_calls=r"\.(forEach\w*|forAll)$",
     exits=r"^(return@?|continue@?|break@?)$",
-    test_functions=r"@[\w.]*(Test|TestFactory)\b",
+    test_functions=r"[@\[)][\w.]*(Test|TestFactory)(\b|[A-Z]\w*\()",
     test_calls=r"^x?(test|it|should)$",
     group_calls=r"^x?(describe|context)$",
     assertions=r"^(\w+\.)*(assert|verify|coVerify|expectThat)\w*\b|should(Be|Not|Have|Contain|Throw)|^@Test\(.*expected",
@@ -339,7 +340,7 @@ KOTLIN = Syntax(
     labels=r"name|description",
     skips=r"^@[\w.]*(Disabled\w*|Ignore\w*|Enabled\w+)\b|^(\w+\.)?assume[A-Z]|^x(test|it|should|describe|context)$",
     lists=("collection_literal",),
-    list_calls=r"^((list|array|set|map|sequence)Of|Stream\.of)$",
+    list_calls=r"^((list|array|set|map|sequence)Of|Stream\.of|withData|forAll)$",
     table_calls=r"^@\w+Source\b|^(withData|forAll)$",
 )
 
