@@ -6,6 +6,7 @@ import pytest
 
 from liza.languages.c import C
 from liza.languages.detection import detect
+from liza.languages.paths import is_test_file
 from liza.languages.project import Project
 from support.gates import Gates, detail, kinds
 from support.toolchains import needs, run_tests
@@ -53,6 +54,11 @@ def detected(script, others):
 )
 def test_the_command_is_guessed(script, others, part):
     assert part in detected(script, others)
+
+
+def test_a_word_that_ends_in_test_does_not_make_a_test_file():
+    tests = ["test.c", "xmltest.cpp", "src/url_unittest.cc", "tests/misc_tests.c", "tests/test-reader.c"]
+    assert list(filter(is_test_file, [*tests, "latest.c", "contest.cpp", "gui/alphatest.cpp"])) == tests
 
 
 def test_the_tests_of_a_bundled_library_are_not_the_projects():
@@ -131,3 +137,25 @@ class TestWithCMake:
             "tests/skip.sh::script": "skipped",
             "CMakeLists.txt::missing": "failed",
         }
+
+    def test_discovered_tests_of_one_program_are_named_by_their_own_files(self, project):
+        script = """
+            enable_testing()
+            add_executable(all_tests tests/main.c tests/small.c tests/large.c)
+            set_target_properties(all_tests PROPERTIES OUTPUT_NAME run RUNTIME_OUTPUT_DIRECTORY bin)
+            file(GENERATE OUTPUT found.cmake CONTENT "
+                add_test([=[Sum.Small]=] $<TARGET_FILE:all_tests>)
+                add_test([=[adds (large) numbers]=] $<TARGET_FILE:all_tests>)
+                add_test(all $<TARGET_FILE:all_tests>)")
+            set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${CMAKE_BINARY_DIR}/found.cmake)
+        """
+        files = {
+            "CMakeLists.txt": HEAD + script,
+            "sum.c": SUM["sum.c"],
+            "tests/main.c": "int main(void) { return 0; }\n",
+            "tests/small.c": "#define TEST(suite, name) int name;\nTEST(Sum, Small)\n",
+            "tests/large.c": '#define TEST_CASE(name) char *title = name;\nTEST_CASE("adds (large) numbers")\n',
+        }
+        result = run_tests(Gates(project, files), only=("tests/large.c",))
+
+        assert result.passed == {"tests/small.c::Sum.Small", "tests/large.c::adds (large) numbers", "tests/main.c::all"}

@@ -1,12 +1,16 @@
 """Rust: each test is named by the file that holds it, and a run can be narrowed to such files."""
 
+import re
+
 import pytest
 
+from liza.languages.detection import detect
+from liza.languages.project import Project
 from liza.languages.runners.base import Case
 from liza.languages.runners.cargo_output import CargoOutput
 from liza.languages.runners.rust_modules import file_of_test, name_filters
 from liza.languages.rust import Rust
-from support.gates import Gates
+from support.gates import Gates, kinds
 from support.toolchains import needs, run_tests, use_rust
 
 PACKAGE = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
@@ -74,6 +78,26 @@ def test_only_a_switch_that_turns_tests_off_is_a_setting(added, differs):
     assert (before != after) == differs
 
 
+@pytest.mark.parametrize(
+    ("options", "source", "chosen"),
+    [
+        (["", "--all-features"], "", "--all-features"),
+        (["--features a", "--features 'a b'", "--features ${{ matrix.features }}"], "", "--features a,b"),
+        (["--all-features", "--features a"], '#![cfg_attr(feature = "b", feature(test))]', "--features a"),
+        (["--no-default-features # --all-features"], "", None),
+    ],
+)
+def test_features_that_ci_tests_are_tested_too(options, source, chosen):
+    files = {
+        "Cargo.toml": "[features]\na = []\nb = []\n",
+        "src/lib.rs": source,
+        ".github/workflows/ci.yml": "".join(f"- run: cargo test {option}\n" for option in options),
+    }
+    command = detect(Project(files, files.get)).test
+
+    assert re.findall(r"--no-fail-fast ?(--\S+(?: [\w,]+)?)?", command) == (["", chosen] if chosen else [""])
+
+
 @pytest.mark.slow
 @needs("cargo")
 class TestWithCargo:
@@ -126,3 +150,15 @@ class TestWithCargo:
         result = run_tests(Gates(project, CALC | {"Cargo.toml": manifest}), only=("tests/api.rs",))
 
         assert result.code == 0 and "src/lib.rs::tests::one" in result.passed
+
+    def test_a_test_behind_a_feature_is_run_and_seen_red(self, project):
+        files = CALC | {
+            "Cargo.toml": CALC["Cargo.toml"] + "[features]\nbig = []\n",
+            ".github/workflows/ci.yml": "- run: cargo test --all-features\n",
+            "src/lib.rs": "pub mod parse;\npub const BIG: u8 = 1;\n",
+        }
+        test = '#[cfg(feature = "big")]\n#[test]\nfn big() { assert_eq!(calc::BIG, 9) }\n'
+        found = Gates(project, files).submit({"src/lib.rs": ("= 1", "= 9"), "tests/big.rs": test})
+
+        assert not kinds(found)
+        assert found.checks[-1].summary.endswith("1 failed in tests/big.rs.")

@@ -18,6 +18,8 @@ _PRESET_BUILD = "build-liza-preset"  # CMake refuses a folder that another gener
 _PARALLEL = '--parallel "$(getconf _NPROCESSORS_ONLN)"'
 
 _SOURCE = r"\.(c|cc|cpp|cxx)$"
+# As in `xmltest.cpp`. Only at the top, and not the words that merely end so.
+_JOINED_NAME = r"^(?!\w*(la|grea|con|pro|at|de|fas|shor|hit|back|speed|self)test\.)[a-z0-9]+tests?"
 _SOMEBODY_ELSES = re.compile(r"(?i)(^|/)(third[_-]?party|3rd[_-]?party|extern(al)?s?|vendor|deps|examples?)/")
 _TEST_SWITCH = re.compile(r"(?i)(\w*(_|build|enable|unit))?test(s|ing)?(_enabled?)?|\w+_DEVELOPER_MODE")
 _SPECIAL_SWITCH = re.compile(
@@ -33,7 +35,7 @@ class C(Language):
     source_suffixes = (".c", ".cc", ".cpp", ".cxx", ".cppm", ".h", ".hh", ".hpp", ".hxx", ".inl", ".ipp", ".tpp")
     # A change to one of these empties the build folder, in which CMake would remember the old options.
     manifests = re.compile(r"(^|/)(CMakeLists\.txt|CMakePresets\.json|vcpkg\.json|conanfile\.txt)$|\.cmake$")
-    test_files = re.compile(rf"(^|/)((unit_?)?tests?|tests?-[^/]*|[^/]*[_.-](tests|unit_?tests?)){_SOURCE}")
+    test_files = re.compile(rf"((^|/)(tests?|tests?-[^/]*|[^/]*[_.-]tests|[^/]*unit_?tests?)|{_JOINED_NAME}){_SOURCE}")
     test_support = re.compile(r"(^|/)(unit_?tests?|testsuite|Tests?)/.*\.(c|cc|cpp|cxx|h|hh|hpp)$")
     settings_files = re.compile(r"(^|/)(CMakeLists\.txt|CMakePresets\.json|CTestCustom\.cmake\.in)$|\.cmake$")
     tool_files = (f"{_BUILD}/", f"{_PRESET_BUILD}/")

@@ -2,12 +2,16 @@
 
 import os
 import re
+import shlex
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from liza.languages.base import Guess, Language, made
 from liza.languages.project import Project
+
+_CI_FILE = re.compile(r"\.github/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.travis\.yml")
+_NEEDS_NIGHTLY = re.compile(r"nightly|unstable|rustc-dep-of-std")
 
 
 class Rust(Language):
@@ -29,7 +33,15 @@ class Rust(Language):
         workspace = project.toml("Cargo.toml").get("workspace", {})
         members = " --workspace" if workspace and "default-members" not in workspace else ""
         # What setup makes is kept between checks, and with `target` so are the compiled dependencies.
-        return [Guess("test", "cargo fetch && mkdir -p target", f"cargo test --no-fail-fast{members}")]
+        setup = "cargo fetch && mkdir -p target"
+        test = f"cargo test --no-fail-fast{members}"
+        guesses = [Guess("test", setup, test)]
+        features = _features_in_ci(project)
+        if features:
+            # Both, since some tests exist only while a feature is off.
+            both = f"(failed=0; {test} || failed=1; {test} {features} || failed=1; exit $failed)"
+            guesses.insert(0, Guess("features", setup, both))
+        return guesses
 
     def activate(self, folder: Path, env: dict[str, str]) -> None:
         # Cargo goes by the times of files, so in a shared folder it would take another checkout's build for ours.
@@ -49,6 +61,40 @@ class Rust(Language):
             return _manifest_settings(tomllib.loads(text))
         except (ValueError, AttributeError, TypeError):
             return text
+
+
+def _features_in_ci(project: Project) -> str | None:
+    """The option for the most features that the project's CI tests together. Only it knows which ones can be."""
+    scripts = "\n".join(project.text(path) for path in sorted(project.files) if _CI_FILE.fullmatch(path))
+    commands = re.findall(r"^[^#\n]*\bcargo test\b([^#\n]*)", scripts, re.MULTILINE)
+    if not commands:
+        return None
+    manifests = [path for path in project.files if re.fullmatch(r"([^/]+/){0,2}Cargo\.toml", path)]
+    has_features = any(_features(project, path) for path in manifests)
+    needs_nightly = any(_nightly_features(project, path) for path in manifests)
+    if has_features and not needs_nightly and any("--all-features" in command for command in commands):
+        return "--all-features"
+
+    own = _features(project, "Cargo.toml").keys() - _nightly_features(project, "Cargo.toml")
+    lists = re.findall(r"""--features[ =]("[^"]*"|'[^']*'|\S+)""", "\n".join(commands))
+    choices = [set(re.findall(r"[^\s,\"']+", names)) for names in lists]
+    widest = max((names for names in choices if names <= own), key=len, default=None)
+    return f"--features {shlex.quote(','.join(sorted(widest)))}" if widest else None
+
+
+def _features(project: Project, manifest: str) -> dict[str, Any]:
+    table = project.toml(manifest).get("features")
+    return table if isinstance(table, dict) else {}
+
+
+def _nightly_features(project: Project, manifest: str) -> set[str]:
+    root = project.text(manifest.removesuffix("Cargo.toml") + "src/lib.rs")
+    conditions = " ".join(re.findall(r"#!\[cfg_attr\(([^\]]*),\s*feature\(", root))
+    return {
+        name
+        for name, enables in _features(project, manifest).items()
+        if f'"{name}"' in conditions or _NEEDS_NIGHTLY.search(f"{name} {enables}")
+    }
 
 
 def _manifest_settings(manifest: dict[str, Any]) -> dict[str, object]:
