@@ -20,6 +20,7 @@ _OPTIONS_WITH_VALUES = {
     *("-W", "-X", "--source", "--rcfile", "--include", "--omit", "--data-file", "--context", "--concurrency"),
     *("--with", "--group", "--extra", "--python", "--package", "--only-group", "--resolution", "--env-file"),
 }
+_COVERAGE_OPTIONS_WITH_VALUES = {"--cov", "--cov-report", "--cov-config", "--cov-context", "--cov-fail-under"}
 _TEST_WORD = re.compile(r"(?<![a-z])(run|unit|py|all)?_?(tests?|testsuite)(?![a-z])")
 _OTHER_WORK = re.compile(r"lint|typ(e|ing)|docs?\b|bench|fuzz|install|generate|setup\.py")
 
@@ -132,7 +133,9 @@ def _through_python(words: list[str]) -> list[str]:
 
 
 def _without_coverage(words: list[str]) -> list[str]:
-    """Measuring slows the tests, and the commands that would report on it are not run."""
+    """Measuring slows the tests, and a threshold is often one that only the whole matrix reaches."""
+    if runner_of(words) == "pytest":
+        return _without_coverage_options(words)
     if words[0] != "python" or _target(words)[:2] != ["coverage", "run"]:
         return words
     interpreter = words[: words.index("-m")]
@@ -142,3 +145,13 @@ def _without_coverage(words: list[str]) -> list[str]:
     if measured[0] != "-m":
         measured = _through_python(measured)[1:]
     return [*interpreter, *measured]
+
+
+def _without_coverage_options(words: list[str]) -> list[str]:
+    kept = []
+    for previous, word in zip(["", *words], words, strict=False):
+        is_option = word in ("--cov", "--no-cov-on-fail") or word.startswith(("--cov=", "--cov-"))
+        is_value = previous in _COVERAGE_OPTIONS_WITH_VALUES and not word.startswith("-")
+        if not (is_option or is_value):
+            kept.append(word)
+    return kept

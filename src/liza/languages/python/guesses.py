@@ -48,7 +48,7 @@ def for_given_command(project: Project) -> list[Guess]:
 def _guesses(metadata: Metadata) -> Iterator[Guess]:
     manager = managers.manager_of(metadata)
     plain = Recipe("pytest", tests=_pytest(metadata))
-    stated = [replace(recipe, tests=recipe.tests or plain.tests) for recipe in _stated(metadata)]
+    stated = _completed(_stated(metadata), plain)
     unittest = _unittest(metadata.project)
     if unittest and not stated and not _declares_needs(metadata):
         yield Guess("unittest", None, unittest)
@@ -72,6 +72,15 @@ def _stated(metadata: Metadata) -> list[Recipe]:
     if _has_tests(metadata.project):
         readers += [scripts.task, scripts.makefile, scripts.runner_script, workflows.recipe, scripts.django]
     return list(filter(None, (read(metadata) for read in readers)))
+
+
+def _completed(recipes: list[Recipe], plain: Recipe) -> list[Recipe]:
+    """One that says only what to install takes its command from the first that has one."""
+    with_tests = next((recipe for recipe in recipes if recipe.tests), plain)
+    return [
+        recipe if recipe.tests else replace(with_tests, name=recipe.name, needs=recipe.needs + with_tests.needs)
+        for recipe in recipes
+    ]
 
 
 def _guess(name: str, metadata: Metadata, recipe: Recipe, purposes: frozenset[str], manager: str | None) -> Guess:

@@ -15,9 +15,7 @@ def setup_command(metadata: Metadata, needs: Needs, *, manager: str | None, pyth
     if manager is None:
         return f"{_new_venv(metadata, python)} && {PIP_INSTALL} {shlex.join(arguments(metadata, needs) or ['pip'])}"
     steps = [_new_venv(metadata, None), managers.install_command(manager, metadata, needs)]
-    rest = _listed(needs)
-    if manager != "uv":
-        rest += _in_groups(metadata, needs)
+    rest = _listed(needs if manager == "uv" else _in_groups(metadata, needs) + needs)
     if manager == "pipenv" and metadata.is_package():
         rest += _own_project(metadata, needs)
     if rest:
@@ -27,7 +25,7 @@ def setup_command(metadata: Metadata, needs: Needs, *, manager: str | None, pyth
 
 def arguments(metadata: Metadata, needs: Needs) -> list[str]:
     """For `pip install`."""
-    return [*_own_project(metadata, needs), *_in_groups(metadata, needs), *_listed(needs)]
+    return [*_own_project(metadata, needs), *_listed(_in_groups(metadata, needs) + needs)]
 
 
 def _new_venv(metadata: Metadata, python: str | None) -> str:
@@ -46,13 +44,13 @@ def _own_project(metadata: Metadata, needs: Needs) -> list[str]:
     return [*metadata.dependencies(), *(need for name in extras for need in declared.get(name, []))]
 
 
-def _in_groups(metadata: Metadata, needs: Needs) -> list[str]:
+def _in_groups(metadata: Metadata, needs: Needs) -> Needs:
     groups = metadata.groups()
     members = Needs()
     for name in needs.groups:
         for line in groups.get(normal(name), []):
             members.add_line(line)
-    return _listed(members)
+    return members
 
 
 def _listed(needs: Needs) -> list[str]:

@@ -41,14 +41,20 @@ def _read(
             case ast.Name(id=helper) if helper in functions and depth < _DEEPEST_CALL:
                 _read(functions[helper], functions, outer_names, found, depth + 1)
             case ast.Attribute(attr="install"):
-                arguments = flat_list(call.args, names)
-                found.needs.add_arguments(_known(arguments))
-                found.needs.groups += _groups(call, names)
-                found.lists_all_needs = found.lists_all_needs and None not in arguments
+                _add_install(call, names, found)
             case ast.Attribute(attr="run" | "run_install" | "run_always"):
                 _add_run(call, names, found)
             case ast.Attribute(attr="chdir" | "cd") if not found.tests:
                 found.folder = "".join(strings(flat_list(call.args, names)))
+
+
+def _add_install(call: ast.Call, names: dict[str, ast.expr], found: Recipe) -> None:
+    arguments = flat_list(call.args, names)
+    groups = _groups(call, names)
+    found.needs.add_arguments(_known(arguments))
+    found.needs.groups += groups
+    if None in arguments and not groups:
+        found.lists_all_needs = False
 
 
 def _add_run(call: ast.Call, names: dict[str, ast.expr], found: Recipe) -> None:

@@ -9,7 +9,7 @@ FOR_TESTS = frozenset({"test", "tests", "testing", "unittest", "unittests", "pyt
 FOR_DEVELOPMENT = FOR_TESTS | {"dev", "devel", "develop", "development"}
 
 _FOR_RUNNING = {"base", "common", "main"}
-_FILE_NAME_PARTS = {"requirements", "requirement", "txt", "pip"}
+_FILE_NAME_PARTS = {"requirements", "requirement", "txt", "pip", "in"}
 _PLUGINS = {  # By the setting or option that pytest refuses without it.
     r"--(no-)?cov\b": "pytest-cov",
     r"(?<![\w-])(-n ?(auto|logical|\d)|-n', '|--numprocesses|--dist\b)": "pytest-xdist",
@@ -23,6 +23,8 @@ _PLUGINS = {  # By the setting or option that pytest refuses without it.
 def usual(metadata: Metadata, purposes: frozenset[str]) -> Needs:
     """The requirements of the project itself, and those that are named for one of these purposes."""
     files = [path for path in sorted(metadata.project.files) if _is_for(path, purposes)]
+    # A `.in` file is what a `.txt` of the same name was compiled from.
+    files = [path for path in files if not (path.endswith(".in") and f"{path[:-3]}.txt" in files)]
     return Needs(
         packages=metadata.tests_require() if purposes else [],
         files=[("-r", path) for path in files],
@@ -41,7 +43,7 @@ def pytest_with_plugins(metadata: Metadata, command: list[str]) -> list[str]:
 
 def _is_for(path: str, purposes: frozenset[str]) -> bool:
     """As `requirements.txt`, `tests/requirements.txt`, `requirements/dev.txt` and `test-requirements.txt` may be."""
-    if "requirement" not in path or not path.endswith((".txt", ".pip")) or path.count("/") > 1:
+    if "requirement" not in path or not path.endswith((".txt", ".pip", ".in")) or path.count("/") > 1:
         return False
     folder = path.rpartition("/")[0]
     if folder and folder not in purposes | {"requirements"}:

@@ -154,15 +154,30 @@ def recipe(metadata: Metadata) -> Recipe | None:
         for name in tox_factors.expand(title.partition(":")[2])
     ]
     names = [*tox_factors.best_first(listed, minor), *tox_factors.best_first([f"py3{minor}", *titled], minor)]
-    recipes = (_read(kind(sections, _on_python(name, listed, minor), sources), minor) for name in names)
-    with_tests = next((found for found in recipes if found.tests), None)
+    recipes = {name: _read(kind(sections, _on_python(name, listed, minor), sources), minor) for name in names}
+    with_tests = {name: found for name, found in recipes.items() if found.tests}
     if with_tests:
-        return with_tests
+        return _fullest(with_tests)
     # Its command may be one that no longer works, such as `setup.py test`. Its dependencies still count.
-    first = _read(kind(sections, names[0], sources), minor)
+    first = recipes[names[0]]
     first.lists_all_needs = False
     is_for_tests = tox_factors.python_of(names[0]) is not None
     return first if first.needs and is_for_tests else None
+
+
+def _fullest(recipes: dict[str, Recipe]) -> Recipe:
+    """The first, or one like `py311-pytz` beside `py311`: the same tests, with more installed and so fewer skipped."""
+    first_name, first = next(iter(recipes.items()))
+
+    def size(found: Recipe) -> int:
+        return len(found.needs.packages + found.needs.extras + found.needs.groups) + len(found.needs.files)
+
+    variants = [
+        found
+        for name, found in recipes.items()
+        if name.startswith(f"{first_name}-") and found.tests == first.tests and not tox_factors.is_unusual(name)
+    ]
+    return max([first, *variants], key=size)
 
 
 def _on_python(name: str, listed: list[str], minor: int) -> str:

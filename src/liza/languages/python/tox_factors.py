@@ -48,6 +48,10 @@ def python_of(name: str) -> int | None:
     return None
 
 
+def is_unusual(name: str) -> bool:
+    return any(map(_UNUSUAL.fullmatch, name.split("-")))
+
+
 def best_first(names: list[str], minor: int) -> list[str]:
     """The environments that may run the tests on this version of Python 3."""
 
@@ -55,11 +59,10 @@ def best_first(names: list[str], minor: int) -> list[str]:
         factors = name.split("-")
         python = python_of(name)
         is_for_tests = python is not None or bool(_TESTS.intersection(factors))
-        is_unusual = any(map(_UNUSUAL.fullmatch, factors))
         distance = abs(minor - python) if python else 0
         others = [factor for factor in factors if not _PYTHON.fullmatch(factor)]
         versions = [re.sub(r"\D", "", factor).ljust(3, "0") for factor in others]
-        return is_unusual, not is_for_tests, distance, len(others), [-int(version) for version in versions]
+        return is_unusual(name), not is_for_tests, distance, len(others), [-int(version) for version in versions]
 
     def is_usable(name: str) -> bool:
         return not any(_NOT_TESTS.fullmatch(factor) or _OTHER_PYTHON.fullmatch(factor) for factor in name.split("-"))
