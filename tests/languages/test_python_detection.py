@@ -282,3 +282,15 @@ def test_another_environment_is_a_test_setting_only_where_the_tool_itself_runs(p
 
     assert differs("TEST", "pytest") and differs("LINT", tool)
     assert not differs("LINT", "pytest")
+
+
+def test_a_project_that_needs_a_later_python_gets_one():
+    pyproject = f'[tool.poetry.dependencies]\npython = "^3.{MINOR + 1}"\n'
+
+    assert f"--python '>=3.{MINOR + 1}'" in guesses({"pyproject.toml": pyproject})[0].setup
+
+
+def test_pytest_is_told_of_tests_that_it_would_not_find():
+    project = Project({"tests.py"}, lambda path: "def test_it(): pass")
+
+    assert Python().guesses(project, test_given=False)[0].test == f"{PYTEST} -o 'python_files=test_*.py tests.py'"

@@ -21,7 +21,7 @@ UNWATCHED = """
         def test_sees_nothing(self):
             child = subprocess.check_output("env", text=True)
             seen = f"{AT_IMPORT} {os.environ} {child} {sys.argv}"
-            assert "junitxml" not in seen and "LIZA_STARTED" not in seen
+            assert "junitxml" not in seen and "LIZA_IN_TESTS" not in seen
             folders = sys.path + f"{os.environ.get('PYTHONPATH')}:{AT_IMPORT.get('PYTHONPATH')}".split(":")
             assert not [folder for folder in folders if os.path.exists(f"{folder}/request.json")]
 """
@@ -53,7 +53,7 @@ DJANGO_RUNNER = """
 # The command, what it needs installed, and its own files.
 COMMANDS = {
     "pytest": (PYTEST, None, {}),
-    "xdist": (f"{sys.executable} -m pytest -n 1", None, {}),
+    "xdist": (f"{sys.executable} -m pytest -n 1 --basetemp .tmp", None, {}),
     "unittest": (UNITTEST, None, {}),
     "another runner of unittest": ("python -m xmlrunner discover -s tests", "unittest-xml-reporting", {}),
     "django in parallel": (
@@ -72,7 +72,7 @@ COMMANDS = {
         {"noxfile.py": "import nox\n@nox.session(python=False)\ndef t(s): s.run('pytest', env={'PYTHONPATH': '.'})"},
     ),
     "hatch": (
-        "HATCH_DATA_DIR=.hatch hatch run pytest",
+        "XDG_CONFIG_HOME=$PWD/.hatch HATCH_DATA_DIR=.hatch hatch run pytest",
         "hatch",
         {
             "hatch.toml": "[envs.default]\nskip-install = true\ninstaller = 'uv'\ndependencies = ['pytest']\n"

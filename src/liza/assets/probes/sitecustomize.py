@@ -21,7 +21,7 @@ def read(*path):
 REQUEST = json.loads(read(HERE, "request.json"))
 PROJECT, CHECKOUT, ONLY = REQUEST["project"], REQUEST["checkout"], REQUEST["only"]
 PYTEST_OPTIONS = read(HERE, "pytest_options")
-STARTED_BY_TEST = "LIZA_STARTED_BY_TEST"
+STARTED_BY_TEST = "LIZA_IN_TESTS"
 
 
 class State:

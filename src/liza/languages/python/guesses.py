@@ -114,7 +114,9 @@ def _runner_needs(metadata: Metadata, recipe: Recipe) -> Needs:
 def _is_python(metadata: Metadata) -> bool:
     project = metadata.project
     has_environments = project.has("tox.ini", "tox.toml", "noxfile.py", "hatch.toml") and bool(_stated(metadata))
-    return _declares_needs(metadata) or has_environments or any(map(_FOUND_BY_PYTEST.search, project.files))
+    has_tests = any(map(_FOUND_BY_PYTEST.search, project.files))
+    has_one_file_of_tests = "def test" in project.text("test.py") + project.text("tests.py")
+    return has_tests or has_one_file_of_tests or has_environments or _declares_needs(metadata)
 
 
 def _declares_needs(metadata: Metadata) -> bool:

@@ -1,6 +1,7 @@
 """The setup command: a `.venv` in the project's folder, with the project installed editable."""
 
 import shlex
+import sys
 
 from liza.languages.python import managers
 from liza.languages.python.metadata import Metadata, normal
@@ -29,11 +30,15 @@ def arguments(metadata: Metadata, needs: Needs) -> list[str]:
 
 
 def _new_venv(metadata: Metadata, python: str | None) -> str:
+    major, minor = metadata.python_version()
+    recent_enough = f"{_NEW_VENV} --python '>={major}.{minor}' .venv"
     if metadata.project.has(".python-version"):
         # It often names one exact release, which this machine may neither have nor be able to get.
-        major, minor = metadata.python_version()
-        return f"({_NEW_VENV} .venv || {_NEW_VENV} --python '>={major}.{minor}' .venv)"
-    return f"{_NEW_VENV} --python {python} .venv" if python else f"{_NEW_VENV} .venv"
+        return f"({_NEW_VENV} .venv || {recent_enough})"
+    if python:
+        return f"{_NEW_VENV} --python {python} .venv"
+    # Of the places that may ask for a later Python, uv reads only `requires-python`.
+    return recent_enough if minor > sys.version_info.minor else f"{_NEW_VENV} .venv"
 
 
 def _own_project(metadata: Metadata, needs: Needs) -> list[str]:

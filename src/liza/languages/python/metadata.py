@@ -51,8 +51,13 @@ class Metadata:
 
     def python_version(self) -> tuple[int, int]:
         """That of the present Python, unless the project needs a later one."""
-        required = str(table(self.pyproject, "project").get("requires-python", ""))
-        lowest = re.search(r"[>~=]=\s*3\.(\d+)", required)
+        places = (
+            table(self.pyproject, "project").get("requires-python"),
+            self.tool("poetry", "dependencies").get("python"),
+            self.setup_cfg.get("options", {}).get("python_requires"),
+            self._setup_argument("python_requires"),
+        )
+        lowest = re.search(r"(?:[>~=]=|[~^])\s*3\.(\d+)", str(places))
         return 3, max(sys.version_info.minor, int(lowest[1]) if lowest else 0)
 
     def dependencies(self) -> list[str]:
