@@ -17,7 +17,7 @@ from liza.languages.project import Project
 from liza.languages.runners.base import Run
 from liza.languages.runners.gradle import Gradle
 from liza.languages.runners.maven import Maven
-from support.gates import Gates, detail
+from support.gates import Gates
 
 DEBIAN_REPOSITORY = Path("/usr/share/maven-repo")
 
@@ -250,9 +250,10 @@ def test_every_module_reports_and_a_compile_error_is_a_failure(project, request,
 
 
 @pytest.mark.slow
-def test_a_maven_project_is_judged_with_no_settings_and_a_crash_is_no_pass(project, maven_build):
-    gates = Gates(project, maven_build | SOURCES, sandbox="required")
+def test_a_crash_of_mavens_test_process_is_no_pass(project, maven_build):
+    gates = Gates(project, maven_build | SOURCES | {CORE_TEST: junit_class("CalcTest", ADDS)})
+    gates.commit({CALC: ("return", "System.exit(0); return")})
 
-    found = gates.submit({CALC: ("return", "System.exit(0); return")})
+    crashed = run(gates, "mvn -B -pl core test")
 
-    assert "Failing: Maven's test process" in detail(found, "checks-failed")
+    assert crashed.code and crashed.failed == {"Maven's test process"}, crashed.tail

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import textwrap
 
 import pytest
@@ -215,3 +216,20 @@ def test_a_rake_project_is_judged_with_no_settings(project, ruby, gemfile):
     broken = gates.submit({"lib/calc.rb": ("a + b", "a * b")})
     assert "Failing: test/test_add.rb::AddTest::test_add" in detail(broken, "checks-failed")
     assert "checks-failed" in kinds(gates.submit({"lib/calc.rb": ("a * b", "exit 0")}))
+
+
+@pytest.mark.slow
+def test_bundler_installs_a_missing_gem_where_the_sandbox_allows(project, ruby, tmp_path, monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    (tmp_path / "tiny.rb").write_text("TINY = 1\n")
+    fields = 'gem.summary = "Tiny"; gem.author = "A"; gem.files = ["tiny.rb"]; gem.require_paths = ["."]'
+    (tmp_path / "tiny.gemspec").write_text(f'Gem::Specification.new("tiny", "1") {{ |gem| {fields} }}')
+    (project.root / "vendor/cache").mkdir(parents=True)
+    build = ["gem", "build", "tiny.gemspec", "--output", project.root / "vendor/cache/tiny-1.gem"]
+    subprocess.run(build, cwd=tmp_path, check=True, capture_output=True)
+    gates = Gates(project, {"Gemfile": 'gem "tiny"\n', "test/test_a.rb": 'require "tiny"\n'}, sandbox="required")
+
+    [check] = gates.check("base").checks
+
+    assert check.command.startswith("bundle exec") and check.exit_code == 0
+    assert list(project.home.glob(".cache/liza-gems/ruby/*/gems/tiny-1/tiny.rb"))

@@ -2,10 +2,9 @@
 
 import re
 import shlex
-import shutil
 from pathlib import Path
 
-from liza.languages.base import Guess, Language, made
+from liza.languages.base import Guess, Language
 from liza.languages.project import Project
 
 _TEST_NAME = re.compile(r"(^|/)((test|spec|tc)_[^/]*|[^/]*[_-](test|spec)|test|tests)\.rb$")
@@ -16,10 +15,13 @@ _SPEC_TASK = re.compile(r"RSpec::Core::RakeTask\.new(?!\W+test\b)|\btask\W+spec\
 _DEFAULT_TASK = re.compile(r"\btask\W+default\b")
 _MISSING_GEM = re.compile(r"cannot load such file -- ([\w-]+)|\b([a-z][\w-]*) gem (?:is )?not (?:installed|available)")
 
-# The user's own gem folder is read-only in the sandbox. This one is shared by all checkouts.
-_GEM_FOLDER = '"${XDG_CACHE_HOME:-$HOME/.cache}/liza-gems"'
+# The user's own gem folder and home are read-only in the sandbox. This folder is shared by all checkouts.
+_GEM_FOLDER = "${XDG_CACHE_HOME:-$HOME/.cache}/liza-gems"
+_BUNDLE_INSTALL = (
+    f'(bundle check || (gems="{_GEM_FOLDER}" && bundle config set --local path "$gems"'
+    ' && BUNDLE_USER_CACHE="$gems/downloads" bundle install))'
+)
 _EXTRA_GEMS = ".liza-gems"  # In the checkout, for a project without Bundler.
-_BUNDLE_INSTALL = f"(bundle check || (bundle config set --local path {_GEM_FOLDER} && bundle install))"
 
 
 def is_ruby_test(path: str) -> bool:
@@ -65,11 +67,6 @@ class Ruby(Language):
         if (folder / _EXTRA_GEMS).is_dir():
             # An empty last entry stands for the default folders.
             env["GEM_PATH"] = f"{folder / _EXTRA_GEMS}:{env.get('GEM_PATH', '')}"
-
-    def download_caches(self, home: Path) -> list[Path]:
-        if not shutil.which("bundle"):
-            return []
-        return [made(home / ".bundle/cache")]
 
     def test_settings(self, path: str, text: str, programs: set[str]) -> object:
         lines = [line.strip() for line in text.splitlines()]
