@@ -79,6 +79,41 @@ def test_roles_that_write_documents_go_without_setup_and_are_told_so(project):
         assert ("is prepared with `touch ready`" in turn["prompt"]) == found[turn["role"]]
 
 
+@pytest.mark.slow
+def test_a_submission_is_built_for_its_reviewer_while_the_gates_check_it(project):
+    built = f"{project.signals}/built"
+    setup = f"mkdir dist; if [ -e a.txt ]; then echo ${{PWD##*/}} >> {built}; fi"
+    tests = f"if [ -e a.txt ]; then until grep review-1 {built}; do sleep 0.05; done; fi"
+    project.init("--post-worktree-cmd", setup, "--test-cmd", tests, tasks="a")
+
+    project.run()
+
+    assert (project.signals / "built").read_text().split().count("review-1") == 1
+
+
+@pytest.mark.slow
+def test_a_check_during_which_an_agent_wrote_to_the_shared_environment_is_run_again(project):
+    signals = project.signals
+    project.commit({"package.json": '{"dependencies": {"library": "1"}}'})
+    installer = project.folder / "bin/npm"
+    project.write({installer: "#!/bin/sh\nmkdir -p node_modules/library; echo sound > node_modules/library/text\n"})
+    installer.chmod(0o755)
+    project.env["PATH"] = f"{installer.parent}:{project.env['PATH']}"
+    project.script("""
+        def coder():
+            sh(f"(until [ -e {SIGNALS}/checking ]; do sleep 0.05; done; echo patched > node_modules/library/text;"
+               f" touch {SIGNALS}/patched) >/dev/null 2>&1 &")
+            deliver()
+    """)
+    wait = f"touch {signals}/checking; until [ -e {signals}/patched ]; do sleep 0.05; done"
+    project.init("--test-cmd", f"if [ -e a.txt ]; then {wait}; fi; cat node_modules/library/text", tasks="a")
+
+    project.run()
+
+    assert [check["output"] for check in project.task("a")["checks"]] == ["sound"]
+    assert len(project.turns("coder")) == 1
+
+
 def test_a_worktree_made_ahead_is_gone_if_the_base_fails(project):
     project.init("--post-worktree-cmd", "true", "--test-cmd", "false", tasks="a")
 

@@ -161,6 +161,16 @@ def test_what_was_made_from_the_code_is_never_stale(project, copy):
         assert (checkouts.path(purpose) / copy).read_text() == "second = 2\n"
 
 
+def test_an_earlier_release_of_the_project_among_its_dependencies_is_not_taken_for_a_copy(project):
+    checkouts = Checkouts(project, "cp app.py .venv/lib; echo 'old = 0' > .venv/lib/other.py")
+    project.commit({"other.py": "new = 1\n"})
+
+    checkouts.path("gate")
+    checkouts.path("review")
+
+    assert checkouts.setups == 1
+
+
 def test_a_users_own_command_runs_in_each_checkout(project):
     checkouts = Checkouts(project)
     checkouts.config = Config(sandbox="off", post_worktree_cmd=checkouts.setup)
@@ -179,11 +189,12 @@ def test_a_users_own_command_runs_in_each_checkout(project):
         ("npm ci && npm run create-database", False),
         ("npm ci ; createdb test", False),
         ("npm ci --prefix $HOME", False),
+        ("python3 -m migrate", False),
         ("sleep 10", False),
     ],
 )
 def test_a_given_command_is_shared_only_if_it_is_the_detected_installer(given, expected):
-    assert only_installs(given, "uv sync -q && npm ci --no-audit") is expected
+    assert only_installs(given, "uv sync -q && npm ci --no-audit && npm run build && python3 -m venv .venv") is expected
 
 
 def test_an_optional_setup_never_runs_and_takes_what_is_stored(project):

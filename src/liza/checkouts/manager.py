@@ -82,6 +82,11 @@ class CheckoutManager:
         setup = self._setup(self.commands(config, commit).setup, commit, config)
         return setup.only_installs and not self.store.is_decided(setup.key)
 
+    def is_known_not_to_share(self, config: Config, tip: str, commit: str) -> bool:
+        """Whether each checkout of this commit has to run a setup of its own."""
+        setup = self._setup(self.commands(config, tip, commit).setup, commit, config)
+        return bool(setup.command) and (not setup.only_installs or self.store.is_declined(setup.key))
+
     def worktree_path(self, name: str) -> Path:
         return self.folder / self._namespace / name
 
@@ -260,9 +265,10 @@ class CheckoutManager:
         """
         return self.pool.borrow(purpose, commit, config, self._setup(setup, commit, config, optional=optional), stop)
 
-    def prepare_review_ahead(self, config: Config, *, tip: str, stop: threading.Event) -> None:
-        setup = self._setup(self.commands(config, tip).setup, tip, config)
-        self.pool.prepare_ahead(REVIEW, tip, config, setup, stop)
+    def prepare_review_ahead(self, config: Config, *, tip: str, stop: threading.Event, commit: str = "") -> None:
+        commit = commit or tip
+        setup = self._setup(self.commands(config, tip, commit).setup, commit, config)
+        self.pool.prepare_ahead(REVIEW, commit, config, setup, stop)
 
 
 def _is_locked(path: Path) -> bool:

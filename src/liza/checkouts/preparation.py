@@ -4,6 +4,7 @@ import hashlib
 import re
 import shutil
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 import msgspec
 
@@ -43,11 +44,21 @@ class _Prepared(Record, frozen=True):
 
 
 def only_installs(given: str, detected: str | None) -> bool:
-    """Whether each step of a user's command is a step of the detected one, apart from its arguments."""
-    known = {tuple(step.split()[:2]) for step in (detected or "").split("&&")}
-    steps = given.split("&&")
-    is_plain = not any(map(_SHELL_SYNTAX.search, steps))
-    return given == detected or (is_plain and all(tuple(step.split()[:2]) in known for step in steps))
+    """Whether each step of a user's command is a step of the detected one, apart from its options."""
+    if given == detected:
+        return True
+    known = [_subcommand(step) for step in (detected or "").split("&&")]
+    for step in given.split("&&"):
+        # A program's name alone says nothing, since an interpreter runs anything.
+        is_known = any(len(words) > 1 and step.split()[: len(words)] == words for words in known)
+        if not is_known or _SHELL_SYNTAX.search(step):
+            return False
+    return True
+
+
+def _subcommand(step: str) -> list[str]:
+    """The words before the first option."""
+    return list(takewhile(lambda word: not word.startswith("-"), step.split()))
 
 
 class Preparation:

@@ -7,7 +7,6 @@ import re
 import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from liza.languages.paths import is_source
 _BUILT = re.compile(r"(^|/)(dist|build|out|lib|bin|gen|generated)$|\.(so|dylib|node)$")
 _VERSION_FILE = re.compile(r"(^|/)_*version_*\.\w+$")  # Made from git's tags, not from the code.
 _METADATA = re.compile(r"\.\w+-info$")  # An installer's record of the project itself.
+_VENDORED = frozenset(("vendor", "_vendor", "vendored"))  # Other packages may bundle a release of this one.
 
 
 def walk(
@@ -72,21 +72,31 @@ def come_from_sources(root: Path, products: Iterable[str], tracked: Iterable[str
 
 
 def _hold_a_copy_of_the_code(root: Path, products: Iterable[str], tracked: Iterable[str]) -> bool:
-    sources_by_name = defaultdict(list)
-    for path in filter(is_source, tracked):
-        sources_by_name[_identifying_end(path)].append(path)
-    for name, found in walk(root, products, skip=registry.TOOL_CACHES):
+    sources_by_end = defaultdict(list)
+    sources_by_folder = defaultdict(list)
+    for path in tracked:
+        if is_source(path) and not _VERSION_FILE.search(path):
+            sources_by_end[_identifying_end(path)].append(path)
+            sources_by_folder[os.path.dirname(path)].append(path)
+    for name, found in walk(root, products, skip=registry.TOOL_CACHES | _VENDORED):
         if not stat.S_ISREG(found.st_mode) or not found.st_size:
             continue
-        candidates = [
-            *sources_by_name.get(_identifying_end(name), ()),
-            *sources_by_name.get(os.path.basename(name), ()),
-        ]
-        for source in candidates:
-            with suppress(OSError):
-                if filecmp.cmp(root / name, root / source, shallow=False):
-                    return True
+        in_a_package = sources_by_end.get(_identifying_end(name), [])
+        at_the_top = sources_by_end.get(os.path.basename(name), [])
+        for source in (*in_a_package, *at_the_top):
+            neighbours = sources_by_folder[os.path.dirname(source)]
+            if _are_copied_to((root / name).parent, [root / path for path in (source, *neighbours)]):
+                return True
     return False
+
+
+def _are_copied_to(folder: Path, sources: Iterable[Path]) -> bool:
+    """Whether those that the folder has are all the same there. In an earlier release of the project, some differ."""
+    present = (source for source in sources if (folder / source.name).exists())
+    try:
+        return all(filecmp.cmp(source, folder / source.name, shallow=False) for source in present)
+    except OSError:
+        return False
 
 
 def _identifying_end(path: str) -> str:

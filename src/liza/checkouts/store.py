@@ -48,7 +48,10 @@ class EnvironmentStore:
 
     def is_decided(self, key: str) -> bool:
         """Whether a gate has run this setup, and so found out if it can be shared."""
-        return self._record(key).exists() or self._note(key, "declined").exists()
+        return self._record(key).exists() or self.is_declined(key)
+
+    def is_declined(self, key: str) -> bool:
+        return self._note(key, "declined").exists()
 
     def decline(self, key: str) -> None:
         with self._locked():

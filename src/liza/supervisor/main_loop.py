@@ -179,6 +179,8 @@ class Supervisor:
         if self._base_works and not self._lost_seat():
             for turn in self._staffing.claim():
                 self._turns.start(turn.id, partial(self._take_turn, turn))
+        if self._ahead:
+            self._ahead.during_submission_checks()
         if self._leader.leading:  # After staffing, or the first moment of a run would look like a stall.
             clock_alerts.raise_due(self._workspace)
 

@@ -1,4 +1,4 @@
-"""Preparing the first worktree and the review checkout while the base is checked, or while a doer works."""
+"""Preparing the first worktree and the review checkout while checks run, or while a doer works."""
 
 import asyncio
 import threading
@@ -30,6 +30,7 @@ class SetupAhead:
         self._base_passed = threading.Event()
         self._setup: str | None = None  # The command that the jobs run.
         self._task: str | None = None  # Whose worktree they make.
+        self._submitted: str | None = None  # The commit that the review checkout was last prepared for.
 
     async def during_base_check(self) -> None:
         """Call it again whenever the check may have rejected a guess, and so changed the setup command."""
@@ -53,6 +54,25 @@ class SetupAhead:
         board = self._workspace.board
         if not self._jobs and self._checkouts.commands(board.config, board.goal.tip).setup:
             self._start(self._checkouts.prepare_review_ahead)
+
+    def during_submission_checks(self) -> None:
+        """A setup that builds must run again for the submitted commit, and need not wait for the gates to pass it."""
+        board, pipeline = self._workspace.board, self._workspace.pipeline
+        if not self._jobs or not all(job.done() for job in self._jobs):
+            return
+        if len(board.live_turns()) > 1:
+            return  # Another task's reviewer would have to wait for a build that is of no use to it.
+        for task in board.tasks([Stage.CHECKING]):
+            if not task.submission or not needs_setup(pipeline.pair(task.role_pair)):
+                continue
+            commit = task.submission.commit
+            if commit != self._submitted and self._checkouts.is_known_not_to_share(
+                board.config, board.goal.tip, commit
+            ):
+                self._submitted = commit
+                self._jobs = []
+                self._start(partial(self._checkouts.prepare_review_ahead, commit=commit))
+            return
 
     async def cancel(self) -> None:
         """End what still runs, and remove a worktree that no turn has taken."""
