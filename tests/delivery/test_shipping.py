@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from liza.board import events
 from liza.landing import human_commits
 from liza.operations.goal import branch
 from liza.operations.workspace import Workspace
@@ -45,7 +46,7 @@ def test_a_sync_that_dies_after_moving_the_branch_is_still_the_humans(project, m
 
     branch.watch(workspace, agents_could_move_it=True)
 
-    assert [event.agent for event in workspace.board.events("human_commit", "sprint_checkpoint")] == ["ada"]
+    assert [event.agent for event in workspace.board.events(events.HumanCommit, events.SprintCheckpoint)] == ["ada"]
     assert workspace.board.goal.tip == project.git("rev-parse", "main")
 
 

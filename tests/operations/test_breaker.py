@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 from ruamel.yaml import YAML
 
-from liza.board import health
+from liza.board import events, health
 from liza.commands import clock_alerts
 from liza.git.repo import Repo
 from liza.model import lifecycle
@@ -41,22 +41,22 @@ class Story:
         observations.log_anomaly(self.board, Caller(by), kind, "It happened", details)
         breaker.analyze(self.workspace)
 
-    def event(self, name, task, **details):
-        self.board.log(name, "coder-1", task, reason="It went wrong", **details)
+    def event(self, details, task):
+        self.board.log(details, "coder-1", task)
         breaker.analyze(self.workspace)
 
     def crash(self, task):
-        self.event("turn_failed", task)
+        self.event(events.TurnFailed("It went wrong"), task)
 
     def reject(self, task):
-        self.event("rejected", task)
+        self.event(events.Rejected(reason="It went wrong"), task)
 
     def refuse(self, task, kind="checks-failed", test=None):
         finding = Finding(kind, Strength.REFUSE, "No", tests=(test,) if test else ())
-        self.event("submission_refused", task, findings=[finding])
+        self.event(events.SubmissionRefused(reason="It went wrong", findings=[finding]), task)
 
     def block(self, task):
-        work.save(self.board, lifecycle.block(self.board.task(task), "Which database?"), "blocked", "coder-1")
+        work.save_blocked(self.board, lifecycle.block(self.board.task(task), "Which database?"), "coder-1")
         breaker.analyze(self.workspace)
 
     def replace(self, task, successor):
@@ -69,7 +69,7 @@ class Story:
 
     @property
     def alerts(self):
-        return [event.details["category"] for event in self.board.events("alert")]
+        return [event.details["category"] for event in self.board.events(events.Alert)]
 
 
 @pytest.fixture
@@ -173,7 +173,7 @@ def test_a_merge_between_them_shows_that_failures_are_the_tasks_own(story):
     for task in "abc":
         for _ in range(3):
             story.crash(task)
-        story.event("merged", "d")
+        story.event(events.Merged(), "d")
 
     assert len(health.anomalies(story.board)) == 3
     assert not story.tripped
@@ -183,7 +183,7 @@ def test_each_task_may_be_asked_once_to_explain_or_break_a_test_once(story):
     for task in "abcd":
         story.refuse(task, "no-red-test")
         story.refuse(task, test="test_login")
-        story.event("submitted_for_review", task)
+        story.event(events.SubmittedForReview(), task)
         story.block(task)
 
     assert health.anomalies(story.board) == []
@@ -192,7 +192,7 @@ def test_each_task_may_be_asked_once_to_explain_or_break_a_test_once(story):
 def test_a_test_that_fails_at_the_merge_counts_too(story):
     for task in "abc":
         story.refuse(task, test="test_login")
-        story.event("integration_failed", task, tests=["test_login"])
+        story.event(events.IntegrationFailed("It went wrong", tests=["test_login"]), task)
 
     assert story.tripped == "failing_test_cluster"
 
@@ -218,7 +218,7 @@ def test_a_trip_keeps_a_stop_and_shows_the_checkpoint_that_it_covers(story):
 
 def test_a_pass_with_no_new_trouble_writes_nothing(story):
     story.crash("a")
-    story.board.log("claimed", "coder-1", "a")
+    story.board.log(events.Claimed(), "coder-1", "a")
     before = story.board.version()
 
     breaker.analyze(story.workspace)
@@ -273,7 +273,7 @@ def test_a_run_that_starts_after_a_long_rest_is_not_a_stall(project):
 
     project.run()
 
-    assert board.events("alert") == []
+    assert board.events(events.Alert) == []
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from liza.board import events
 from liza.model.goal import Sprint
 from liza.operations.goal import branch
 from liza.operations.workspace import Workspace
@@ -104,7 +105,7 @@ def test_replan_does_not_accept_a_move_of_the_branch_that_halted_the_run(project
 
     assert "Liza did not do that" in project.refused("replan")["message"]
 
-    assert project.json("get", "sprint.status") == "CHECKPOINT" and not workspace.board.events("human_commit")
+    assert project.json("get", "sprint.status") == "CHECKPOINT" and not workspace.board.events(events.HumanCommit)
     assert "taken as your work" in project.liza("resume").stdout
     assert project.json("replan")["edited"] == ["specs/cp.md"]
 

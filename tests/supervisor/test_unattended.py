@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from liza.board import events
 from liza.model.config import Route
 from liza.model.turn import Outcome, Owner, TurnResult
 from liza.operations.agent import seats, turns
@@ -102,7 +103,7 @@ def test_a_provider_that_fails_all_night_is_tried_ever_more_rarely(project, monk
         fail()
 
     assert 9 < (now - dusk) / 3600 < 12
-    assert (board.task("a").crashes, len(board.events("alert"))) == (0, 1)
+    assert (board.task("a").crashes, len(board.events(events.Alert))) == (0, 1)
     for _ in range(7):
         fail()
     assert ("Not now" in (board.task("a").blocked_reason or "")) == (outcome is Outcome.UNAVAILABLE)

@@ -4,6 +4,7 @@ import time
 
 from msgspec.structs import replace
 
+from liza.board import events
 from liza.model import pipeline_file
 from liza.model.config import Route
 from liza.model.evidence import Check, Evidence, Finding, Strength
@@ -15,7 +16,7 @@ from liza.supervisor import prompts
 from support.project import wait_until
 
 ROLES = list(pipeline_file.load(pipeline_file.built_in(), "built in").roles)
-HISTORY = ("claimed", "pre_execution_checkpoint", "submitted_for_review", "review_claimed", "approved", "merged")
+
 LONG = "Words that go on. " * 1000
 VERBATIM = {"done_when": "It is done when " + "x" * 400, "objection": "It is wrong " + "y" * 400, "answer": "z" * 400}
 
@@ -24,18 +25,26 @@ def fill(project, count, *, waiting_for):
     """Nine tenths merged, with their history, and the rest waiting."""
     board, now = Workspace(project.root).board, time.time()
     commit = board.goal.tip
+    history = [
+        events.Claimed(),
+        events.PreExecutionCheckpoint(LONG[:200], LONG[:200]),
+        events.SubmittedForReview(commit),
+        events.ReviewClaimed(commit),
+        events.Approved(commit, LONG[:300]),
+        events.Merged(commit),
+    ]
     with board.transaction():
         for number in range(count):
             task = Task(
                 id=f"old-{number}", role_pair="coding-pair", description=LONG[:200], done_when=LONG[:200], created=now
             )
             if number % 10 == 8:
-                board.save(replace(task, depends_on=(waiting_for,)), "created")
+                board.save(replace(task, depends_on=(waiting_for,)), events.Created())
                 continue
             approvals = (Approval("code-reviewer-1", "claude", commit, now),)
-            board.save(replace(task, stage=Stage.MERGED, merge_commit=commit, approvals=approvals), "created")
-            for event in HISTORY:
-                board.log(event, "coder-1", task.id, commit=commit, reason=LONG[:100])
+            board.save(replace(task, stage=Stage.MERGED, merge_commit=commit, approvals=approvals), events.Created())
+            for event in history:
+                board.log(event, "coder-1", task.id)
     board.close()
 
 

@@ -8,9 +8,10 @@ from contextlib import asynccontextmanager
 
 import pytest
 from msgspec.structs import replace
-from textual import events
+from textual.events import Key
 
 from liza.agents import transcript
+from liza.board import events, records
 from liza.model import lifecycle
 from liza.model.config import Route
 from liza.model.turn import Owner
@@ -38,7 +39,7 @@ class Person:
     def types_ahead(self, *keys):
         """All at once, as over a slow link: the pilot would let each key settle first."""
         for key in keys:
-            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+            self.app.post_message(Key(key, key if len(key) == 1 else None))
 
     async def types(self, *lines):
         for line in lines:
@@ -98,7 +99,7 @@ def test_the_keys_steer_the_system(project, dashboard):
 
 def test_go_never_runs_here_a_goal_that_was_on_other_machines(project, dashboard):
     project.init(tasks=["a"])
-    Workspace(project.root).board.put("state", "run_options", ["--temporal", "without an exchange"])
+    records.RUN_OPTIONS.put(Workspace(project.root).board, ["--temporal", "without an exchange"])
 
     @drive
     async def _():
@@ -130,7 +131,7 @@ def test_a_refused_task_keeps_what_was_typed(project, dashboard):
 def test_keys_typed_ahead_act_in_order_and_text_is_never_a_command(project, dashboard):
     project.init(tasks=["stuck", "first", "second"])
     board = Workspace(project.root).board
-    work.save(board, lifecycle.block(board.task("stuck"), "Which database?"), "blocked", "coder-1")
+    work.save_blocked(board, lifecycle.block(board.task("stuck"), "Which database?"), "coder-1")
 
     @drive
     async def _():
@@ -141,15 +142,15 @@ def test_keys_typed_ahead_act_in_order_and_text_is_never_a_command(project, dash
             await person.sees("0 of 2 done ", "○ stuck")
 
     assert project.statuses() == {"stuck": "DRAFT_CODE", "first": "ABANDONED", "second": "DRAFT_CODE"}
-    assert [event.details["reason"] for event in board.events("abandoned", "unblocked")] == ["copy", "myQ"]
-    assert not board.events("mode_changed", "sprint_checkpoint") and not board.config.auto_resume
+    assert [event.details["reason"] for event in board.events(events.Abandoned, events.Unblocked)] == ["copy", "myQ"]
+    assert not board.events(events.ModeChanged, events.SprintCheckpoint) and not board.config.auto_resume
 
 
 def test_agents_words_are_shown_as_text(project, dashboard):
     project.init(tasks=[{"id": "a", "desc": HOSTILE}, "b"])
     workspace = Workspace(project.root)
     board = workspace.board
-    work.save(board, lifecycle.block(board.task("a"), HOSTILE, [HOSTILE]), "blocked", "coder-1")
+    work.save_blocked(board, lifecycle.block(board.task("a"), HOSTILE, [HOSTILE]), "coder-1")
     turn = turns.begin(workspace, "coder-2", "b", Route(project.cli), Owner("elsewhere", 1, 0))
     board.save_turn(replace(turn, where="worker-7"))
     log = transcript.path(workspace.state, turn.id)
@@ -174,7 +175,7 @@ def test_two_thousand_tasks_put_the_stuck_one_first_and_cost_only_the_rows_in_vi
     project.init()
     workspace = Workspace(project.root)
     tasks.add(workspace, Caller(), [tasks.NewTask(f"t-{n}", f"Part {n}", "Done") for n in range(2000)])
-    work.save(workspace.board, lifecycle.block(workspace.board.task("t-1500"), "Why?"), "blocked", "coder-1")
+    work.save_blocked(workspace.board, lifecycle.block(workspace.board.task("t-1500"), "Why?"), "coder-1")
     drawn, draw = set(), tree._draw
     monkeypatch.setattr(tree, "_draw", lambda task, *more: drawn.add(task.id) or draw(task, *more))
 

@@ -2,32 +2,24 @@
 
 import time
 from collections.abc import Collection, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
+from liza.board import records
+from liza.board.events import Alert, Details, Event
 from liza.board.store import Store
 from liza.model.config import Config
 from liza.model.goal import Goal, Spent, Sprint
 from liza.model.task import DELIVERED, LIVE, TERMINAL, Stage, Task
 from liza.model.turn import Outage, Seat, Turn
-from liza.util.record import Record
 from liza.util.refusal import Refusal, unknown
 
 T = TypeVar("T")
 LIZA = "liza"  # The author of what code did by itself.
 # Stored on every board, so they must outlast any renaming of these classes.
 _STATE_KEYS: dict[type, str] = {Goal: "goal", Sprint: "sprint", Config: "config", Spent: "spent"}
-
-
-class Event(Record, frozen=True):
-    seq: int
-    time: float
-    name: str
-    agent: str
-    task: str | None
-    details: dict[str, Any]
 
 
 def _among(stages: Collection[Stage]) -> str:
@@ -138,7 +130,7 @@ class Board(Store):
             edges.setdefault(task, []).append(other)
         return edges
 
-    def save(self, task: Task, event: str | None = None, by: str = LIZA, **details: object) -> Task:
+    def save(self, task: Task, event: Details | None = None, by: str = LIZA) -> Task:
         """Store a task, with the event that explains the change."""
         with self.transaction():
             before = self.find(task.id)
@@ -155,15 +147,15 @@ class Board(Store):
             if task.depends_on != (before.depends_on if before else ()):
                 self._link("needs", task.id, task.depends_on)
                 self._recount([task.id])
-                self.put("state", "graph", self.graph_version() + 1)
+                records.GRAPH_VERSION.put(self, self.graph_version() + 1)
             if task.stage in DELIVERED:
                 self._recount(self.column("SELECT task FROM links WHERE kind = 'needs' AND other = ?", task.id))
             if event:
-                self.log(event, by, task.id, **details)
+                self.log(event, by, task.id)
         return task
 
     def graph_version(self) -> int:
-        return self.get("state", "graph", int) or 0
+        return records.GRAPH_VERSION.get(self) or 0
 
     def _tasks(self, where: str, *values: object) -> list[Task]:
         return self.decoded(Task, f"SELECT data FROM tasks WHERE {where}", *values)
@@ -187,25 +179,30 @@ class Board(Store):
 
     # Events
 
-    def log(self, event: str, by: str = LIZA, task: str | None = None, /, **details: object) -> None:
-        filled = {key: value for key, value in details.items() if value not in (None, "", (), [], {})}
+    def log(self, event: Details, by: str = LIZA, task: str | None = None) -> None:
         with self.transaction():
             self.rows(
                 "INSERT INTO events (time, name, agent, task, details) VALUES (?, ?, ?, ?, ?)",
-                *(time.time(), event, by, task, msgspec.json.encode(filled)),
+                *(time.time(), event.NAME, by, task, msgspec.json.encode(event.stored())),
             )
 
     def history(self, task_id: str) -> list[Event]:
         return self._events("task = ?", task_id)
 
-    def events(self, *names: str, after: int = 0) -> list[Event]:
+    def events(self, *kinds: type[Details], after: int = 0) -> list[Event]:
+        names = [kind.NAME for kind in kinds]
         named = f"name IN ({', '.join('?' * len(names))})" if names else "1"
         return self._events(f"{named} AND seq > ?", *names, after)
 
-    def latest(self, name: str | None = None, *, but: str = "") -> Event | None:
-        """The newest event of this name, or the newest of any name but one."""
-        newest = f"SELECT seq FROM events WHERE name {'=' if name else '!='} ? ORDER BY seq DESC LIMIT 1"
-        return next(iter(self._events(f"seq = ({newest})", name or but)), None)
+    def latest(self, kind: type[Details]) -> Event | None:
+        return self._newest("name = ?", kind)
+
+    def latest_other_than(self, kind: type[Details]) -> Event | None:
+        return self._newest("name != ?", kind)
+
+    def _newest(self, condition: str, kind: type[Details]) -> Event | None:
+        newest = f"SELECT seq FROM events WHERE {condition} ORDER BY seq DESC LIMIT 1"
+        return next(iter(self._events(f"seq = ({newest})", kind.NAME)), None)
 
     def last_event(self) -> int:
         return int(self.column("SELECT coalesce(max(seq), 0) FROM events")[0])
@@ -219,9 +216,9 @@ class Board(Store):
     def alert(self, key: str, category: str, message: str, *, urgent: bool = False, task: str | None = None) -> None:
         """Tell the human, once for each key."""
         with self.transaction():
-            if not self.get("alerted", key, bool):
-                self.put("alerted", key, True)
-                self.log("alert", LIZA, None, category=category, message=message, urgent=urgent, about=task)
+            if not records.SENT_ALERTS.get(self, key):
+                records.SENT_ALERTS.put(self, key, True)
+                self.log(Alert(category=category, message=message, urgent=urgent, about=task), LIZA)
 
     # Turns and seats
 
@@ -260,9 +257,9 @@ class Board(Store):
         return self.decoded(Turn, f"SELECT data FROM turns WHERE {where}", *values)
 
     def seats(self) -> dict[str, Seat]:
-        return self.all("seat", Seat)
+        return records.SEATS.all(self)
 
     def outages(self, now: float) -> dict[str, Outage]:
         """The providers that are down now."""
-        known = self.all("outage", Outage)
+        known = records.OUTAGES.all(self)
         return {name: outage for name, outage in known.items() if outage.until is None or outage.until > now}

@@ -12,7 +12,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, TextIO
 
 from liza.board import notifications
-from liza.board.board import Event
+from liza.board.events import Event
 from liza.commands import formats, narration
 from liza.model.config import Mode
 from liza.operations.workspace import Workspace

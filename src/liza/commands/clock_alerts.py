@@ -2,6 +2,7 @@
 
 import time
 
+from liza.board import events
 from liza.model.goal import Progress, budget_used
 from liza.model.task import LIVE, Stage
 from liza.operations.goal import checkpoints
@@ -22,7 +23,7 @@ def raise_due(workspace: Workspace) -> None:
         if (cap := getattr(config, key)) and _BUDGET_WARNING * cap <= amount < cap:
             message = f"The goal has used {round(amount, 2):,} of {key} = {cap:,}, and will halt at the limit."
             board.alert(f"{key}:{cap}", "APPROACHING LIMIT", message)
-    last = board.latest(but="alert")
+    last = board.latest_other_than(events.Alert)
     if last and now - last.time >= config.agent_progress_timeout and (cause := _stall_cause(workspace)):
         category = "STALLED" if checkpoints.running(board) else "AWAITING HUMAN"
         board.alert(f"stalled:{last.seq}", category, f"Nothing has moved for {times.span(now - last.time)}. {cause}")

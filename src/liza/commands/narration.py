@@ -1,43 +1,66 @@
 """The run in words, for the terminal of `liza run` and for the dashboard."""
 
-from liza.board.board import LIZA, Event
+from liza.board import events
+from liza.board.board import LIZA
+from liza.board.events import Event
 from liza.model.goal import Spent
 from liza.util.text import one_line, plural
 from liza.util.times import span
 from liza.views import shapes
 
-_UNSAID = {"created", "submission_received", "pre_execution_checkpoint", "task_output_set", "config_changed"}
-_ALERTED = {"blocked", "circuit_breaker_tripped"}
+_UNSAID = (
+    events.Created,
+    events.SubmissionReceived,
+    events.PreExecutionCheckpoint,
+    events.TaskOutputSet,
+    events.ConfigChanged,
+)
+_SAID_BY_AN_ALERT = (events.Blocked, events.CircuitBreakerTripped)
 _WORDS = {
-    "reclaimed_after_rejection": "reworking",
-    "claimed_for_integration_fix": "repairing",
-    "base_tested": "the base is tested",
-    "review_claimed": "reviewing",
-    "submitted_for_review": "passed the gates",
+    events.ReclaimedAfterRejection.NAME: "reworking",
+    events.ClaimedForIntegrationFix.NAME: "repairing",
+    events.BaseTested.NAME: "the base is tested",
+    events.ReviewClaimed.NAME: "reviewing",
+    events.SubmittedForReview.NAME: "passed the gates",
+    events.TransitionExecuted.NAME: "leads to",
 }
 
 
 def sentence(event: Event) -> str | None:
     """None for an event that is not worth a person's attention."""
-    if event.name in _UNSAID or event.name in _ALERTED or (event.name, event.agent) == ("anomaly", LIZA):
+    is_our_own_anomaly = event.is_a(events.AnomalyLogged) and event.agent == LIZA
+    if event.is_a(*_UNSAID, *_SAID_BY_AN_ALERT) or is_our_own_anomaly:
         return None
-    what = _WORDS.get(event.name, event.name.replace("_", " "))
-    details = event.details
-    if event.name == "alert":
-        return f"{details['category']}: {one_line(details['message'], 900)}"
-    if event.name == "transition_executed":
-        what, detail = "leads to", ", ".join(details.get("children", ()))
-    elif event.name == "mode_changed":
-        what, detail = f"the system is {details['mode']}", details.get("reason", "")
-    elif event.name == "approved" and "accepted" in details:
-        detail = f"it accepts {', '.join(details['accepted'])}"
-    elif event.name == "merged":
-        detail = f"{details['commit']:.8}{'' if details.get('tests_ran') else ', no tests run'}"
-    else:
-        detail = "" if set(details) <= {"commit", "tests_ran", "sprint"} else shapes.summary_line(event)
-    subject = " ".join(filter(None, [event.task or details.get("about"), what]))
-    by = "" if event.agent == LIZA else f" ({event.agent})"
-    return f"{subject}{by}{detail and f': {one_line(detail, 160)}'}"
+    if event.is_a(events.Alert):
+        alert = event.read(events.Alert)
+        return f"{alert.category}: {one_line(alert.message, 900)}"
+    words = [event.task or event.details.get("about"), _what_happened(event)]
+    if event.agent != LIZA:
+        words.append(f"({event.agent})")
+    subject = " ".join(filter(None, words))
+    detail = _detail(event)
+    return f"{subject}: {one_line(detail, 160)}" if detail else subject
+
+
+def _what_happened(event: Event) -> str:
+    if event.is_a(events.ModeChanged):
+        return f"the system is {event.read(events.ModeChanged).mode}"
+    return _WORDS.get(event.name, event.name.replace("_", " "))
+
+
+def _detail(event: Event) -> str:
+    if event.is_a(events.TransitionExecuted):
+        return ", ".join(event.read(events.TransitionExecuted).children)
+    if event.is_a(events.ModeChanged):
+        return event.read(events.ModeChanged).reason
+    if event.is_a(events.Merged):
+        merged = event.read(events.Merged)
+        return merged.commit[:8] if merged.tests_ran else f"{merged.commit:.8}, no tests run"
+    accepted = event.read(events.Approved).accepted if event.is_a(events.Approved) else ()
+    if accepted:
+        return f"it accepts {', '.join(accepted)}"
+    has_only_ids = set(event.details) <= {"commit", "tests_ran", "sprint"}
+    return "" if has_only_ids else shapes.summary_line(event)
 
 
 def describe_spending(spent: Spent, now: float) -> list[str]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from liza.board import events
 from liza.commands.call import Call
 from liza.model.task import Task
 from liza.operations.goal import human_notes
@@ -131,17 +132,20 @@ class Queries:
     def metrics(self) -> Shape:
         board = self._board
         tasks = board.tasks()
-        events = Counter(event.name for event in board.events("approved", "rejected", "submitted_for_review"))
-        verdicts = events["approved"] + events["rejected"]
+        counts = Counter(
+            event.name for event in board.events(events.Approved, events.Rejected, events.SubmittedForReview)
+        )
+        approvals, rejections = counts[events.Approved.NAME], counts[events.Rejected.NAME]
+        verdicts = approvals + rejections
         reviewed = [task for task in tasks if task.review_commit]
         return shapes.metrics(board) | {
             "iterations_total": sum(task.iteration for task in tasks),
             "review_cycles_total": sum(task.review_cycles_total for task in tasks),
-            "review_verdict_approvals": events["approved"],
-            "review_verdict_rejections": events["rejected"],
+            "review_verdict_approvals": approvals,
+            "review_verdict_rejections": rejections,
             "review_verdict_count": verdicts,
-            "review_verdict_approval_rate_percent": _percent(events["approved"], verdicts),
-            "task_submitted_for_review_count": events["submitted_for_review"],
+            "review_verdict_approval_rate_percent": _percent(approvals, verdicts),
+            "task_submitted_for_review_count": counts[events.SubmittedForReview.NAME],
             "task_outcome_approval_rate_percent": _percent(
                 sum(bool(task.merge_commit) for task in reviewed), len(reviewed)
             ),
@@ -151,7 +155,7 @@ class Queries:
         return [
             {
                 "timestamp": stamp(note.time),
-                "message": note.details["message"],
+                "message": note.read(events.HumanNote).message,
                 "for": note.task or human_notes.ALL,
                 "orchestrator_seen_at": shapes.optional_timestamp(seen),
             }

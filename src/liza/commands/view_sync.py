@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from liza.board import records
 from liza.model.goal import Progress
 from liza.operations.workspace import Workspace
 from liza.util import files
@@ -46,11 +47,11 @@ def _publish_digest(workspace: Workspace) -> None:
 
     board = workspace.board
     seen = board.last_event()
-    if board.get("state", "digest", int) == seen and (workspace.state / digest.FILE).exists():
+    if records.LAST_DIGEST_EVENT.get(board) == seen and (workspace.state / digest.FILE).exists():
         return
     write_digest(workspace)
     if board.goal.status is Progress.COMPLETED:
         reading_copy.remove(workspace)
     else:
         reading_copy.bring_up_to_date(workspace)
-    board.put("state", "digest", seen)
+    records.LAST_DIGEST_EVENT.put(board, seen)

@@ -2,6 +2,7 @@
 
 import re
 
+from liza.board import events
 from liza.delivery import shipping
 from liza.model.evidence import Evidence
 from liza.model.goal import Progress
@@ -79,6 +80,6 @@ def _evidence(workspace: Workspace, shipment: shipping.Shipment, checked: Eviden
         if pipeline.pair(pair).starts_when == "work-merged":
             found = plural(len(scan.output), "finding")
             lines.append(f"- The last scan by {pair} (`{scan.id}`, at {scan.merge_commit:.8}) had {found}.")
-    if by_hand := [event.details["commit"][:8] for event in board.events("human_commit")]:
+    if by_hand := [event.read(events.HumanCommit).commit[:8] for event in board.events(events.HumanCommit)]:
         lines.append(f"- A human's own changes, which no agent reviewed: {', '.join(by_hand)}.")
     return lines

@@ -2,6 +2,7 @@
 
 import re
 
+from liza.board import events
 from liza.landing.human_commits import related_commit
 from liza.model.task import DELIVERED, Task
 from liza.operations.goal import branch
@@ -57,7 +58,7 @@ def prepare(workspace: Workspace, name: str | None, by: str, *, squash: bool, wi
 
 def deliver(workspace: Workspace, shipment: Shipment, by: str) -> None:
     # The record comes first: a branch that it does not know is never replaced.
-    workspace.board.log("shipped", by, branch=shipment.branch, commit=shipment.commit, base=shipment.base)
+    workspace.board.log(events.Shipped(branch=shipment.branch, commit=shipment.commit, base=shipment.base), by)
     workspace.repo.move_branch(shipment.branch, shipment.commit, old=shipment.branch_was)
 
 
@@ -90,7 +91,8 @@ def _replaceable_tip(workspace: Workspace, name: str) -> str | None:
     if repo.git.run("check-ref-format", "--branch", name, ok=(0, 1, 128)).returncode:
         raise Refusal(f"'{name}' cannot be the name of a branch.", remedy="give another with --branch.")
     tip = repo.branch_tip(name)
-    ours = {event.details["commit"] for event in board.events("shipped") if event.details["branch"] == name}
+    shipments = (event.read(events.Shipped) for event in board.events(events.Shipped))
+    ours = {shipment.commit for shipment in shipments if shipment.branch == name}
     if tip and tip not in ours:
         raise Refusal(
             f"The branch {name} exists, and is not as `liza ship` left it.", remedy="give another with --branch."

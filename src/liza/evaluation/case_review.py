@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from liza.board import events
 from liza.evaluation.cases import Case
 from liza.git.private import Work
 from liza.git.repo import Repo
@@ -42,7 +43,7 @@ async def run(case: Case, route: Route, config: Config) -> CaseReview:
         task = _submit(workspace, case)
         for _ in ("the review", "its one reminder"):
             result = await _review(workspace, task, route)
-            verdicts = board.events("approved", "rejected")
+            verdicts = board.events(events.Approved, events.Rejected)
             if verdicts or result.outcome is not Outcome.FINISHED:
                 break
         entries = GoalRecords(workspace).entries
@@ -51,7 +52,7 @@ async def run(case: Case, route: Route, config: Config) -> CaseReview:
             case, None, f"{result.outcome}: {result.detail or 'it gave no verdict'}", entries, result.outcome
         )
     return CaseReview(
-        case, verdicts[0].name == "approved", verdicts[0].details.get("reason", ""), entries, result.outcome
+        case, verdicts[0].is_a(events.Approved), verdicts[0].read(events.Verdict).reason, entries, result.outcome
     )
 
 

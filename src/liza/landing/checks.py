@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from liza.board import events
 from liza.board.board import LIZA
 from liza.checkouts.role_hooks import RoleHooks
 from liza.gates.examine import examine_in_thread
@@ -88,7 +89,7 @@ class Checks:
         if found.rejected_guesses != board.config.rejected_guesses:
             settings.change(board, LIZA, rejected_guesses=found.rejected_guesses)
         if found.checks and not board.spent.turns:
-            board.log("base_tested", summary=found.checks[0].summary)
+            board.log(events.BaseTested(summary=found.checks[0].summary))
         for finding in found.findings:
             if finding.kind in _BASE_ALERTS:
                 next_step = f" Next: {finding.remedy}" if finding.remedy else ""

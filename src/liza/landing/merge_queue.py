@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 
+from liza.board import events, records
 from liza.board.board import LIZA
 from liza.gates.spec import CheckSpec
 from liza.landing.checks import Checks
@@ -30,7 +31,7 @@ class MergeQueue:
         self._cleared: set[tuple[str, float]] = set()
 
     def has_work(self) -> bool:
-        held = self._board.get("state", "merge_wait", Need)
+        held = records.MERGE_WAIT.get(self._board)
         stuck = held and held.kind == STUCK
         return not stuck and checkpoints.running(self._board) and self._board.any_task([Stage.APPROVED])
 
@@ -48,7 +49,7 @@ class MergeQueue:
                 else:
                     await asyncio.sleep(failures)
         if not self._board.any_task([Stage.APPROVED]):
-            self._board.delete("state", "merge_wait")
+            records.MERGE_WAIT.delete(self._board)
 
     async def _land_a_batch(self) -> None:
         self._watch_branch()
@@ -119,7 +120,7 @@ class MergeQueue:
             await asyncio.sleep(0.5)
             if not self.has_work():
                 return False
-        self._board.delete("state", "merge_wait")
+        records.MERGE_WAIT.delete(self._board)
         landing = Landing(tip, new, {task.id: commit for task, commit in chain}, tests_ran=bool(checked.checks))
         return await asyncio.to_thread(branch.land, self._workspace, landing, [task for task, _ in chain])
 
@@ -128,11 +129,15 @@ class MergeQueue:
             task = self._board.task(merged.id)
             if task.stage is Stage.APPROVED and task.review_commit == merged.review_commit:
                 task = lifecycle.fail_integration(task, failure, self._board.config)
-                details = {"reason": failure, "commit": task.review_commit, "tests": tests}
-                work.save(self._board, task, "integration_failed", LIZA, **details)
+                work.save(
+                    self._board,
+                    task,
+                    events.IntegrationFailed(reason=failure, commit=task.review_commit, tests=tests),
+                    LIZA,
+                )
 
     def _hold(self, need: Need) -> None:
-        self._board.put("state", "merge_wait", need)
+        records.MERGE_WAIT.put(self._board, need)
         key = f"{need.kind}:{self._board.goal.tip}"
         self._board.alert(key, "MERGE WAITING", f"{need.message} Next: {need.remedy}", urgent=True)
 

@@ -4,6 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from liza.board import events, records
 from liza.board.board import Board
 from liza.git.repo import Repo
 from liza.model.pipeline import Pipeline
@@ -34,6 +35,9 @@ class Caller(Record, frozen=True):
 class FrozenPipeline(Record, frozen=True):
     source: bytes
     pipeline: Pipeline
+
+
+STORED_PIPELINE = records.Single("pipeline", FrozenPipeline)
 
 
 def has_goal(root: Path) -> bool:
@@ -67,7 +71,7 @@ class Workspace:
     @cached_property
     def pipeline(self) -> Pipeline:
         """As it stood when this process first asked. The file is parsed again only after an edit."""
-        frozen = self.board.get("state", "pipeline", FrozenPipeline)
+        frozen = STORED_PIPELINE.get(self.board)
         if frozen is None:
             raise self.board.damaged("it has no pipeline")
         path = self.state / PIPELINE
@@ -86,8 +90,8 @@ class Workspace:
             self.warnings.append(f"Your edit of {STATE}/{PIPELINE} takes effect once all runs and agents have ended.")
             return frozen.pipeline
         with self.board.transaction():
-            self.board.put("state", "pipeline", FrozenPipeline(source, edited))
-            self.board.log("pipeline_edited", HUMAN)
+            STORED_PIPELINE.put(self.board, FrozenPipeline(source, edited))
+            self.board.log(events.PipelineEdited(), HUMAN)
         return edited
 
     @property

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from temporalio.service import RPCError
 
 from liza.agents import transcript
+from liza.board import records
 from liza.model.turn import Queued, Turn
 from liza.operations.agent import seats
 from liza.operations.workspace import Workspace
@@ -26,15 +27,15 @@ class JobMonitor:
         self._workspace, self._board, self._temporal, self._exchange = workspace, workspace.board, temporal, mail
         self._taken: dict[str, str | None] = {}  # The CLI of each job that a worker has. A check has none.
         self._declined: dict[str, str] = {}
-        for key, queued in self._board.all("queued", Queued).items():
+        for key, queued in records.QUEUED.all(self._board).items():
             if seats.is_dead(queued.owner):
-                self._board.delete("queued", key)
+                records.QUEUED.delete(self._board, key)
 
     def record_worker(self, turn_id: str, worker: str) -> None:
         with self._board.transaction():
             if not (turn := self._board.turn(turn_id)).where:
                 self._board.save_turn(replace(turn, where=worker))
-                self._board.delete("queued", turn_id)
+                records.QUEUED.delete(self._board, turn_id)
 
     def declined(self, job: RemoteJob, reason: str) -> None:
         if self._declined.get(job.id) != server.BUSY:  # A busy worker has the CLI, whatever others lack.
@@ -48,7 +49,7 @@ class JobMonitor:
             yield
         finally:
             watching.cancel()
-            self._board.delete("queued", key)
+            records.QUEUED.delete(self._board, key)
             self._taken.pop(job.id, None)
             self._declined.pop(job.id, None)
 
@@ -62,7 +63,7 @@ class JobMonitor:
                     await self._show_queued(job, key, cli)
                 elif news.worker:
                     self._taken[job.id] = cli
-                    self._board.delete("queued", key)
+                    records.QUEUED.delete(self._board, key)
                     if turn:
                         self.record_worker(turn.id, news.worker)
                     if turn and news.tail != shown:
@@ -75,7 +76,7 @@ class JobMonitor:
             self._declined.get(job.id) != server.LACKS_CLI and bool(await self._temporal.pollers(job.queue))
         )
         queued = Queued(seats.this_process(), cli, served)
-        self._board.put("queued", key, queued)
+        records.QUEUED.put(self._board, key, queued)
         if not served:
             message = f"Work is waiting for {queued.wants}: liza worker"
             self._board.alert(f"no-worker:{cli}:{queued.owner.pid}", "NO WORKER", message, urgent=True)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from liza.board import records
 from liza.model import graph
 from liza.model.goal import Need
 from liza.model.task import DELIVERED, DROPPED, IN_REVIEW, LIVE, Stage, Task
 from liza.operations.agent import seats
-from liza.operations.goal import settings
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
 
@@ -20,7 +20,7 @@ def problems(workspace: Workspace, *, specs: bool = True, processes: bool = True
             raise board.damaged(damage[0])
         tasks = {task.id: task for task in board.tasks()}
         return [
-            *filter(None, [board.get("state", settings.REFUSED_EDIT, Need)]),
+            *filter(None, [records.REFUSED_EDIT.get(board)]),
             *_pipeline(workspace),
             *_graph(workspace, tasks),
             *_claims(workspace, tasks),

@@ -2,7 +2,7 @@
 
 import time
 
-from liza.board import health
+from liza.board import events, health, records
 from liza.board.board import Board
 from liza.model import routing
 from liza.model.config import Mode
@@ -40,8 +40,9 @@ def halt_reason(workspace: Workspace) -> Need | None:
 
 
 def _given_reason(board: Board) -> str:
-    change = board.latest("mode_changed")
-    return f": {one_line(change.details['reason'], 200)}" if change and "reason" in change.details else "."
+    change = board.latest(events.ModeChanged)
+    reason = change.read(events.ModeChanged).reason if change else ""
+    return f": {one_line(reason, 200)}" if reason else "."
 
 
 def needs(workspace: Workspace) -> list[Need]:
@@ -62,7 +63,7 @@ def needs(workspace: Workspace) -> list[Need]:
         None,
         [
             settings.held(board),
-            board.get("state", "merge_wait", Need),
+            records.MERGE_WAIT.get(board),
             halt_reason(workspace) or _no_work_possible(workspace),
         ],
     )
@@ -70,7 +71,7 @@ def needs(workspace: Workspace) -> list[Need]:
 
 
 def _queued(workspace: Workspace) -> dict[str, Queued]:
-    if not (sent := workspace.board.all("queued", Queued)):
+    if not (sent := records.QUEUED.all(workspace.board)):
         return {}
     from liza.operations.agent import seats  # It loads psutil.
 
@@ -144,7 +145,7 @@ def _wait(workspace: Workspace, task: Task, halted: Need | None, supervised: boo
     pair = workspace.pipeline.pair(task.role_pair)
     role = pair.reviewer if task.stage in FOR_REVIEWER else pair.doer
     if task.stage in (Stage.CHECKING, Stage.APPROVED):
-        held = board.get("state", "merge_wait", Need) if task.stage is Stage.APPROVED else None
+        held = records.MERGE_WAIT.get(board) if task.stage is Stage.APPROVED else None
         step = (
             f"the merge: {held.message}"
             if held

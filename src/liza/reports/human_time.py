@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from liza.board.board import LIZA, Event
+from liza.board import events
+from liza.board.board import LIZA
+from liza.board.events import Event
 from liza.model.config import Mode
 from liza.model.pipeline import Pipeline
 from liza.model.tally import merge_spans
@@ -31,9 +33,9 @@ class Wait(Struct, frozen=True):
     end: float
 
 
-def measure(events: Sequence[Event], turns: Sequence[Turn], pipeline: Pipeline, now: float) -> Attention:
-    waited = merge_spans((wait.start, wait.end) for wait in waits(events, pipeline, now))
-    log = _interventions(events, turns, pipeline)
+def measure(history: Sequence[Event], turns: Sequence[Turn], pipeline: Pipeline, now: float) -> Attention:
+    waited = merge_spans((wait.start, wait.end) for wait in waits(history, pipeline, now))
+    log = _interventions(history, turns, pipeline)
     return Attention(len(log), round(sum(end - start for start, end in waited), 3), log)
 
 
@@ -42,8 +44,8 @@ def _by_a_person(event: Event, pipeline: Pipeline) -> bool:
     return event.agent != LIZA and event.agent.rpartition("-")[0] not in pipeline.roles
 
 
-def _interventions(events: Sequence[Event], turns: Sequence[Turn], pipeline: Pipeline) -> list[Intervention]:
-    moments = [(event.time, event.name) for event in events if _by_a_person(event, pipeline)]
+def _interventions(history: Sequence[Event], turns: Sequence[Turn], pipeline: Pipeline) -> list[Intervention]:
+    moments = [(event.time, event.name) for event in history if _by_a_person(event, pipeline)]
     moments += [(turn.started, "" if turn.owner else "claimed_by_hand") for turn in turns]
     log: list[Intervention] = []
     begun, last = False, 0.0  # What comes before the first turn is setting up.
@@ -59,11 +61,11 @@ def _interventions(events: Sequence[Event], turns: Sequence[Turn], pipeline: Pip
     return log
 
 
-def waits(events: Sequence[Event], pipeline: Pipeline, now: float) -> Iterator[Wait]:
+def waits(history: Sequence[Event], pipeline: Pipeline, now: float) -> Iterator[Wait]:
     """Each checkpoint, blocked task and halt that a person ended, or that still stands."""
     current: dict[str, float] = {}
-    for event in events:
-        if event.name == "goal_completed":
+    for event in history:
+        if event.is_a(events.GoalCompleted):
             current.clear()
         if (change := _change(event)) is None:
             continue
@@ -77,11 +79,10 @@ def waits(events: Sequence[Event], pipeline: Pipeline, now: float) -> Iterator[W
 
 def _change(event: Event) -> tuple[str, bool] | None:
     """The cause of waiting that an event is about, and whether it begins there."""
-    match event.name:
-        case "sprint_checkpoint" | "sprint_started" | "sprint_resumed":
-            return "a checkpoint", event.name == "sprint_checkpoint"
-        case "blocked" | "unblocked" | "abandoned" | "superseded":
-            return f"{event.task}, which was blocked", event.name == "blocked"
-        case "mode_changed":
-            return "a pause or stop", event.details["mode"] != Mode.RUNNING
+    if event.is_a(events.SprintCheckpoint, events.SprintStarted, events.SprintResumed):
+        return "a checkpoint", event.is_a(events.SprintCheckpoint)
+    if event.is_a(events.Blocked, events.Unblocked, events.Abandoned, events.Superseded):
+        return f"{event.task}, which was blocked", event.is_a(events.Blocked)
+    if event.is_a(events.ModeChanged):
+        return "a pause or stop", event.read(events.ModeChanged).mode is not Mode.RUNNING
     return None

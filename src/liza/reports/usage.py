@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from liza.board.board import Event
+from liza.board import events
+from liza.board.events import Event
 from liza.model.evidence import Strength
 from liza.model.pipeline import Pipeline
 from liza.model.review import Answer, Objection
@@ -123,13 +124,13 @@ class GoalRecords:
         found: list[tuple[str, str]] = []
         current = {finding.kind for finding in task.evidence.findings}
         for event in self.history[task.id]:
-            if event.name == "submission_refused":
-                for item in event.details["findings"]:
+            if event.is_a(events.SubmissionRefused):
+                for item in event.read(events.SubmissionRefused).findings:
                     # A question shows a defect only if the doer answered it by changing the work.
-                    if item["strength"] == Strength.REFUSE or (task.stage in DELIVERED and item["kind"] not in current):
-                        found.append(("gate", f"[{item['kind']}] {item['detail']}"))
-            elif event.name == "integration_failed":
-                found.append(("merge", event.details["reason"]))
+                    if item.strength == Strength.REFUSE or (task.stage in DELIVERED and item.kind not in current):
+                        found.append(("gate", f"[{item.kind}] {item.detail}"))
+            elif event.is_a(events.IntegrationFailed):
+                found.append(("merge", event.read(events.IntegrationFailed).reason))
         found += [("reviewer", objection.text) for objection in task.objections if not _withdrawn(objection)]
         if task.stage in DELIVERED and self.pipeline.pair(task.role_pair).starts_when:
             found += [("integration", entry.desc) for entry in task.output]

@@ -9,6 +9,7 @@ import click
 
 from liza.agents.providers import catalog
 from liza.agents.spec import Request, Response
+from liza.board import records
 from liza.commands import dispatch
 from liza.commands.call import Call, unreadable
 from liza.commands.verb import json_option
@@ -30,6 +31,10 @@ class _Received(Record, frozen=True):
     response: Response | None = None
 
 
+def _calls_of(turn_id: str) -> records.Keyed[_Received]:
+    return records.Keyed(f"calls {turn_id}", _Received)
+
+
 class AgentCalls:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -41,21 +46,20 @@ class AgentCalls:
         return await asyncio.to_thread(self._answer_once, turn_id, request_id, request)
 
     def forget(self, turn_id: str) -> None:
-        with self.workspace.board.transaction():
-            self.workspace.board.rows("DELETE FROM records WHERE kind = ?", f"calls {turn_id}")
+        _calls_of(turn_id).clear(self.workspace.board)
 
     def _answer_once(self, turn_id: str, request_id: str, request: Request) -> Response:
         """A worker repeats a call that got no answer, perhaps to a new process. So its calls are remembered."""
-        board, kind = self.workspace.board, f"calls {turn_id}"
+        board, received = self.workspace.board, _calls_of(turn_id)
         turn = board.turn(turn_id)
         if not turn.where or turn.ended is not None:
             return self._answer(turn_id, request)
-        earlier = board.get(kind, request_id, _Received)
+        earlier = received.get(board, request_id)
         if earlier and earlier.response:
             return earlier.response
-        board.put(kind, request_id, _Received())
+        received.put(board, request_id, _Received())
         response = self._answer(turn_id, request, repeated=earlier is not None)
-        board.put(kind, request_id, _Received(response))
+        received.put(board, request_id, _Received(response))
         return response
 
     def _answer(self, turn_id: str, request: Request, *, repeated: bool = False) -> Response:

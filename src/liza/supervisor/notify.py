@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from liza.board import records
 from liza.model.goal import Need, Progress
 from liza.operations.goal import sprints
 from liza.operations.workspace import Workspace
@@ -32,8 +33,8 @@ def unsent_needs(workspace: Workspace) -> list[Need]:
             current = [Need(_COMPLETE, f"The goal is complete: {one_line(board.goal.description)}", "liza ship")]
         else:
             current = [need for need in goal_status.needs(workspace) if need.kind not in _OWN_DOING]
-        told = board.get("state", "notified", list[Need]) or []
-        board.put("state", "notified", current)
+        told = records.NOTIFIED.get(board) or []
+        records.NOTIFIED.put(board, current)
     return [need for need in current if need not in told]
 
 

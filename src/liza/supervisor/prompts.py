@@ -6,6 +6,7 @@ import jinja2
 
 from liza import assets
 from liza.agents.spec import TurnSpec
+from liza.board import events
 from liza.checkouts.role_hooks import RoleHooks
 from liza.execution.masking import Mask
 from liza.model import evidence, review
@@ -138,9 +139,12 @@ def _about_task(workspace: Workspace, task: Task) -> dict[str, object]:
 
 def _rejection_reason(workspace: Workspace, task: Task) -> str:
     """What the last rejection said besides its objections."""
-    last = next((event.details for event in workspace.board.history(task.id)[::-1] if event.name == "rejected"), {})
-    raised = "; ".join(task.objections[number - 1].text for number in last.get("objections", ()))
-    return "" if (reason := str(last.get("reason", ""))) == raised else reason
+    rejections = [event for event in workspace.board.history(task.id) if event.is_a(events.Rejected)]
+    if not rejections:
+        return ""
+    last = rejections[-1].read(events.Rejected)
+    raised = "; ".join(task.objections[number - 1].text for number in last.objections)
+    return "" if last.reason == raised else last.reason
 
 
 def _since_review(workspace: Workspace, task: Task) -> str:

@@ -9,6 +9,7 @@ from textual.app import App, ComposeResult
 from textual.widgets import Static
 
 from liza.agents.providers import catalog
+from liza.board import records
 from liza.model import graph, routing
 from liza.model.config import Mode
 from liza.model.goal import Progress
@@ -208,7 +209,7 @@ class Dashboard(App[Refusal]):
             return
         if approve or board.seats() or not self.workspace.is_supervised():
             self._say("Running in the background. It goes on after you leave.")
-            options = board.get("state", "run_options", list[str]) or []
+            options = records.RUN_OPTIONS.get(board) or []
             await control.background(self.workspace, "run", *options, *["--approve"] * (approve and not lift))
 
     async def action_spawn(self, choose_cli: bool) -> None:

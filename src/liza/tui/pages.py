@@ -5,7 +5,7 @@ from functools import cache, partial
 
 from liza.agents import transcript
 from liza.agents.providers import catalog
-from liza.board import health
+from liza.board import events, health
 from liza.commands import narration
 from liza.execution.masking import Mask
 from liza.git.repo import work_ref
@@ -86,7 +86,7 @@ def log(workspace: Workspace) -> Pages:
     def activity() -> Paragraphs:
         for event in reversed(board.events(after=board.last_event() - 2000)):
             if sentence := narration.sentence(event):
-                yield f"{times.local(event.time)}  {sentence}", WARN if event.name == "alert" else ""
+                yield f"{times.local(event.time)}  {sentence}", WARN if event.is_a(events.Alert) else ""
 
     def discoveries() -> Paragraphs:
         for found in reversed(health.discoveries(board).values()):
@@ -94,7 +94,7 @@ def log(workspace: Workspace) -> Pages:
             yield f"  {found.description} {found.recommendation}", ""
 
     return {
-        "Alerts": lambda: [(state_files.alert_line(alert), "") for alert in reversed(board.events("alert"))],
+        "Alerts": lambda: [(state_files.alert_line(alert), "") for alert in reversed(board.events(events.Alert))],
         "Activity": activity,
         "Anomalies": lambda: [
             (f"{times.local(found.timestamp)}  {found.task or found.reporter} {found.type}: {found.summary}", "")

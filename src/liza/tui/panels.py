@@ -9,7 +9,8 @@ from itertools import islice
 
 from rich.text import Text
 
-from liza.board.board import Event
+from liza.board import events
+from liza.board.events import Event
 from liza.commands import narration
 from liza.model.goal import Need
 from liza.model.task import DELIVERED, DROPPED, LIVE, Stage
@@ -148,7 +149,7 @@ def recent(seen: Snapshot) -> tuple[str, list[Row]]:
     pinned = list(islice((alert for alert in reversed(seen.alerts) if _may_matter(alert, seen)), _ALERTS_ON_TOP))
     others = [event for event in seen.events[::-1][:_EVENTS_SHOWN] if event not in pinned]
     title = f"Alerts ({len(seen.alerts):,}) and activity" if seen.alerts else "Activity"
-    return title, [fixed("log", "alert" * (event.name == "alert"), news(event)) for event in [*pinned, *others]]
+    return title, [fixed("log", "alert" * (event.is_a(events.Alert)), news(event)) for event in [*pinned, *others]]
 
 
 def _may_matter(alert: Event, seen: Snapshot) -> bool:
@@ -161,5 +162,5 @@ def _may_matter(alert: Event, seen: Snapshot) -> bool:
 def news(event: Event) -> Text:
     today = time.localtime(event.time)[:3] == time.localtime()[:3]
     moment = time.strftime("%H:%M " if today else "%a %H:%M ", time.localtime(event.time))
-    colour = (BAD if event.details.get("urgent") else WARN) if event.name == "alert" else ""
+    colour = (BAD if event.details.get("urgent") else WARN) if event.is_a(events.Alert) else ""
     return Text.assemble((moment, QUIET), plain(narration.sentence(event) or "", colour))

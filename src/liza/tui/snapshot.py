@@ -5,13 +5,13 @@ from collections import deque
 
 from liza.agents import transcript
 from liza.agents.providers import catalog
-from liza.board import health
-from liza.board.board import Event
+from liza.board import events, health, records
+from liza.board.events import Event
 from liza.commands import clock_alerts, narration, view_sync
 from liza.model.config import Config
 from liza.model.goal import Goal, Need, Progress, Spent, Sprint
 from liza.model.task import FOR_DOER, FOR_REVIEWER, Task
-from liza.model.turn import Outage, Queued, Seat, Turn
+from liza.model.turn import Outage, Seat, Turn
 from liza.operations.agent import orchestration, seats
 from liza.operations.workspace import Workspace
 from liza.reports import goal_status
@@ -59,7 +59,7 @@ class Watcher:
         with board.transaction(write=False):
             if version != self._version:
                 self._version, self._tasks = version, {task.id: task for task in board.tasks()}
-            self._alerts += board.events("alert", after=self._alerts[-1].seq if self._alerts else 0)
+            self._alerts += board.events(events.Alert, after=self._alerts[-1].seq if self._alerts else 0)
             self._events += [event for event in board.events(after=self._seen) if narration.sentence(event)]
             self._seen = board.last_event()
             turns = board.live_turns()
@@ -86,9 +86,9 @@ class Watcher:
         """With no supervisor, nobody else would notice a stall."""
         workspace = self._workspace
         workspace.board.require_file()
-        before = workspace.board.latest("alert")
+        before = workspace.board.latest(events.Alert)
         clock_alerts.raise_due(workspace)
-        if workspace.board.latest("alert") != before:
+        if workspace.board.latest(events.Alert) != before:
             view_sync.refresh(workspace)
 
     def _unstaffed(self) -> list[str]:
@@ -106,7 +106,7 @@ class Watcher:
             return "by hand"
         if seats.is_dead(turn.owner):
             return "its supervisor died; the next run takes over"
-        if queued := self._workspace.board.get("queued", turn.id, Queued):
+        if queued := records.QUEUED.get(self._workspace.board, turn.id):
             return f"waiting for {queued.wants}"
         file = transcript.path(self._workspace.state, turn.id)
         steps = transcript.readable(file, catalog.provider(turn.provider), last_bytes=_TAIL)

@@ -1,7 +1,8 @@
 """Anomalies, discoveries and the circuit breaker, as `state.yaml` and `liza get` show them."""
 
-from liza.board import health
-from liza.board.board import Board, Event
+from liza.board import events, health
+from liza.board.board import Board
+from liza.board.events import Event
 from liza.model.anomaly import Anomaly, Discovery
 from liza.util.times import stamp
 from liza.views import shapes
@@ -16,7 +17,7 @@ def sections(board: Board, limit: int = 0) -> shapes.Shape:
         "circuit_breaker": {
             "status": "TRIGGERED" if trip else "OK",
             "current_trigger": trip and _trip_shape(board, trip) | {"report_file": f".liza/{health.REPORT}"},
-            "history": [_trip_shape(board, past) for past in board.events(health.TRIPPED)[-limit:]],
+            "history": [_trip_shape(board, past) for past in board.events(events.CircuitBreakerTripped)[-limit:]],
         },
     }
 

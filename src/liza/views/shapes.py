@@ -5,7 +5,8 @@ from typing import Any
 
 import msgspec
 
-from liza.board.board import Board, Event
+from liza.board.board import Board
+from liza.board.events import Event
 from liza.model import review
 from liza.model.pipeline import Pipeline
 from liza.model.task import DELIVERED, LIVE, Stage, Task

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from liza.board.board import Board, Event
-from liza.model.goal import Sprint
+from liza.board import events, records
+from liza.board.board import Board
+from liza.board.events import Event
 from liza.model.pipeline import Pipeline
 from liza.model.task import TERMINAL
 from liza.util import files, yaml_text
@@ -91,7 +92,8 @@ def head(board: Board, shown: int) -> shapes.Shape:
 
 
 def alert_line(event: Event) -> str:
-    return alert_text(event.time, event.details["category"], event.details["message"], event.details["urgent"])
+    alert = event.read(events.Alert)
+    return alert_text(event.time, alert.category, alert.message, alert.urgent)
 
 
 def alert_text(moment: float, category: str, message: str, urgent: bool) -> str:
@@ -112,12 +114,12 @@ def _extend_alerts(board: Board, path: Path) -> None:
     with path.open("a+b") as log:
         log.seek(0)
         written = log.read().count(b"\n")
-        log.write("".join(f"{alert_line(event)}\n" for event in board.events("alert")[written:]).encode())
+        log.write("".join(f"{alert_line(event)}\n" for event in board.events(events.Alert)[written:]).encode())
 
 
 def _archive_sprints(board: Board, pipeline: Pipeline, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    for sprint in board.all("sprint", Sprint).values():
+    for sprint in records.PAST_SPRINTS.all(board).values():
         if not (path := folder / f"{sprint.id}.yaml").exists():
             tasks = [task for task in board.tasks(TERMINAL) if task.sprint == sprint.number]
             content = {

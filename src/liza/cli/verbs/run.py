@@ -4,6 +4,7 @@ from typing import Any
 import click
 from msgspec.structs import asdict, replace
 
+from liza.board import records
 from liza.checkouts.manager import CheckoutManager
 from liza.cli import cluster_options, goal_options, progress, running, start_summary
 from liza.commands.call import Call, Reply
@@ -42,7 +43,7 @@ def command(call: Call, /, goal: str | None, approve: bool, detach: bool, **opti
     if not agreed:
         return Reply({"outcome": "declined"}, "Nothing was started.", 1)
     workspace = call.workspace
-    workspace.board.put("state", "run_options", cluster_options.arguments(cluster))  # For the dashboard's `g`.
+    records.RUN_OPTIONS.put(workspace.board, cluster_options.arguments(cluster))  # For the dashboard's `g`.
     if approve and (done := sprints.approve(workspace, call.caller.name)):
         print(printable(done), file=progress.stream_for(call.json), flush=True)
     if detach:

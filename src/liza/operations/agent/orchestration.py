@@ -2,7 +2,7 @@
 
 import time
 
-from liza.board import health
+from liza.board import health, records
 from liza.board.board import Board
 from liza.model import lifecycle
 from liza.model.task import Stage
@@ -20,17 +20,20 @@ class Failures(Record, frozen=True):
     given_up: tuple[str, ...] = ()
 
 
+_FAILURES = records.Single("orchestrator", Failures)
+
+
 def causes(workspace: Workspace) -> dict[str, str]:
     """Each cause that it has not yet seen, with what to tell it."""
     board = workspace.board
-    found = board.all("wake", str)
+    found = records.WAKE_CAUSES.all(board)
     if not board.any_task():
         found[PLAN] = "The goal has no tasks yet."
     for task in board.tasks([Stage.BLOCKED]):
         limit = " It has reached a limit, so you cannot unblock it." if task.limit_reached else ""
         questions = "".join(f" Question: {question}" for question in task.blocked_questions)
         found[f"blocked:{task.id}:{task.blocks}"] = f"{task.id} is BLOCKED: {task.blocked_reason}{questions}{limit}"
-    return {key: text for key, text in found.items() if not board.get("woken", key, bool)}
+    return {key: text for key, text in found.items() if not records.SEEN_WAKE_CAUSES.get(board, key)}
 
 
 def lineage(board: Board, turn: Turn) -> tuple[str, ...]:
@@ -43,29 +46,27 @@ def lineage(board: Board, turn: Turn) -> tuple[str, ...]:
 
 def wake(board: Board, key: str, text: str) -> None:
     """Add a cause, such as a human's note."""
-    board.put("wake", key, text)
+    records.WAKE_CAUSES.put(board, key, text)
 
 
 def failures(board: Board) -> Failures:
-    return board.get("state", "orchestrator", Failures) or Failures()
+    return _FAILURES.get(board) or Failures()
 
 
 def finished(board: Board, turn: Turn) -> None:
     _mark_seen(board, turn)
-    board.put("state", "orchestrator", Failures(given_up=failures(board).given_up))
+    _FAILURES.put(board, Failures(given_up=failures(board).given_up))
 
 
 def failed(board: Board, turn: Turn, cause: str) -> None:
     before = failures(board)
     count = before.count + 1
     if count < board.config.crash_restart_threshold:
-        board.put(
-            "state", "orchestrator", Failures(count, time.time() + lifecycle.backoff(count), cause, before.given_up)
-        )
+        _FAILURES.put(board, Failures(count, time.time() + lifecycle.backoff(count), cause, before.given_up))
         return
     for key in turn.causes:
-        board.put("woken", key, True)
-    board.put("state", "orchestrator", Failures(cause=cause, given_up=(*before.given_up, *turn.causes)))
+        records.SEEN_WAKE_CAUSES.put(board, key, True)
+    _FAILURES.put(board, Failures(cause=cause, given_up=(*before.given_up, *turn.causes)))
     board.alert(
         f"orchestrator:{turn.id}", "ORCHESTRATOR FAILED", f"{count} turns in a row failed: {cause}", urgent=True
     )
@@ -73,11 +74,11 @@ def failed(board: Board, turn: Turn, cause: str) -> None:
 
 def forget_failures(board: Board) -> None:
     for key in (PLAN, *failures(board).given_up):
-        board.delete("woken", key)
-    board.delete("state", "orchestrator")
+        records.SEEN_WAKE_CAUSES.delete(board, key)
+    _FAILURES.delete(board)
 
 
 def _mark_seen(board: Board, turn: Turn) -> None:
     for key in turn.causes:
-        board.put("woken", key, True)
-        board.delete("wake", key)
+        records.SEEN_WAKE_CAUSES.put(board, key, True)
+        records.WAKE_CAUSES.delete(board, key)

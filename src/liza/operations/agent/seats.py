@@ -8,6 +8,7 @@ from itertools import count
 import psutil
 from msgspec.structs import replace
 
+from liza.board import events, records
 from liza.board.board import Board
 from liza.execution import orphans
 from liza.model.turn import Outcome, Owner, Seat, Turn, TurnResult
@@ -52,8 +53,8 @@ def register(workspace: Workspace, role: str, agent: str | None, provider: str, 
             )
             raise Refusal(f"All seats for {role} are taken ({limit}).", remedy=more)
         now, agent = time.time(), agent or free_id(role, ids_in_use(board))
-        board.put("seat", agent, Seat(agent, role, owner, provider, now, now, now + board.config.lease_duration))
-        board.log("agent_registered", agent, provider=provider)
+        records.SEATS.put(board, agent, Seat(agent, role, owner, provider, now, now, now + board.config.lease_duration))
+        board.log(events.AgentRegistered(provider=provider), agent)
     return agent
 
 
@@ -61,8 +62,8 @@ def leave(board: Board, owner: Owner) -> None:
     with board.transaction():
         for seat in board.seats().values():
             if seat.owner == owner:
-                board.delete("seat", seat.id)
-                board.log("agent_left", seat.id)
+                records.SEATS.delete(board, seat.id)
+                board.log(events.AgentLeft(), seat.id)
 
 
 def heartbeat(board: Board, owner: Owner) -> None:
@@ -71,7 +72,7 @@ def heartbeat(board: Board, owner: Owner) -> None:
         lease = now + board.config.lease_duration
         for seat in board.seats().values():
             if seat.owner == owner:
-                board.put("seat", seat.id, replace(seat, heartbeat=now, lease_expires=lease))
+                records.SEATS.put(board, seat.id, replace(seat, heartbeat=now, lease_expires=lease))
         for turn in board.live_turns():
             if turn.owner == owner:
                 board.save_turn(replace(turn, lease_expires=lease))
@@ -83,7 +84,7 @@ def adopt_orphaned_turns(board: Board, heir: Owner) -> list[Turn]:
         orphans = [turn for turn in board.live_turns() if turn.owner and turn.owner != heir and is_dead(turn.owner)]
         for turn in orphans:
             board.save_turn(replace(turn, owner=heir, lease_expires=time.time() + board.config.lease_duration))
-            board.log("turn_reattached", turn.agent, turn.task)
+            board.log(events.TurnReattached(), turn.agent, turn.task)
         return orphans
 
 
@@ -110,5 +111,5 @@ def release_dead(workspace: Workspace, me: Owner | None = None, *, only: Collect
                 turns.end(workspace, turn.id, TurnResult(Outcome.LOST, cause))
         for seat in board.seats().values():
             if cause := gone(seat.id, seat.owner, seat.lease_expires):
-                board.delete("seat", seat.id)
-                board.log("agent_left", seat.id, reason=cause)
+                records.SEATS.delete(board, seat.id)
+                board.log(events.AgentLeft(reason=cause), seat.id)

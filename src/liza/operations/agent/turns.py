@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from liza.board import events, records
 from liza.board.board import LIZA, Board
 from liza.model import lifecycle
 from liza.model.config import Route
@@ -50,7 +51,7 @@ def begin(
         if task:
             turn = _claim(board, task, _following(board.last_turn(task.id, role), turn, task))
         else:
-            board.log("orchestrator_woken", agent, reason=", ".join(causes))
+            board.log(events.OrchestratorWoken(reason=", ".join(causes)), agent)
         if owner:
             spent = board.spent
             board.set(replace(spent, turns=spent.turns + 1, busy_since=spent.busy_since or now))
@@ -73,11 +74,10 @@ def _following(last: Turn | None, turn: Turn, task: Task) -> Turn:
 
 def _claim(board: Board, task: Task, turn: Turn) -> Turn:
     if turn.type == "reviewer":
-        board.save(lifecycle.claim_review(task, turn), "review_claimed", turn.agent, commit=turn.commit)
+        board.save(lifecycle.claim_review(task, turn), events.ReviewClaimed(commit=turn.commit), turn.agent)
         return replace(turn, iteration=task.iteration)
-    events = {Stage.REJECTED: "reclaimed_after_rejection", Stage.INTEGRATION_FAILED: "claimed_for_integration_fix"}
     claimed = lifecycle.claim(task, turn, board.unmet(task.id))
-    board.save(claimed, "handoff_resumed" if task.handoff_pending else events.get(task.stage, "claimed"), turn.agent)
+    board.save(claimed, _claim_event(task), turn.agent)
     return replace(turn, iteration=claimed.iteration)
 
 
@@ -96,6 +96,16 @@ def note_setup(board: Board, turn_id: str, in_setup: bool) -> None:
 
 def _any_agent_at_work(board: Board) -> bool:
     return any(turn.owner and not turn.in_setup for turn in board.live_turns())
+
+
+def _claim_event(task: Task) -> events.Details:
+    if task.handoff_pending:
+        return events.HandoffResumed()
+    if task.stage is Stage.REJECTED:
+        return events.ReclaimedAfterRejection()
+    if task.stage is Stage.INTEGRATION_FAILED:
+        return events.ClaimedForIntegrationFix()
+    return events.Claimed()
 
 
 def end(workspace: Workspace, turn_id: str, result: TurnResult) -> None:
@@ -140,11 +150,11 @@ def after_sleep(board: Board) -> None:
         for turn in leased:
             board.save_turn(replace(turn, lease_expires=now + duration))
         for seat in board.seats().values():
-            board.put("seat", seat.id, replace(seat, lease_expires=now + duration))
+            records.SEATS.put(board, seat.id, replace(seat, lease_expires=now + duration))
 
 
 def _is_free(board: Board, turn: Turn, outcome: Outcome) -> bool:
-    outage = board.get("outage", on_worker(turn.provider, turn.where), Outage)
+    outage = records.OUTAGES.get(board, on_worker(turn.provider, turn.where))
     endless = outage and outage.cause is outcome is Outcome.UNAVAILABLE and outage.probes >= _TRIES_BEFORE_BLAME
     return outcome in _FREE and not endless
 
@@ -155,27 +165,29 @@ def _release(board: Board, task: Task, turn: Turn, result: TurnResult, now: floa
         work.mark_settled(board, turn.id)
         board.save(lifecycle.release(task))
     elif _is_free(board, turn, outcome):
-        board.save(lifecycle.release(task), "claim_released", turn.agent, reason=cause)
+        board.save(lifecycle.release(task), events.ClaimReleased(reason=cause), turn.agent)
     elif outcome is Outcome.CONTEXT_FULL and task.stage is Stage.EXECUTING:
         summary = "The last turn ran out of context. What it did is in the worktree."
         handoff = Handoff(
             now, turn.agent, "context_exhaustion", summary, "Read `git status` and `git log`, and carry on."
         )
         work.save(
-            board, lifecycle.hand_off(task, handoff, board.config), "handoff_initiated", turn.agent, summary=summary
+            board, lifecycle.hand_off(task, handoff, board.config), events.HandoffInitiated(summary=summary), turn.agent
         )
     elif outcome is Outcome.FINISHED and not turn.reminder and not task.crashes:
-        board.save(lifecycle.release(task), "claim_released", turn.agent, reason="it ended without settling its task")
+        board.save(
+            lifecycle.release(task), events.ClaimReleased(reason="it ended without settling its task"), turn.agent
+        )
     else:
         cause = "it ended again without settling its task" if outcome is Outcome.FINISHED else cause
-        work.save(board, lifecycle.crash(task, cause, board.config, now), "turn_failed", turn.agent, reason=cause)
+        work.save(board, lifecycle.crash(task, cause, board.config, now), events.TurnFailed(reason=cause), turn.agent)
 
 
 def _end_orchestration(board: Board, turn: Turn, result: TurnResult) -> None:
     if result.outcome is Outcome.FINISHED:
         orchestration.finished(board, turn)
     elif not _is_free(board, turn, result.outcome):
-        board.log("turn_failed", turn.agent, reason=f"{result.outcome}: {result.detail}")
+        board.log(events.TurnFailed(reason=f"{result.outcome}: {result.detail}"), turn.agent)
         orchestration.failed(board, turn, f"{result.outcome}: {result.detail}")
 
 
@@ -183,12 +195,12 @@ def _note_provider(board: Board, turn: Turn, result: TurnResult, now: float) -> 
     name, cause = on_worker(turn.provider, turn.where), result.outcome
     if name in board.outages(now) and cause is not Outcome.LOGIN_FAILED:
         return
-    earlier = board.get("outage", name, Outage)
+    earlier = records.OUTAGES.get(board, name)
     if cause is Outcome.FINISHED:
-        board.delete("outage", name)
+        records.OUTAGES.delete(board, name)
     elif cause in PROVIDER_FAILURES:
         outage = replace(Outage.after(turn.provider, result, earlier, now), where=turn.where, peers=result.peers)
-        board.put("outage", name, outage)
+        records.OUTAGES.put(board, name, outage)
         if outage.until:
             _announce_pause(board, turn, outage, outage.until)
         elif not (earlier and earlier.cause is cause):
@@ -198,7 +210,7 @@ def _note_provider(board: Board, turn: Turn, result: TurnResult, now: float) -> 
 
 def _announce_pause(board: Board, turn: Turn, outage: Outage, until: float) -> None:
     message = f"{outage.name} is paused until {times.local(until)}, {outage.state}: {one_line(outage.detail, 200)}"
-    board.log("provider_paused", LIZA, message=message, provider=outage.provider, until=times.stamp(until))
+    board.log(events.ProviderPaused(message=message, provider=outage.provider, until=times.stamp(until)), LIZA)
     if outage.cause is Outcome.LIMITED and not outage.probes:
         board.alert(f"limit:{turn.id}", "PROVIDER QUOTA EXHAUSTED", message)
     elif outage.cause is Outcome.UNAVAILABLE and outage.probes == _TRIES_BEFORE_ALERT:

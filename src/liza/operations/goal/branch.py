@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from liza.board.board import LIZA, Board
+from liza.board import events, records
+from liza.board.board import Board
 from liza.git.repo import Repo
 from liza.model import lifecycle
 from liza.model.goal import Landing, Scans, Trigger
@@ -21,7 +22,7 @@ def land(workspace: Workspace, landing: Landing, approved: Sequence[Task]) -> bo
     # The board holds one intent, and a person's command may land beside the process that leads.
     with files.locked(workspace.state / "branch.lock"):
         reconcile(workspace)
-        workspace.board.put("state", "landing", landing)
+        records.LANDING.put(workspace.board, landing)
         return _swap(workspace, landing, approved)
 
 
@@ -34,7 +35,7 @@ def _swap(workspace: Workspace, landing: Landing, approved: Sequence[Task]) -> b
             for now, then in zip(current, approved, strict=True)
         )
         if not (unchanged and (landing.human or checkpoints.running(board)) and board.goal.tip == landing.old):
-            board.delete("state", "landing")
+            records.LANDING.delete(board)
             return False
         if landing.new != landing.old:
             workspace.repo.move_branch(board.config.integration_branch, landing.new, old=landing.old)
@@ -46,7 +47,7 @@ def reconcile(workspace: Workspace) -> None:
     """Finish a landing that git saw and the board did not."""
     board = workspace.board
     with board.transaction():
-        landing = board.get("state", "landing", Landing)
+        landing = records.LANDING.get(board)
         if landing and landing.old == board.goal.tip != landing.new:
             tip = workspace.repo.branch_tip(board.config.integration_branch)
             if tip and workspace.repo.contains(tip, landing.new):
@@ -64,7 +65,8 @@ def _record(workspace: Workspace, landing: Landing) -> None:
         clean = bool(pair.states.clean) and not task.output
         due = [] if clean else [step.name for step in pipeline.leaving(task.role_pair)]
         task = lifecycle.land(task, commit, clean=clean, transitions=due)
-        board.save(task, "clean" if clean else "merged", LIZA, commit=commit, tests_ran=landing.tests_ran)
+        kind = events.Clean if clean else events.Merged
+        board.save(task, kind(commit=commit, tests_ran=landing.tests_ran))
         if not pair.starts_when:
             goal = replace(goal, changes=goal.changes + 1)
         elif task.output:
@@ -75,13 +77,13 @@ def _record(workspace: Workspace, landing: Landing) -> None:
     board.set(goal)
     if landing.human:
         _record_human_commit(workspace, landing.human, landing.old, landing.new)
-    board.delete("state", "landing")
+    records.LANDING.delete(board)
 
 
 def _record_human_commit(workspace: Workspace, by: str, old: str, new: str) -> None:
     board = workspace.board
     board.set(replace(board.goal, tip=new, changes=board.goal.changes + 1))
-    board.log("human_commit", by, commit=new, previous=old)
+    board.log(events.HumanCommit(commit=new, previous=old), by)
 
 
 def watch(workspace: Workspace, *, agents_could_move_it: bool) -> None:

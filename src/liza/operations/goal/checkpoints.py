@@ -4,6 +4,7 @@ import time
 
 from msgspec.structs import replace
 
+from liza.board import events
 from liza.board.board import LIZA, Board
 from liza.model.config import Mode
 from liza.model.goal import Progress, Trigger
@@ -27,7 +28,7 @@ def reach(board: Board, trigger: Trigger, reason: str, by: str = LIZA) -> None:
         board.set(
             replace(sprint, status=Progress.CHECKPOINT, trigger=trigger, reason=reason, checkpoint_at=time.time())
         )
-        board.log("sprint_checkpoint", by, reason=reason, trigger=trigger, sprint=sprint.number)
+        board.log(events.SprintCheckpoint(reason=reason, trigger=trigger, sprint=sprint.number), by)
 
 
 def request(board: Board, by: str) -> None:
@@ -56,4 +57,4 @@ def change_mode(board: Board, mode: Mode, by: str, reason: str = "") -> None:
 def set_mode(board: Board, mode: Mode, by: str, reason: str = "") -> None:
     if mode is not board.config.mode:
         board.set(replace(board.config, mode=mode))
-        board.log("mode_changed", by, mode=mode, reason=reason)
+        board.log(events.ModeChanged(mode=mode, reason=reason), by)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 from msgspec.structs import asdict, replace
 
+from liza.board import events, records
 from liza.board.board import Board
 from liza.model import config as configuration
 from liza.model import graph
@@ -59,7 +60,7 @@ def take_in(workspace: Workspace, data: bytes, rendered: Rendered) -> str | None
         message = f"Your edit changed nothing, and is kept as .liza/{aside.name}. {refusal.message}"
         board.alert(aside.name, "INVALID STATE", message, urgent=True)
         remedy = f"make the edit again in {SOURCE}, use `liza config set KEY VALUE`, or `liza run` without it."
-        board.put("state", settings.REFUSED_EDIT, Need("edit", message, remedy))
+        records.REFUSED_EDIT.put(board, Need("edit", message, remedy))
         return f"{message}\n  next: {remedy}"
 
 
@@ -151,7 +152,7 @@ def _edit_task(board: Board, base: Snapshot, entry: Any, place: Place) -> None:
             task = replace(task, catch_up=task.has_worktree)
             for dependency in edited.depends_on:
                 tasks.require_dependable(board, dependency)
-        board.save(replace(task, **changes), "edited", HUMAN, **changes)
+        board.save(replace(task, **changes), events.Edited(**changes), HUMAN)
         graph.require_acyclic(board.edges())
     except Refusal as refusal:
         raise InvalidValue(place, refusal.message) from None

@@ -5,6 +5,7 @@ import shutil
 import time
 from pathlib import Path
 
+from liza.board import events
 from liza.board.board import Board
 from liza.checkouts.manager import CheckoutManager
 from liza.git.command import GitError
@@ -15,7 +16,7 @@ from liza.model.goal import Goal, Progress, Spent, Sprint
 from liza.model.task import Task
 from liza.model.turn import HUMAN
 from liza.operations.task import tasks
-from liza.operations.workspace import BOARD, PIPELINE, STATE, FrozenPipeline, Workspace, has_goal
+from liza.operations.workspace import BOARD, PIPELINE, STATE, STORED_PIPELINE, FrozenPipeline, Workspace, has_goal
 from liza.util import files
 from liza.util.record import Record
 from liza.util.refusal import Refusal
@@ -94,8 +95,8 @@ def _fill(board: Board, proposal: Proposal) -> None:
     with board.transaction():
         for value in (goal, proposal.config, Sprint(1, goal.created), Spent()):
             board.set(value)
-        board.put("state", "pipeline", proposal.pipeline)
-        board.log("goal_started", HUMAN, description=goal.description)
+        STORED_PIPELINE.put(board, proposal.pipeline)
+        board.log(events.GoalStarted(description=goal.description), HUMAN)
         if goal.entry_point and pipeline.pair(pair := pipeline.entry_pair(goal.entry_point)).writes_code:
             done = f"The goal is met{goal.spec_ref and f' as {goal.spec_ref} describes it'}, and tests show it."
             task = Task(

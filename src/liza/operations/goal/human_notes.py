@@ -2,14 +2,15 @@
 
 from msgspec.structs import replace
 
-from liza.board.board import Board, Event
+from liza.board import events
+from liza.board.board import Board
+from liza.board.events import Event
 from liza.model.goal import Progress
 from liza.model.task import LIVE
 from liza.operations.agent import orchestration
 from liza.util.refusal import Refusal
 
 ALL = "all"
-EVENT = "human_note"
 
 
 def add(board: Board, subject: str, message: str, by: str) -> None:
@@ -24,13 +25,13 @@ def add(board: Board, subject: str, message: str, by: str) -> None:
             )
         if task and task.stage in LIVE:
             board.save(replace(task, answers=(*task.answers, f"{by}: {message}")))
-        board.log(EVENT, by, task.id if task else None, message=message)
+        board.log(events.HumanNote(message=message), by, task.id if task else None)
         about = f" on {task.id}" if task else ""
         orchestration.wake(board, _cause(board.last_event()), f"A note from the human{about}: {message}")
 
 
 def with_when_seen(board: Board) -> list[tuple[Event, float | None]]:
-    notes = board.events(EVENT)
+    notes = board.events(events.HumanNote)
     seen = {cause: turn.started for turn in (board.turns() if notes else ()) for cause in turn.causes}
     return [(note, seen.get(_cause(note.seq))) for note in notes]
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
+from liza.board import events
 from liza.model import graph
 from liza.model.goal import Progress, Sprint, Trigger
 from liza.model.task import DELIVERED, LIVE, Task
@@ -44,7 +45,8 @@ def edited(workspace: Workspace) -> dict[str, dict[str, str]]:
     name, known = board.config.integration_branch, board.goal.tip
     tip = repo.branch_tip(name) or known
     # Agents may share a document too, so a difference counts only where a person's commit came after the plan.
-    moves = [(event.time, event.details["previous"], event.details["commit"]) for event in board.events("human_commit")]
+    commits = [(event.time, event.read(events.HumanCommit)) for event in board.events(events.HumanCommit)]
+    moves = [(when, commit.previous, commit.commit) for when, commit in commits]
     touched = {path: when for when, old, new in [*moves, (time.time(), known, tip)] for path in repo.changed(old, new)}
     elsewhere = dict.fromkeys(on_own_branch(workspace, {path for _, paths in plans for path in paths}), "HEAD")
     elsewhere |= dict.fromkeys(reading_copy.edited(workspace), reading_copy.FOLDER)
@@ -158,7 +160,7 @@ def replan(workspace: Workspace, task_id: str, by: str, reason: str, edits: Sequ
         plan, sprint = choose(workspace, task_id), board.sprint
         if sprint.status is not Progress.IN_PROGRESS and sprint.trigger is not Trigger.CIRCUIT_BREAKER:
             board.set(Sprint(sprint.number, sprint.started))
-            board.log("sprint_resumed", by, sprint=sprint.number)
+            board.log(events.SprintResumed(sprint=sprint.number), by)
         notes = [f"A human sent back the plan of {plan.id}. Revise it; `liza get tasks {plan.id}` has its old output."]
         if edits:
             notes.append(
@@ -175,7 +177,7 @@ def replan(workspace: Workspace, task_id: str, by: str, reason: str, edits: Sequ
         )
         [fresh] = tasks.insert(board, [fresh], by)
         voided = replace(plan, output=(), transitions_due=(), superseded_by=(fresh.id,), rescope_reason=reason)
-        board.save(voided, "replanned", by, reason=reason, superseded_by=[fresh.id], voided_output=plan.output)
+        board.save(voided, events.Replanned(reason=reason, superseded_by=[fresh.id], voided_output=plan.output), by)
         for dependent in board.dependents(plan.id):
             if dependent.stage in LIVE or dependent.transitions_due:
                 tasks.rewire(board, by, dependent, plan.id, [fresh.id], f"{plan.id} is planned again")

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from liza.board import events, records
 from liza.board.board import Board
 from liza.model import config as configuration
 from liza.model.config import Config
@@ -19,18 +20,16 @@ GUARDS = (
     *("default_cli", "default_doer_cli", "default_reviewer_cli", "fallback_clis", "roles", "model_routing"),
     *("pre_commit", "rejected_guesses", "require_passing_base", "use_api_keys", "copy_worktree_env_files"),
 )
-# `validate` fails on it until the next `change`: by a good edit, `config`, `resume` or `run`.
-REFUSED_EDIT = "refused_edit"
 
 
 def change(board: Board, by: str, /, **changes: object) -> None:
     with board.transaction():
-        board.delete("state", REFUSED_EDIT)
+        records.REFUSED_EDIT.delete(board)
         config = board.config
         for key, value in changes.items():
             if value != getattr(config, key):
-                board.log("config_changed", by, key=key, value=value)
-            board.delete("held-setting", key)
+                board.log(events.ConfigChanged(key=key, value=value), by)
+            records.HELD_SETTINGS.delete(board, key)
         board.set(configuration.checked(replace(config, **changes)))
 
 
@@ -52,7 +51,7 @@ def require_valid(key: str, config: Config, pipeline: Pipeline) -> None:
 def hold(board: Board, changes: dict[str, Any]) -> str:
     """Keep changes that an agent could have made until a human confirms them."""
     for key, value in changes.items():
-        board.put("held-setting", key, value)
+        records.HELD_SETTINGS.put(board, key, value)
     need = held(board)
     assert need
     board.alert(f"held:{board.last_event()}", "SETTINGS HELD", f"{need.message} Next: {need.remedy}", urgent=True)
@@ -60,7 +59,7 @@ def hold(board: Board, changes: dict[str, Any]) -> str:
 
 
 def held(board: Board) -> Need | None:
-    if not (waiting := board.all("held-setting", object)):
+    if not (waiting := records.HELD_SETTINGS.all(board)):
         return None
     listed = ", ".join(f"{key} = {value!r}" for key, value in waiting.items())
     message = f"state.yaml was edited while an agent with no sandbox could write it, so this is not in force: {listed}."
@@ -69,7 +68,7 @@ def held(board: Board) -> Need | None:
 
 def confirm(board: Board, by: str) -> list[str]:
     with board.transaction():
-        waiting = board.all("held-setting", object)
+        waiting = records.HELD_SETTINGS.all(board)
         config = documents.convert(shapes.to_builtins(board.config) | waiting, Config, "the held settings")
         change(board, by, **{key: getattr(config, key) for key in waiting})
     return list(waiting)

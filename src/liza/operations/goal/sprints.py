@@ -5,12 +5,13 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from liza.board import events, records
 from liza.board.board import LIZA
 from liza.model import graph
 from liza.model.config import Mode
 from liza.model.goal import AUTO_RESUMABLE, Progress, Scans, Sprint, Trigger
 from liza.model.task import FOR_DOER, FOR_REVIEWER, LIVE, Stage, Task
-from liza.model.turn import HUMAN, Outage
+from liza.model.turn import HUMAN
 from liza.operations.agent import orchestration
 from liza.operations.goal import branch, checkpoints, plans, reading_copy
 from liza.operations.task import tasks, transitions
@@ -84,9 +85,9 @@ def _end_sprint(workspace: Workspace) -> None:
         checkpoints.reach(board, Trigger.DROPPED_WORK, reason)
     elif not _start_sprint_review(workspace):
         _close_sprint(workspace, LIZA)
-        board.put("sprint", board.sprint.id, board.sprint)
+        records.PAST_SPRINTS.put(board, board.sprint.id, board.sprint)
         board.set(replace(goal, status=Progress.COMPLETED, completed=time.time()))
-        board.log("goal_completed", commit=goal.tip)
+        board.log(events.GoalCompleted(commit=goal.tip))
 
 
 def scan_due(workspace: Workspace) -> str | None:
@@ -163,7 +164,7 @@ def _clear_usage_limits(workspace: Workspace) -> str:
     """The human may have bought credit, or changed accounts."""
     limited = workspace.board.outages(time.time())
     for name in limited:
-        workspace.board.delete("outage", name)
+        records.OUTAGES.delete(workspace.board, name)
     return f"{', '.join(limited)} will be tried again now." if limited else "Nothing was paused or at a checkpoint."
 
 
@@ -171,10 +172,10 @@ def forget_failures(workspace: Workspace, *, orchestrator: bool = True) -> None:
     """Forget what a human may have put right meanwhile."""
     board = workspace.board
     with board.transaction():
-        for name, outage in board.all("outage", Outage).items():
+        for name, outage in records.OUTAGES.all(board).items():
             if outage.until is None:
-                board.delete("outage", name)
-        board.delete("state", "merge_wait")
+                records.OUTAGES.delete(board, name)
+        records.MERGE_WAIT.delete(board)
         if orchestrator:
             orchestration.forget_failures(board)
 
@@ -183,9 +184,9 @@ def _step(workspace: Workspace, by: str) -> str:
     board = workspace.board
     sprint = board.sprint
     if sprint.status is Progress.COMPLETED:
-        board.put("sprint", sprint.id, sprint)
+        records.PAST_SPRINTS.put(board, sprint.id, sprint)
         board.set(Sprint(sprint.number + 1, time.time()))
-        board.log("sprint_started", by, sprint=sprint.number + 1)
+        board.log(events.SprintStarted(sprint=sprint.number + 1), by)
         return f"{board.sprint.id} has begun, with {plural(len(transitions.fire_all(workspace, by)), 'new task')}."
     if sprint.trigger in AUTO_RESUMABLE and board.any_task() and not board.any_task(LIVE):
         _close_sprint(workspace, by)
@@ -193,7 +194,7 @@ def _step(workspace: Workspace, by: str) -> str:
     if sprint.trigger is Trigger.DROPPED_WORK:
         board.set(replace(board.goal, dropped=()))
     board.set(Sprint(sprint.number, sprint.started))
-    board.log("sprint_resumed", by, sprint=sprint.number)
+    board.log(events.SprintResumed(sprint=sprint.number), by)
     if sprint.trigger is Trigger.PLANNING_COMPLETE:
         transitions.fire_all(workspace, by)
     return f"{sprint.id} is IN_PROGRESS again."
@@ -202,7 +203,7 @@ def _step(workspace: Workspace, by: str) -> str:
 def _close_sprint(workspace: Workspace, by: str) -> None:
     board = workspace.board
     board.set(replace(board.sprint, status=Progress.COMPLETED, ended=time.time()))
-    board.log("sprint_completed", by, sprint=board.sprint.number)
+    board.log(events.SprintCompleted(sprint=board.sprint.number), by)
 
 
 def approve(workspace: Workspace, by: str) -> str:

@@ -2,7 +2,7 @@
 
 import time
 
-from liza.board import health
+from liza.board import events, health, records
 from liza.board.board import LIZA
 from liza.model import breaker
 from liza.model.breaker import Match
@@ -21,16 +21,17 @@ def analyze(workspace: Workspace) -> None:
     """Take in the events since the last pass, and trip if they complete a pattern. With none, it writes nothing."""
     board = workspace.board
     with board.transaction():
-        seen = board.get("state", "analyzed", int) or 0
-        if not (events := board.events(*setbacks.EVENTS, health.ANOMALY, after=seen)):
+        seen = records.LAST_ANALYZED_EVENT.get(board) or 0
+        new_events = board.events(*setbacks.EVENTS, events.AnomalyLogged, after=seen)
+        if not new_events:
             return
         since = health.acknowledged(board)
-        for event in events:
+        for event in new_events:
             setbacks.note(workspace, event, since)
-        board.put("state", "analyzed", board.last_event())
+        records.LAST_ANALYZED_EVENT.put(board, board.last_event())
         if health.open_trip(board) or board.goal.status is Progress.COMPLETED:
             return
-        merge = board.latest("merged")
+        merge = board.latest(events.Merged)
         if found := breaker.match(health.anomalies(board, after=since), merge.seq if merge else 0):
             _trip(workspace, found)
 
@@ -39,13 +40,14 @@ def _trip(workspace: Workspace, found: Match) -> None:
     board, pattern = workspace.board, found.pattern
     reason = f"{pattern.name}: {found.explanation}"
     board.log(
-        health.TRIPPED,
-        pattern=pattern.name,
-        severity=pattern.severity,
-        response=pattern.response,
-        message=found.explanation,
-        remedy=pattern.remedy,
-        evidence=[health_shapes.anomaly_shape(item) for item in found.evidence],
+        events.CircuitBreakerTripped(
+            pattern=pattern.name,
+            severity=pattern.severity,
+            response=pattern.response,
+            message=found.explanation,
+            remedy=pattern.remedy,
+            evidence=[health_shapes.anomaly_shape(item) for item in found.evidence],
+        )
     )
     message = f"{reason} Last seen: {one_line(found.evidence[-1].summary, 200)} Next: {pattern.remedy}"
     board.alert(f"breaker:{board.last_event()}", "CIRCUIT BREAKER", message, urgent=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from liza.board import health
+from liza.board import events, health, records
 from liza.board.board import Board
 from liza.model import anomaly
 from liza.model.anomaly import Discovery, Severity, Urgency
@@ -38,8 +38,8 @@ def log_discovery(
             recommendation=recommendation,
             created=time.time(),
         )
-        board.put(health.DISCOVERY, found.id, found)
-        board.log("discovery_logged", caller.name, found.during, description=description, discovery=found.id)
+        records.DISCOVERIES.put(board, found.id, found)
+        board.log(events.DiscoveryLogged(description=description, discovery=found.id), caller.name, found.during)
         if urgency == "immediate":
             board.alert(found.id, "URGENT DISCOVERY", f"{found.id}: {one_line(description, 300)}", task=found.during)
             if not _could_wake_it_for_ever(board, caller):
@@ -71,7 +71,7 @@ def settle_discovery(board: Board, caller: Caller, discovery_id: str, dispositio
             remedy = "give `deferred`, `dismissed` or the id of a task that you have added."
             raise unknown("task", disposition, SET_ASIDE, remedy=remedy)
         settled = replace(known[discovery_id], converted_to_task=disposition)
-        board.put(health.DISCOVERY, discovery_id, settled)
-        board.delete("wake", discovery_id)
-        board.log("discovery_settled", caller.name, message=f"{discovery_id}: {disposition}")
+        records.DISCOVERIES.put(board, discovery_id, settled)
+        records.WAKE_CAUSES.delete(board, discovery_id)
+        board.log(events.DiscoverySettled(message=f"{discovery_id}: {disposition}"), caller.name)
     return settled

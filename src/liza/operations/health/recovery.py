@@ -4,6 +4,7 @@ import time
 
 from msgspec.structs import replace
 
+from liza.board import events, records
 from liza.model import graph, lifecycle
 from liza.model.task import TERMINAL
 from liza.model.turn import Outcome, TurnResult
@@ -49,7 +50,7 @@ def task(workspace: Workspace, task_id: str, by: str, reason: str, *, force: boo
         with board.transaction():
             board.save(replace(board.task(task_id), not_before=0, crashes=0))
     if holders:
-        board.log("task_recovered", by, task_id, reason=reason, ref=saved)
+        board.log(events.TaskRecovered(reason=reason, ref=saved), by, task_id)
     return Recovered(holders, [*filter(None, [saved])], damaged)
 
 
@@ -62,8 +63,8 @@ def agent(workspace: Workspace, agent_id: str, by: str, reason: str, *, force: b
         if seat := board.seats().get(agent_id):
             if not force:
                 raise claims.still_alive(agent_id, seat.owner.pid)
-            board.delete("seat", agent_id)
-            board.log("agent_left", agent_id, reason=reason)
+            records.SEATS.delete(board, agent_id)
+            board.log(events.AgentLeft(reason=reason), agent_id)
         for turn in held:
             if board.turn(turn.id).ended is None:
                 claims.release(workspace, turn, by, reason, force=force)
@@ -107,5 +108,5 @@ def _reset_task(workspace: Workspace, task_id: str, by: str) -> str | None:
     saved = worktrees.remove(workspace, task_id) if board.task(task_id).has_worktree else None
     with board.transaction():
         if (emptied := board.task(task_id)).stage not in TERMINAL:
-            board.save(lifecycle.reset_work(emptied), saved and "started_afresh", by, ref=saved)
+            board.save(lifecycle.reset_work(emptied), events.StartedAfresh(ref=saved) if saved else None, by)
     return saved

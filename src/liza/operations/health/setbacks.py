@@ -1,7 +1,10 @@
 """Reading trouble from the engine's own events, so that the breaker does not depend on agents' reports."""
 
-from liza.board import health
-from liza.board.board import LIZA, Board, Event
+from collections.abc import Iterable
+
+from liza.board import events, health
+from liza.board.board import LIZA, Board
+from liza.board.events import Event
 from liza.model import anomaly
 from liza.model.anomaly import Setback
 from liza.model.task import LIVE, Stage, Task
@@ -9,8 +12,8 @@ from liza.operations.workspace import Workspace
 from liza.util.text import plural
 from liza.views import shapes
 
-SETBACKS = ("turn_failed", "submission_refused", "rejected", "integration_failed")
-EVENTS = (*SETBACKS, "blocked")
+SETBACKS = (events.TurnFailed, events.SubmissionRefused, events.Rejected, events.IntegrationFailed)
+EVENTS = (*SETBACKS, events.Blocked)
 
 _MARGIN = 2  # Rounds left when a task's limit is announced.
 _WORDS = {
@@ -37,30 +40,37 @@ def note(workspace: Workspace, event: Event, since: int) -> None:
     pair = workspace.pipeline.pair(task.role_pair)
     planning = not pair.writes_code and not pair.starts_when
     # A submission that passed is a step too: what failed before it is not why the task was blocked.
-    past = [e for e in history if since < e.seq <= event.seq and e.name in (*SETBACKS, "submitted_for_review")]
+    past = [e for e in history if since < e.seq <= event.seq and e.is_a(*SETBACKS, events.SubmittedForReview)]
     steps = [_setbacks(step, planning) for step in past]
-    for setback in anomaly.given_up_on(steps) if event.name == "blocked" else anomaly.repeated(steps):
+    for setback in anomaly.given_up_on(steps) if event.is_a(events.Blocked) else anomaly.repeated(steps):
         count = plural(sum(setback in step for step in steps), _WORDS[setback.type])
         summary = f"{count}{setback.cause and f' ({setback.cause})'}. The last: {shapes.summary_line(past[-1])}"
         health.log(board, LIZA, task.id, setback.type, summary, {"cause": setback.cause} if setback.cause else {})
         if (category := _LOOP_ALERTS.get(setback.type)) and task.stage is not Stage.BLOCKED:
             board.alert(f"{setback.type}:{task.id}", category, f"{task.id}: {summary}", task=task.id)
-    if event.name != "blocked":
+    if not event.is_a(events.Blocked):
         _warn_of_limits(board, task)
-    elif len(task.lineage) >= anomaly.REPLACEMENTS and event == next(e for e in history if e.name == "blocked"):
+    elif len(task.lineage) >= anomaly.REPLACEMENTS and event == next(e for e in history if e.is_a(events.Blocked)):
         summary = f"{' -> '.join(task.lineage)} -> {task.id}, which is blocked: {shapes.summary_line(event)}"
         health.log(board, LIZA, task.id, anomaly.REBLOCKED, summary, {})
 
 
 def _setbacks(event: Event, planning: bool) -> list[Setback]:
-    findings = event.details.get("findings", ())
-    tests = sorted({test for source in (event.details, *findings) for test in source.get("tests", ())})
-    return [Setback(anomaly.FAILING_TEST, test) for test in tests] + {
-        "turn_failed": [Setback(anomaly.CRASHES)],
-        "submission_refused": [Setback(anomaly.REFUSALS, kind) for kind in sorted({f["kind"] for f in findings})],
-        "rejected": [Setback(anomaly.PLAN_REJECTIONS if planning else anomaly.REJECTIONS)],
-        "integration_failed": [Setback(anomaly.FAILED_MERGES)],
-    }.get(event.name, [])
+    if event.is_a(events.TurnFailed):
+        return [Setback(anomaly.CRASHES)]
+    if event.is_a(events.Rejected):
+        return [Setback(anomaly.PLAN_REJECTIONS if planning else anomaly.REJECTIONS)]
+    if event.is_a(events.IntegrationFailed):
+        return [*_failing_tests(event.read(events.IntegrationFailed).tests), Setback(anomaly.FAILED_MERGES)]
+    if event.is_a(events.SubmissionRefused):
+        findings = event.read(events.SubmissionRefused).findings
+        refusals = [Setback(anomaly.REFUSALS, kind) for kind in sorted({finding.kind for finding in findings})]
+        return [*_failing_tests(test for finding in findings for test in finding.tests), *refusals]
+    return []
+
+
+def _failing_tests(tests: Iterable[str]) -> list[Setback]:
+    return [Setback(anomaly.FAILING_TEST, test) for test in sorted(set(tests))]
 
 
 def _warn_of_limits(board: Board, task: Task) -> None:

@@ -4,6 +4,7 @@ import time
 
 from msgspec.structs import replace
 
+from liza.board import events
 from liza.model import lifecycle
 from liza.model.config import Route
 from liza.model.task import FOR_DOER, FOR_REVIEWER, Stage
@@ -59,7 +60,7 @@ def release(workspace: Workspace, turn: Turn, by: str, reason: str, *, force: bo
         if not turn.owner:
             board.save_turn(replace(turn, ended=time.time()))
         if turn.task and (task := board.task(turn.task)).turn == turn.id:
-            board.save(lifecycle.release(task), "claim_released", by, reason=reason, holder=turn.agent)
+            board.save(lifecycle.release(task), events.ClaimReleased(reason=reason, holder=turn.agent), by)
 
 
 def still_alive(agent: str, pid: int) -> Refusal:

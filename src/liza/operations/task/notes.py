@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from liza.board import events
 from liza.board.board import Board
 from liza.model import lifecycle
 from liza.model.task import LIVE, Handoff, Task
@@ -30,4 +31,6 @@ def leave(
             lifecycle.require_claim(task, turn, LIVE, "given a note")
         trigger = "submission" if turn.type == "doer" else "completion"
         note = Handoff(time.time(), turn.agent, trigger, "", "", *lines.values())
-        return board.save(lifecycle.leave_note(task, note), "note_left", turn.agent, note="; ".join(points), **lines)
+        return board.save(
+            lifecycle.leave_note(task, note), events.NoteLeft(note="; ".join(points), **lines), turn.agent
+        )

@@ -8,6 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import replace
 
+from liza.board import events
 from liza.board.board import Board
 from liza.model import graph, lifecycle
 from liza.model.config import Complexity
@@ -85,9 +86,8 @@ def insert(board: Board, batch: Sequence[Task], by: str) -> list[Task]:
     return [
         board.save(
             replace(task, sprint=sprint, depends_on=tuple(dict.fromkeys(task.depends_on))),
-            "created",
+            events.Created(description=task.description[:200]),
             by,
-            description=task.description[:200],
         )
         for task in batch
     ]
@@ -112,7 +112,7 @@ def cancel(workspace: Workspace, caller: Caller, task_id: str, reason: str) -> T
     board = workspace.board
     with board.transaction():
         branch.reconcile(workspace)  # It may have landed just before a crash.
-        task = board.save(lifecycle.cancel(board.task(task_id), reason), "abandoned", caller.name, reason=reason)
+        task = board.save(lifecycle.cancel(board.task(task_id), reason), events.Abandoned(reason=reason), caller.name)
         for turn in board.live_turns():
             if turn.task == task_id and not turn.owner:  # No supervisor ends a claim made by hand.
                 board.save_turn(replace(turn, ended=time.time()))
@@ -129,7 +129,7 @@ def supersede(
         for name in successors:
             require_dependable(board, name)
             board.save(lifecycle.take_over_from(board.task(name), task))
-        board.save(task, "superseded", caller.name, reason=reason, superseded_by=successors, **notes)
+        board.save(task, events.Superseded(reason=reason, superseded_by=successors, **notes), caller.name)
         _rewire_dependents(board, caller, task, successors)
     return task
 
@@ -138,7 +138,7 @@ def unblock(workspace: Workspace, caller: Caller, task_id: str, answer: str) -> 
     board = workspace.board
     with board.transaction():
         task = lifecycle.unblock(board.task(task_id), f"{caller.name}: {answer}", by_human=caller.human)
-        return board.save(task, "unblocked", caller.name, reason=answer)
+        return board.save(task, events.Unblocked(reason=answer), caller.name)
 
 
 def retarget(workspace: Workspace, caller: Caller, task_id: str, old: str, new: Sequence[str], reason: str) -> Task:
@@ -171,7 +171,7 @@ def _rewire_dependents(board: Board, caller: Caller, dropped: Task, successors: 
 def rewire(board: Board, by: str, task: Task, old: str, new: Sequence[str], reason: str) -> Task:
     needs = tuple(dict.fromkeys(name for other in task.depends_on for name in (new if other == old else [other])))
     rewired = replace(task, depends_on=needs, catch_up=task.has_worktree)
-    return board.save(rewired, "dependencies_rewritten", by, reason=reason, depends_on=needs)
+    return board.save(rewired, events.DependenciesRewritten(reason=reason, depends_on=needs), by)
 
 
 def _require_documents(workspace: Workspace, references: set[str]) -> None:

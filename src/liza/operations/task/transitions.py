@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 
 from msgspec.structs import replace
 
+from liza.board import events
 from liza.model import graph
 from liza.model.pipeline import Transition
 from liza.model.task import DELIVERED, Task
@@ -64,7 +65,7 @@ def fire(workspace: Workspace, due: Due, by: str) -> list[Task]:
                 transitions_due=tuple(name for name in source.transitions_due if name != transition.name),
                 transitions_executed=(*source.transitions_executed, transition.name),
             )
-            board.save(done, "transition_executed", by, transition=transition.name, children=sorted(own))
+            board.save(done, events.TransitionExecuted(transition=transition.name, children=sorted(own)), by)
         return tasks.insert(board, made, by)
 
 

@@ -3,8 +3,9 @@
 import time
 from collections.abc import Mapping, Sequence
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from liza.board import events
 from liza.board.board import LIZA, Board
 from liza.git.private import Work
 from liza.model import evidence as findings
@@ -21,8 +22,7 @@ def write_checkpoint(workspace: Workspace, turn: Turn, task_id: str, checkpoint:
     board = workspace.board
     with board.transaction():
         task = lifecycle.write_checkpoint(board.task(task_id), turn, checkpoint)
-        details = {key: getattr(checkpoint, key) for key in checkpoint.__struct_fields__}
-        return board.save(task, "pre_execution_checkpoint", turn.agent, **details)
+        return board.save(task, events.PreExecutionCheckpoint(**asdict(checkpoint)), turn.agent)
 
 
 def set_output(workspace: Workspace, turn: Turn, task_id: str, output: Sequence[Subtask]) -> Task:
@@ -39,7 +39,7 @@ def set_output(workspace: Workspace, turn: Turn, task_id: str, output: Sequence[
                 field = f"[{index}].task_depends_on"
                 remedy = f"{refusal.remedy} For a sibling, put its index in `depends_on`. Nothing was stored."
                 raise Refusal(f"`{field}`: {refusal.message}", remedy=remedy, details={"field": field}) from None
-        return board.save(task, "task_output_set", turn.agent, entries=len(output))
+        return board.save(task, events.TaskOutputSet(entries=len(output)), turn.agent)
 
 
 def submit(
@@ -63,7 +63,7 @@ def submit(
         excused = {"no-red-test": task.checkpoint.tdd_not_required} if task.checkpoint else {}
         submission = Submission(turn.id, work.commit, base, explanations=excused | dict(explanations))
         task = lifecycle.submit(task, turn, submission, contests)
-        task = board.save(task, "submission_received", turn.agent, commit=work.commit, contested=list(contests))
+        task = board.save(task, events.SubmissionReceived(commit=work.commit, contested=list(contests)), turn.agent)
         if faults := _formal_faults(workspace, task, work, turn):
             return conclude_checks(workspace, task, Evidence(faults))
         return task
@@ -96,10 +96,10 @@ def conclude_checks(workspace: Workspace, checked: Task, evidence: Evidence) -> 
         agent, commit = board.turn(before.submission.turn).agent, before.submission.commit
         if blockers := findings.blocking(task.evidence.findings):
             kinds = ", ".join(dict.fromkeys(finding.kind for finding in blockers))
-            return save(board, task, "submission_refused", agent, commit=commit, reason=kinds, findings=blockers)
+            return save(board, task, events.SubmissionRefused(commit=commit, reason=kinds, findings=blockers), agent)
         if before.turn:
             mark_settled(board, before.turn)
-        return board.save(task, "submitted_for_review", agent, commit=commit)
+        return board.save(task, events.SubmittedForReview(commit=commit), agent)
 
 
 def stop_waiting(workspace: Workspace, turn: Turn, task_id: str) -> Task:
@@ -121,17 +121,15 @@ def judge(workspace: Workspace, turn: Turn, task_id: str, verdict: review.Verdic
         task = lifecycle.judge(before, turn, verdict, quorum=quorum, config=board.config, now=time.time())
         mark_settled(board, turn.id)
         raised = task.objections[len(before.objections) :]
-        return save(
-            board,
-            task,
-            "approved" if verdict.approves else "rejected",
-            turn.agent,
+        kind = events.Approved if verdict.approves else events.Rejected
+        event = kind(
             commit=turn.commit,
             reason=verdict.reason or "; ".join(objection.text for objection in raised),
             objections=[objection.number for objection in raised],
             rulings=verdict.rulings,
             accepted=sorted({found.kind for found in task.evidence.findings if turn.agent in found.accepted_by}),
         )
+        return save(board, task, event, turn.agent)
 
 
 def block(workspace: Workspace, turn: Turn, task_id: str, reason: str, questions: Sequence[str]) -> Task:
@@ -140,7 +138,7 @@ def block(workspace: Workspace, turn: Turn, task_id: str, reason: str, questions
         task = board.task(task_id)
         lifecycle.require_claim(task, turn, [Stage.EXECUTING], "blocked by its doer")
         mark_settled(board, turn.id)
-        return save(board, lifecycle.block(task, reason, questions), "blocked", turn.agent)
+        return save_blocked(board, lifecycle.block(task, reason, questions), turn.agent)
 
 
 def hand_off(workspace: Workspace, turn: Turn, task_id: str, summary: str, next_step: str) -> Task:
@@ -151,7 +149,7 @@ def hand_off(workspace: Workspace, turn: Turn, task_id: str, summary: str, next_
         mark_settled(board, turn.id)
         handoff = Handoff(time.time(), turn.agent, "context_exhaustion", summary, next_step)
         task = lifecycle.hand_off(task, handoff, board.config)
-        return save(board, task, "handoff_initiated", turn.agent, summary=summary, next_action=next_step)
+        return save(board, task, events.HandoffInitiated(summary=summary, next_action=next_step), turn.agent)
 
 
 def mark_settled(board: Board, turn_id: str) -> None:
@@ -159,13 +157,15 @@ def mark_settled(board: Board, turn_id: str) -> None:
     board.save_turn(replace(turn, settled=True, ended=turn.ended if turn.owner else time.time()))
 
 
-def save(board: Board, task: Task, event: str, by: str, **details: object) -> Task:
+def save(board: Board, task: Task, event: events.Details, by: str) -> Task:
     """Store a change that may have blocked the task, and tell the human if it did."""
     if task.stage is not Stage.BLOCKED:
-        return board.save(task, event, by, **details)
-    if event != "blocked":
-        board.log(event, by, task.id, **details)
+        return board.save(task, event, by)
+    board.log(event, by, task.id)
+    return save_blocked(board, task, LIZA)
+
+
+def save_blocked(board: Board, task: Task, by: str) -> Task:
     message = f"{task.id}: {task.blocked_reason} Next: liza unblock-task {task.id} --reason 'YOUR ANSWER'"
     board.alert(f"blocked:{task.id}:{task.blocks}", "BLOCKED", message, task=task.id)
-    blocker = by if event == "blocked" else LIZA
-    return board.save(task, "blocked", blocker, reason=task.blocked_reason, questions=task.blocked_questions)
+    return board.save(task, events.Blocked(reason=task.blocked_reason, questions=task.blocked_questions), by)

@@ -4,6 +4,7 @@ import time
 
 from msgspec.structs import replace
 
+from liza.board import events
 from liza.checkouts.manager import CheckoutManager
 from liza.model.config import Config
 from liza.model.task import Task
@@ -25,7 +26,7 @@ def remove(workspace: Workspace, task_id: str) -> str | None:
     board = workspace.board
     saved = workspace.checkouts.remove_worktree(task_id, board.config, merged=board.goal.tip)
     with board.transaction():
-        board.save(replace(board.task(task_id), has_worktree=False), saved and "work_salvaged", ref=saved)
+        board.save(replace(board.task(task_id), has_worktree=False), events.WorkSalvaged(ref=saved) if saved else None)
     return saved
 
 
