@@ -149,3 +149,12 @@ def test_text_may_begin_with_a_dash_and_must_be_unicode(project):
 
     task = project.task("a")
     assert (task["scope"], task["rescope_reason"]) == ("- src", "--dry-run is enough")
+
+
+def test_an_options_value_may_be_the_flag_for_help(project):
+    project.init()
+
+    project.liza("add-task", "--id", "a", "--desc", "-h", "--done", "--help")
+
+    assert (project.task("a")["description"], project.task("a")["done_when"]) == ("-h", "--help")
+    assert "Usage: liza add-task" in project.liza("add-task", "--id", "b", "-h").stdout

@@ -101,11 +101,6 @@ def run(call: Call, /, goal: str | None, file: str | None, **options: Any) -> Re
         return _drive(call, Team(blackboard, say), approved=options["approve"] and resumed)
 
 
-def _with_our_options(text: str) -> str:
-    """Shared messages name `liza config set`, which needs a goal."""
-    return re.sub(r"liza config set (\w+) ", r"--set \1=", text)
-
-
 def _slug(goal: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", goal.lower())[:6])[:50].strip("-") or "increment"
 
@@ -157,13 +152,13 @@ def _opening(checkouts: CheckoutManager, increment: Increment, path: Path) -> st
         ("Gates", "delegated (yolo); your branch is not moved" if increment.yolo else "yours"),
         *start_summary.command_rows(checkouts, config, increment.base_sha),
         *(
-            ("CLI", start_summary.billing(config, agent.cli, name))
+            ("CLI", start_summary.billing(config, agent.cli, name, entries.IN_A_RUN))
             for name, agent in increment.agents.items()
             if agent.cli
         ),
         ("Sandbox", start_summary.sandbox_status(config)),
     ]
-    return _with_our_options(formats.table([], rows)) + "\n"
+    return formats.table([], rows) + "\n"
 
 
 def _drive(call: Call, team: "Team", *, approved: bool) -> Reply:
@@ -193,9 +188,7 @@ def _drive(call: Call, team: "Team", *, approved: bool) -> Reply:
     guide = guidance.Guide(blackboard, increment := team.show_news(), call.cwd)
     result, text = guide.result(HUMAN), guide.text(HUMAN)
     if halt:
-        step = guidance.Step(
-            HUMAN, f"{_with_our_options(halt.message)}\nFirst {halt.remedy}.", guide.command("run --file")
-        )
+        step = guidance.Step(HUMAN, f"{halt.message}\nFirst {halt.remedy}.", guide.command("run --file"))
         result, text = result | {"next": step}, f"{step.instruction}\n  next: {step.command}"
     cost = f", ${team.usage.cost_usd:.2f} reported" if team.usage.cost_usd else ""
     spent = f"{plural(team.turns, 'turn')}{f', {team.usage.tokens:,} tokens' if team.usage.tokens else ''}{cost}.\n"

@@ -14,6 +14,7 @@ from liza.model import routing
 from liza.model.config import Config
 from liza.model.goal import Goal
 from liza.model.pipeline import Pipeline
+from liza.model.wording import GOAL, Wording
 from liza.util.refusal import Refusal
 from liza.util.text import one_line
 
@@ -92,7 +93,7 @@ def _cli(pipeline: Pipeline, config: Config, name: str, here: bool) -> str:
     return billing(config, name, works) if here else f"{name} for {works}, on workers, each with its own login"
 
 
-def billing(config: Config, name: str, works: str) -> str:
+def billing(config: Config, name: str, works: str, wording: Wording = GOAL) -> str:
     """Who pays for a CLI's turns."""
     provider = catalog.provider(name)
     variables = provider.key_variables
@@ -100,8 +101,9 @@ def billing(config: Config, name: str, works: str) -> str:
         name += " (experimental)"
     if key := next((variable for variable in variables if os.environ.get(variable)), None):
         if config.use_api_keys:
+            withhold = wording.setting("use_api_keys", "false")
             billed = "BILLED" if provider.key_wins else "MAY BE BILLED"
-            return f"{name} for {works}, {billed} TO {key}, not your subscription (liza config set use_api_keys false)"
+            return f"{name} for {works}, {billed} TO {key}, not your subscription ({withhold})"
         return f"{name} for {works}, on your own login; {key} is withheld"
     return f"{name} for {works}{', on your own login' if variables else ''}"
 

@@ -7,7 +7,7 @@ from liza.model.goal import Progress, budget_used
 from liza.model.task import LIVE, Stage
 from liza.operations.goal import checkpoints
 from liza.operations.workspace import Workspace
-from liza.reports import goal_status
+from liza.reports import goal_status, task_waits
 from liza.util import times
 from liza.util.text import one_line
 
@@ -42,5 +42,5 @@ def _stall_cause(workspace: Workspace) -> str | None:
     if board.any_task([Stage.APPROVED]):
         return None
     unblocked = [board.task(row[0]) for row in board.ready(LIVE)[:3]]
-    waits = goal_status.waits(workspace, unblocked)
+    waits = task_waits.describe(workspace, unblocked)
     return " ".join(f"{task} waits for {what}." for task, what in waits.items()) or "Next: liza run"

@@ -16,6 +16,7 @@ from liza.commands.verb import Section
 from liza.util.refusal import Refusal, suggestion
 from liza.util.text import printable
 
+_HELP = {"-h", "--help"}
 _ALIASES = {"watch": "tui", "checkpoint": "sprint-checkpoint"}
 
 
@@ -99,16 +100,38 @@ def _protect_leading_dashes(argv: Sequence[str]) -> list[str]:
 
 
 def _invoke(group: click.Group, argv: list[str], call: Call) -> Reply:
-    if not argv or {"-h", "--help"} & set(argv):
-        # Click would print its help on the supervisor's terminal, not the agent's.
-        context = click.Context(group, info_name="liza", obj=call, max_content_width=120)
-        for word in argv:
-            if isinstance(context.command, click.Group) and (inner := context.command.get_command(context, word)):
-                context = click.Context(inner, context, word)
-        return Reply({"help": context.get_help()}, context.get_help())
+    asked_about = _asks_for_help(group, argv, call)
+    if asked_about:  # Click would print its help on the supervisor's terminal, not the agent's.
+        return Reply({"help": asked_about.get_help()}, asked_about.get_help())
     with group.make_context("liza", argv, obj=call) as context:
         reply: Reply = group.invoke(context)
     return reply
+
+
+def _asks_for_help(group: click.Group, argv: list[str], call: Call) -> click.Context | None:
+    """The command whose help is wanted, if any is. An option's value may be `-h` without asking for it."""
+    if argv and _HELP.isdisjoint(argv):
+        return None
+    context = click.Context(group, info_name="liza", obj=call, max_content_width=120)
+    is_asked = not argv
+    words = iter(argv)
+    for word in words:
+        command = context.command
+        if word == "--":
+            break
+        if word in _HELP:
+            is_asked = True
+        elif _takes_a_value(command, word):
+            next(words, None)
+        elif isinstance(command, click.Group):
+            inner = command.get_command(context, word)
+            context = click.Context(inner, context, word) if inner else context
+    return context if is_asked else None
+
+
+def _takes_a_value(command: click.Command, flag: str) -> bool:
+    options = (option for option in command.params if isinstance(option, click.Option))
+    return any(flag in option.opts and not option.is_flag for option in options)
 
 
 def _envelope(content: object) -> str:

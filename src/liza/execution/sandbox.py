@@ -46,7 +46,7 @@ def is_active(config: Config) -> bool:
     if config.sandbox == "required" and not available():
         raise Refusal(
             "The sandbox is required, and bubblewrap does not work on this machine.",
-            remedy="install bubblewrap and allow user namespaces, or `liza config set sandbox auto`.",
+            remedy="install bubblewrap and allow user namespaces, or set sandbox to auto.",
             code="sandbox",
         )
     return config.sandbox != "off" and available()

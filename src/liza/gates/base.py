@@ -74,7 +74,7 @@ def _try_commands(context: Context, part: Part | None = None) -> tuple[Finding |
             with context.runs.checkout(base):  # A filter or a submodule may keep it from being checked out at all.
                 pass
     except SetupFailed as failure:
-        return evidence.checks_failed(Cause.SETUP, failure.message, failure.remedy), result
+        return checks_failed.of_setup(failure.message, context.spec.wording), result
     if result.unexplained:
         return checks_failed.of_command(result), result
     if not context.spec.config.require_passing_base:
@@ -147,4 +147,4 @@ def _notes(context: Context, result: Result) -> Iterator[Finding]:
     if context.test_command:
         yield from context.suite(context.test_command).findings(result)
     yield from context.tests_not_run(result)
-    yield from pre_commit.on_base(context.runs, context.spec.base)
+    yield from pre_commit.on_base(context.runs, context.spec.base, context.spec.wording)

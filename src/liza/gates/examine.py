@@ -11,8 +11,9 @@ from liza.execution.masking import Mask
 from liza.gates import merge, submission
 from liza.gates.base import examine_base
 from liza.gates.context import Context
+from liza.gates.findings import checks_failed
 from liza.gates.spec import CheckSpec
-from liza.model.evidence import Cause, Evidence, Finding, checks_failed
+from liza.model.evidence import Evidence, Finding
 
 _GATES = {"submit": submission.findings, "merge": merge.findings, "hooks": submission.hooks}
 
@@ -40,7 +41,7 @@ def _examine_change(context: Context) -> Evidence:
         for finding in _GATES[context.spec.occasion](context):
             findings.append(finding)  # One by one, so that those before a failed setup are kept.
     except SetupFailed as failure:
-        findings.append(checks_failed(Cause.SETUP, failure.message, failure.remedy))
+        findings.append(checks_failed.of_setup(failure.message, context.spec.wording))
     return Evidence(tuple(findings), tuple(context.runs.checks), context.change.paths)
 
 

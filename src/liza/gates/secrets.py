@@ -16,6 +16,7 @@ from liza.gates.change import Change, added_lines
 from liza.gates.results import format_list
 from liza.languages.paths import is_manifest, is_test_code
 from liza.model.evidence import Finding, Strength
+from liza.model.wording import Wording
 
 # Those that know a token by its shape. The rest take hashes, addresses and ordinary names for secrets.
 _BY_SHAPE = (
@@ -37,7 +38,7 @@ _READABLE = re.compile(r"[\t -~]{8,}|(?:[ -~]\0){8,}")  # The second is UTF-16.
 _MESSAGE = "its message"
 
 
-def committed(change: Change, allowed: Collection[str]) -> Iterator[Finding]:
+def committed(change: Change, allowed: Collection[str], wording: Wording) -> Iterator[Finding]:
     """Findings name a secret by its fingerprint, never by its value."""
     places: dict[str, str] = {}
     known = Mask(change.repo.root).values
@@ -51,7 +52,7 @@ def committed(change: Change, allowed: Collection[str]) -> Iterator[Finding]:
         remedy = (
             f"take it out of every commit: `git reset --soft {change.base:.12}`, correct the files and commit again."
             " If it is no secret, block the task and ask a human for:"
-            f" liza config set allowed_secrets {','.join([*allowed, *places])}"
+            f" {wording.setting('allowed_secrets', ','.join([*allowed, *places]))}"
         )
         yield Finding("secret", Strength.REFUSE, format_list(places.values()), remedy)
 

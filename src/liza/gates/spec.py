@@ -9,6 +9,7 @@ from liza.model.config import Config
 from liza.model.evidence import Finding
 from liza.model.pipeline import Pair
 from liza.model.task import Task
+from liza.model.wording import GOAL, Wording
 from liza.util.record import Record
 
 
@@ -17,6 +18,7 @@ class CheckSpec(Record, frozen=True, kw_only=True):
     base: str  # What the commit is compared with: where it branched, or the tip that it would replace.
     commit: str
     config: Config
+    wording: Wording = GOAL
     writes_code: bool = True
     announced: tuple[str, ...] = ()  # The checkpoint's files.
     validation: tuple[str, ...] = ()
@@ -26,9 +28,9 @@ class CheckSpec(Record, frozen=True, kw_only=True):
     accepted_losses: tuple[str, ...] = ()  # The files that may have fewer tests after the merge.
 
     @classmethod
-    def for_base(cls, commit: str, config: Config) -> "CheckSpec":
+    def for_base(cls, commit: str, config: Config, wording: Wording = GOAL) -> "CheckSpec":
         """Before any model is paid: can the project be set up and tested at all?"""
-        return cls(occasion="base", base=commit, commit=commit, config=config)
+        return cls(occasion="base", base=commit, commit=commit, config=config, wording=wording)
 
     @classmethod
     def for_task(cls, task: Task, pair: Pair, hooks: RoleHooks, config: Config) -> "CheckSpec":
@@ -49,9 +51,9 @@ class CheckSpec(Record, frozen=True, kw_only=True):
         )
 
     @classmethod
-    def for_change(cls, base: str, commit: str, config: Config, *, thorough: bool) -> "CheckSpec":
+    def for_change(cls, base: str, commit: str, config: Config, wording: Wording, *, thorough: bool) -> "CheckSpec":
         """A submission that has no task."""
-        return cls(occasion="submit", base=base, commit=commit, config=config, thorough=thorough)
+        return cls(occasion="submit", base=base, commit=commit, config=config, wording=wording, thorough=thorough)
 
     @classmethod
     def for_approval(cls, task: Task, hooks: RoleHooks, config: Config) -> "CheckSpec":

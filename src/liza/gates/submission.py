@@ -22,7 +22,7 @@ def findings(context: Context) -> Iterator[Finding]:
     if not context.only_plans:
         yield from _tests(context)
     yield from _validation(context)
-    yield from pre_commit.on_change(context.runs, context.change)
+    yield from pre_commit.on_change(context.runs, context.change, context.spec.wording)
     yield from hooks(context)
     yield from text_checks.suspicious_code(context.change)
     yield from text_checks.outside_checkpoint(context.change, context.spec.announced)
@@ -33,9 +33,9 @@ def _faults_that_need_no_run(context: Context) -> Iterator[Finding]:
     yield from text_checks.broken_references(change, spec.references)
     yield from text_checks.conflict_markers(change)
     if spec.commit != spec.base:
-        yield from secrets.committed(change, spec.config.allowed_secrets)
+        yield from secrets.committed(change, spec.config.allowed_secrets, spec.wording)
     if spec.writes_code and not change.paths:
-        yield Finding("empty-change", Strength.REFUSE, "No file changed.", "commit your work.")
+        yield Finding("empty-change", Strength.REFUSE, "No file changed.", f"{spec.wording.add_work}.")
 
 
 def _tests(context: Context) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from liza.model.evidence import Evidence, Strength
+from liza.model.wording import GOAL, Wording
 from liza.util.record import Record
 from liza.util.refusal import Refusal
 
@@ -69,7 +70,7 @@ def disputes(ledger: Objections) -> tuple[str, ...]:
     return tuple(f"Objection {item.number} ({item.text}): {item.ruling.why}" for item in escalated if item.ruling)
 
 
-def respond(ledger: Objections, contests: Mapping[int, str]) -> Objections:
+def respond(ledger: Objections, contests: Mapping[int, str], wording: Wording = GOAL) -> Objections:
     """The ledger as a resubmission leaves it: what is not contested counts as claimed fixed."""
     pending = {objection.number: objection for objection in open_objections(ledger)}
     _require_among(contests, pending, "open", "--contest")
@@ -77,7 +78,7 @@ def respond(ledger: Objections, contests: Mapping[int, str]) -> Objections:
         if pending[number].ruling and pending[number].harm == harm:
             raise Refusal(
                 f"The reviewer has already ruled on that argument against objection {number}.",
-                remedy="fix it, contest it with a harm you have not named yet, or use `liza mark-blocked`.",
+                remedy=f"fix it, contest it with a harm you have not named yet, or use `{wording.block}`.",
             )
 
     def answered(objection: Objection) -> Objection:
@@ -117,12 +118,14 @@ def reject(ledger: Objections, verdict: Verdict, reviewer: str) -> Objections:
     return after
 
 
-def approve(ledger: Objections, evidence: Evidence, verdict: Verdict, reviewer: str) -> tuple[Objections, Evidence]:
+def approve(
+    ledger: Objections, evidence: Evidence, verdict: Verdict, reviewer: str, wording: Wording = GOAL
+) -> tuple[Objections, Evidence]:
     """Close every objection, provided that the reviewer accepted each finding that needs an answer."""
     if verdict.objections or any(ruling.answer is not Answer.ACCEPT for ruling in verdict.rulings.values()):
         raise Refusal(
             "An approval closes every objection, so it cannot raise or uphold one.",
-            remedy="give the verdict REJECTED, or drop --objection and --rule.",
+            remedy=f"give the verdict {wording.rejection}, or drop --objection and --rule.",
         )
     asked = [finding for finding in evidence.findings if finding.strength is Strength.ANSWER]
     if unaccepted := sorted({finding.kind for finding in asked} - set(verdict.accepts)):

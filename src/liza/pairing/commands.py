@@ -82,12 +82,12 @@ class Seat:
 
     def with_remedy(self, refusal: Refusal) -> Refusal:
         """A refusal that has no remedy of its own gets the move that is due."""
-        if not (remedy := refusal.remedy):
+        remedy = refusal.remedy
+        if not remedy:
             step = self.guide(self.blackboard.read().increment).step(self.name)
             waits = self.in_turn and " wait " in (step.command or "")
             remedy = "end your turn." if waits else f"{step.instruction} {step.command or ''}".strip()
-        message, remedy = entries.in_our_words(refusal.message), entries.in_our_words(remedy)
-        return Refusal(message, remedy=remedy, code=refusal.code, details=refusal.details)
+        return Refusal(refusal.message, remedy=remedy, code=refusal.code, details=refusal.details)
 
 
 def on_file(name: str, *, as_: str | None, required: bool = False) -> Callable[[Callable[..., Reply]], Verb]:

@@ -3,23 +3,20 @@
 import re
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from liza.model.evidence import Evidence
 from liza.model.review import Objection, ObjectionStatus
+from liza.model.wording import Wording
 from liza.pairing.increment import Increment
 
-# The gates and the ledger word their remedies for a goal's commands.
-_OUR_WORDS = {
-    r"liza mark-blocked": "liza pair block",
-    r"commit your work": "change the worktree's files",
-    r"verdict REJECTED": "verdict CHANGES_REQUESTED",
-    r"liza config set (\w+)": r"under `config` in the file's header, set \1 to",
-}
-
-
-def in_our_words(text: str) -> str:
-    for theirs, ours in _OUR_WORDS.items():
-        text = re.sub(theirs, ours, text)
-    return text
+IN_SESSIONS = Wording(
+    set_setting="under `config` in the file's header, set {key} to {value}",
+    block="liza pair block",
+    rejection="CHANGES_REQUESTED",
+    add_work="change the worktree's files",
+)
+IN_A_RUN = replace(IN_SESSIONS, set_setting="--set {key}={value}")
 
 
 def quoted(text: str) -> str:

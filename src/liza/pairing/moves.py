@@ -10,6 +10,7 @@ from liza.model import review
 from liza.model.evidence import Evidence
 from liza.model.review import Objections, ObjectionStatus, Verdict
 from liza.model.turn import HUMAN
+from liza.pairing.entries import IN_SESSIONS
 from liza.pairing.increment import ANALYSIS, CODE, DOER, PLAN, RED_TEST, TERMINAL, Increment, Judgment, Phase, Stage
 from liza.util.refusal import Refusal
 
@@ -63,7 +64,7 @@ def submit(increment: Increment, stage: Stage, contests: Mapping[int, str]) -> I
     return replace(
         _without_verdicts(increment),
         phase=stage.submitted,
-        objections=review.respond(increment.objections, contests),
+        objections=review.respond(increment.objections, contests, IN_SESSIONS),
         rejections=increment.rejections if increment.stage is stage else 0,
         findings=increment.findings if increment.stage is stage else (),
         **{stage.counter: increment.rounds(stage) + 1},
@@ -91,7 +92,7 @@ def judge(increment: Increment, name: str, judgment: Judgment, verdict: Verdict)
         raise OutOfTurn(increment, f"You have already judged the {increment.round}")
     own, findings = _seen_by(increment.objections, name), increment.findings
     if verdict.approves:
-        own, evidence = review.approve(own, Evidence(findings), verdict, name)
+        own, evidence = review.approve(own, Evidence(findings), verdict, name, IN_SESSIONS)
         findings = evidence.findings
     else:
         own = review.reject(own, verdict, name)

@@ -68,7 +68,7 @@ def create(path: Path, increment: Increment) -> Blackboard:
 
 def try_base(blackboard: Blackboard, increment: Increment) -> list[Finding]:
     """Test the base, and keep which of the detected commands did not work there."""
-    found = examine(blackboard.checkouts, CheckSpec.for_base(increment.base_sha, increment.config))
+    found = examine(blackboard.checkouts, CheckSpec.for_base(increment.base_sha, increment.config, entries.IN_A_RUN))
     if found.rejected_guesses != increment.config.rejected_guesses:
         with blackboard.editing() as page:
             config = replace(page.increment.config, rejected_guesses=found.rejected_guesses)
@@ -95,7 +95,7 @@ def submit(
             commit = _snapshot(blackboard, increment, stage)
             found = _examine(blackboard, increment, stage, commit, stop)
             found = evidence.with_explanations(found, explanations, Evidence(increment.findings))
-        blockers = entries.in_our_words(evidence.describe(evidence.blocking(found.findings)))
+        blockers = evidence.describe(evidence.blocking(found.findings))
         with blackboard.editing() as page:
             before = page.increment
             after = replace(moves.submit(before, stage, contests), findings=found.findings)
@@ -137,7 +137,7 @@ def _examine(
 ) -> Evidence:
     base, config = increment.base_sha, worktree.settings(increment)
     thorough = stage is RED_TEST or increment.commit_sha is not None  # The latter came back from its merge.
-    spec = CheckSpec.for_change(base, commit, config, thorough=thorough)
+    spec = CheckSpec.for_change(base, commit, config, entries.IN_SESSIONS, thorough=thorough)
     found = examine(blackboard.checkouts, spec, stop)
     if stage is RED_TEST:
         test_command = blackboard.checkouts.commands(config, base, commit).test or config.quick_test_cmd

@@ -1,19 +1,17 @@
-"""Where the goal stands: what each task waits for, and what only a human can settle."""
+"""Where the goal stands: what only a human can settle."""
 
 import time
 
 from liza.board import events, health, records
 from liza.board.board import Board
-from liza.model import routing
 from liza.model.config import Mode
-from liza.model.goal import Need, Progress, cap_at_risk, over_budget
-from liza.model.task import FOR_DOER, FOR_REVIEWER, LIVE, Stage, Task
-from liza.model.turn import Outage, Outcome, Queued, Turn, down_everywhere
+from liza.model.goal import Need, Progress, over_budget
+from liza.model.task import LIVE, Stage, Task
+from liza.model.turn import Queued, Turn
 from liza.operations.agent import orchestration
 from liza.operations.agent.logins import login_needed
 from liza.operations.goal import checkpoints, settings, sprints
 from liza.operations.workspace import Workspace
-from liza.util import times
 from liza.util.text import one_line
 
 _SHOWN = 20
@@ -56,7 +54,7 @@ def needs(workspace: Workspace) -> list[Need]:
     found = [_blocked(task) for task in blocked if not running or f"blocked:{task.id}:{task.blocks}" not in unseen]
     found += [_by_hand(turn) for turn in board.live_turns() if not turn.owner]
     found += [login_needed(outage) for outage in board.outages(time.time()).values() if outage.until is None]
-    for wants in dict.fromkeys(queued.wants for queued in _queued(workspace).values() if not queued.served):
+    for wants in dict.fromkeys(queued.wants for queued in queued_for_workers(workspace).values() if not queued.served):
         remedy = "liza worker, with this run's --temporal and --exchange, and the same version of Liza"
         found.append(Need("no-worker", f"Work is waiting for {wants}.", remedy))
     found += filter(
@@ -70,7 +68,7 @@ def needs(workspace: Workspace) -> list[Need]:
     return found
 
 
-def _queued(workspace: Workspace) -> dict[str, Queued]:
+def queued_for_workers(workspace: Workspace) -> dict[str, Queued]:
     if not (sent := records.QUEUED.all(workspace.board)):
         return {}
     from liza.operations.agent import seats  # It loads psutil.
@@ -110,62 +108,3 @@ def _no_work_possible(workspace: Workspace) -> Need | None:
         )
         return Need("out-of-scans", message, f"liza config set {key} {limit + 1}, then liza run")
     return None
-
-
-def waits(workspace: Workspace, tasks: list[Task]) -> dict[str, str]:
-    """For each of these tasks that nobody is working on, exactly what it waits for."""
-    halted, supervised = halt_reason(workspace), workspace.is_supervised()
-    reasons = {task.id: _wait(workspace, task, halted, supervised) for task in tasks if task.stage in LIVE}
-    return {task_id: reason for task_id, reason in reasons.items() if reason}
-
-
-def _outage_wait(outage: Outage) -> str:
-    name = outage.name
-    if outage.until is None:
-        return f"a login to {name}"
-    what = (
-        f"{name}'s usage limit to lift" if outage.cause is Outcome.LIMITED else f"another try of the unavailable {name}"
-    )
-    return f"{what} at {times.local(outage.until)}"
-
-
-def _wait(workspace: Workspace, task: Task, halted: Need | None, supervised: bool) -> str | None:
-    board, now = workspace.board, time.time()
-    if task.stage is Stage.BLOCKED:
-        return f"an answer: {one_line(' '.join((task.blocked_reason, *task.blocked_questions)), 200)}"
-    if task.turn and task.stage is not Stage.CHECKING:
-        if not supervised and (turn := board.turn(task.turn)).owner:
-            return f"a new turn, since the process of {turn.agent} is gone: liza run"
-        queued = _queued(workspace).get(task.turn)
-        return queued.wants if queued else None
-    if task.stage in FOR_DOER and (unmet := board.unmet(task.id)):
-        return f"{one_line(', '.join(unmet))} to merge"
-    if halted and task.stage is not Stage.CHECKING:
-        return f"you ({halted.kind}): {halted.remedy}"
-    pair = workspace.pipeline.pair(task.role_pair)
-    role = pair.reviewer if task.stage in FOR_REVIEWER else pair.doer
-    if task.stage in (Stage.CHECKING, Stage.APPROVED):
-        held = records.MERGE_WAIT.get(board) if task.stage is Stage.APPROVED else None
-        step = (
-            f"the merge: {held.message}"
-            if held
-            else "its checks"
-            if task.stage is Stage.CHECKING
-            else "the merge check"
-        )
-        return step if supervised else f"{step}, and nothing is running: liza run"
-    outages = board.outages(now)
-    if outages and not routing.choose(workspace.pipeline, board.config, role, task, down_everywhere(outages)):
-        return ", ".join(map(_outage_wait, outages.values()))
-    one = f"{'an' if role[0] in 'aeio' else 'a'} {role}"
-    if not supervised:
-        return f"{one}, and none is running: liza run"
-    if task.not_before > now:
-        return f"a retry in {times.span(task.not_before - now + 1)}, after {task.crashes} failed turns"
-    live = board.live_turns()
-    if cap := cap_at_risk(board.spent, board.config, [turn.role for turn in live if turn.owner]):
-        return f"the running turns to be counted against {cap}"
-    busy = sum(turn.role == role for turn in live if turn.owner)
-    if not busy and (check := next((sent for sent in _queued(workspace).values() if not sent.cli), None)):
-        return check.wants  # Nothing starts before the base has been checked.
-    return f"a free {role} seat ({busy} busy)" if busy else f"{one}: liza agent {role}, or liza run"

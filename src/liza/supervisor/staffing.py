@@ -4,15 +4,16 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from liza.model import graph, routing
+from liza.model import graph
 from liza.model.config import Route
-from liza.model.goal import cap_at_risk, over_budget
 from liza.model.task import FOR_DOER, FOR_REVIEWER, Stage, Task
-from liza.model.turn import Owner, Turn, down_everywhere
+from liza.model.turn import Owner, Turn
 from liza.operations.agent import orchestration, seats, turns
-from liza.operations.goal import checkpoints
+from liza.operations.agent.readiness import Readiness, Reason, Wait
 from liza.operations.workspace import Workspace
 from liza.util.record import Record
+
+_STOPS_ALL = (Reason.HALTED, Reason.BUDGET, Reason.CAP_AT_RISK)
 
 
 class FixedSeat(Record, frozen=True):
@@ -32,40 +33,31 @@ class Staffing:
 
     def claim(self) -> list[Turn]:
         """Begin every turn for which there is work, a seat and a provider."""
-        board, pipeline = self._workspace.board, self._workspace.pipeline
+        workspace, board = self._workspace, self._workspace.board
         begun: list[Turn] = []
         self.retry_at = None
         with board.transaction():
-            if not checkpoints.running(board):
-                return []
-            now, config, live = time.time(), board.config, board.live_turns()
-            outages = board.outages(now)
-            down = down_everywhere(outages)
             in_use = seats.ids_in_use(board)
-            room = self._room(live, in_use)
-            running = [turn.role for turn in live if turn.owner]
-            for role, task_id in self._waiting(live, +room):
-                if room[role] <= 0:
-                    continue
-                if over_budget(board.spent, config, now) or cap_at_risk(board.spent, config, running):
-                    break
+            free_seats = self._free_seats(board.live_turns(), in_use)
+            readiness = Readiness(workspace, free_seats, self._fixed_seat.route if self._fixed_seat else None)
+            for role, task_id in self._wanted_turns(+free_seats):
+                if free_seats[role] <= 0:
+                    continue  # Without reading the task, since thousands may wait.
                 task = board.task(task_id) if task_id else None
-                route = routing.choose(
-                    pipeline, config, role, task, down, self._fixed_seat.route if self._fixed_seat else None
-                )
-                not_before = task.not_before if task else orchestration.failures(board).not_before
-                if route is None or not_before > now:
-                    self._retry([not_before] if route else [outage.until for outage in outages.values()])
-                elif not self._left_to_another_provider(role, task, route):
+                answer = readiness.check(role, task)
+                if isinstance(answer, Wait):
+                    if answer.reason in _STOPS_ALL:
+                        break
+                    self.retry_at = min(filter(None, [self.retry_at, answer.until]), default=None)
+                elif not self._left_to_another_provider(role, task, answer):
                     agent = self._fixed_seat.agent if self._fixed_seat else seats.free_id(role, in_use)
-                    causes = [] if task else list(orchestration.causes(self._workspace))
-                    begun.append(turns.begin(self._workspace, agent, task_id, route, self._owner, causes))
+                    causes = [] if task else list(orchestration.causes(workspace))
+                    begun.append(turns.begin(workspace, agent, task_id, answer, self._owner, causes))
                     in_use.add(agent)
-                    running.append(role)
-                    room[role] -= 1
+                    readiness.note_started(role)
         return begun
 
-    def _room(self, live: list[Turn], in_use: set[str]) -> Counter[str]:
+    def _free_seats(self, live: list[Turn], in_use: set[str]) -> Counter[str]:
         pipeline, config = self._workspace.pipeline, self._workspace.board.config
         if fixed_seat := self._fixed_seat:
             peers = [turn.agent for turn in live if turn.role == fixed_seat.role and turn.owner]
@@ -81,7 +73,7 @@ class Staffing:
         )
         return Counter({role: pipeline.seats(role, config) for role in pipeline.roles}) - occupied
 
-    def _waiting(self, live: list[Turn], room: Counter[str]) -> Iterator[tuple[str, str | None]]:
+    def _wanted_turns(self, room: Counter[str]) -> Iterator[tuple[str, str | None]]:
         """Role and task of all work that is ready: by priority, then work already begun, then the longest chain."""
         board, pipeline = self._workspace.board, self._workspace.pipeline
         if room[pipeline.orchestrator] and orchestration.causes(self._workspace):
@@ -89,7 +81,6 @@ class Staffing:
         if self._chains[0] != (version := board.graph_version()):
             self._chains = version, graph.longest_chains(board.edges())
         chains = self._chains[1]
-        occupied = {turn.task for turn in live if turn.type == "doer"}  # Its process may still be in the worktree.
         pairs = pipeline.role_pairs.items()
         ready = board.ready(FOR_REVIEWER, [name for name, pair in pairs if room[pair.reviewer]])
         ready += board.ready(FOR_DOER, [name for name, pair in pairs if room[pair.doer]])
@@ -98,7 +89,7 @@ class Staffing:
         ):
             if stage in FOR_REVIEWER:
                 yield pipeline.role_pairs[name].reviewer, task_id
-            elif task_id not in occupied:
+            else:
                 yield pipeline.role_pairs[name].doer, task_id
 
     def _left_to_another_provider(self, role: str, task: Task | None, route: Route) -> bool:
@@ -110,6 +101,3 @@ class Staffing:
             seat for seat in board.seats().values() if seat.role == role and seat.provider not in (route.cli, *down)
         )
         return bool(self._workspace.pipeline.pair(task.role_pair).review_policy.provider_diversity) and any(others)
-
-    def _retry(self, moments: list[float | None]) -> None:
-        self.retry_at = min(filter(None, [self.retry_at, *moments]), default=None)

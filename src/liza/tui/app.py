@@ -15,7 +15,7 @@ from liza.model.config import Mode
 from liza.model.goal import Progress
 from liza.model.task import LIVE, Stage, Task
 from liza.operations.workspace import Workspace
-from liza.reports import goal_status
+from liza.reports import task_waits
 from liza.tui import control, pages, panels, tree
 from liza.tui.form import Field, Form
 from liza.tui.reader import Reader
@@ -130,7 +130,7 @@ class Dashboard(App[Refusal]):
             return "Tasks: none yet. The orchestrator makes the first"
         title = f"Tasks with '{self._wanted}' (esc shows all)" if self._wanted else "Tasks"
         task = self._selected() if self.panels["tasks"].has_focus else None
-        wait = goal_status.waits(self.workspace, [task]).get(task.id) if task else None
+        wait = task_waits.describe(self.workspace, [task]).get(task.id) if task else None
         return f"{title}: this one waits for {wait}" if wait else title
 
     async def action_open(self) -> None:

@@ -14,7 +14,7 @@ from liza.model.goal import Need
 from liza.model.task import Task
 from liza.model.turn import Turn
 from liza.operations.workspace import Workspace
-from liza.reports import digest, goal_status
+from liza.reports import digest, task_waits
 from liza.tui.widgets import BAD, BUSY, GOOD, KEY, QUIET, WARN
 from liza.util import times
 from liza.views import shapes, state_files
@@ -111,7 +111,7 @@ def _markdown(text: str) -> Paragraphs:
 def _overview(workspace: Workspace, task: Task) -> Paragraphs:
     rounds = f"try {task.iteration}, {task.review_cycles_total} rejected" if task.iteration else "not begun"
     yield f"{workspace.pipeline.status(task)} since {times.local(task.since)} ({rounds})", "bold"
-    if not task.blocked_reason and (wait := goal_status.waits(workspace, [task]).get(task.id)):
+    if not task.blocked_reason and (wait := task_waits.describe(workspace, [task]).get(task.id)):
         yield f"It waits for {wait}", WARN
     sections = {
         "Blocked": "\n".join([task.blocked_reason, *task.blocked_questions]).strip(),

@@ -3,7 +3,7 @@ import click
 from liza.commands.call import Call, Reply
 from liza.commands.verb import TEXT, Section, changed_by_option, verb
 from liza.operations.health import recovery
-from liza.reports import goal_status
+from liza.reports import task_waits
 
 
 @verb("recover-task", Section.STEER)
@@ -23,7 +23,7 @@ def command(call: Call, task_id: str, force: bool, fresh: bool, reason: str, cha
     if task and task.has_worktree:
         lines.append(f"The next doer carries on in .worktrees/{task_id}.")
     lines += [f"Its work is saved at {ref}." for ref in done.saved]
-    lines += [f"It waits for {what}" for what in goal_status.waits(workspace, [task] if task else []).values()]
+    lines += [f"It waits for {what}" for what in task_waits.describe(workspace, [task] if task else []).values()]
     status = task and workspace.pipeline.status(task)
     result = {"task_id": task_id, "status": status, "released": done.released, "salvaged": next(iter(done.saved), None)}
     return Reply(result | {"damaged": done.damaged}, "\n".join(lines))

@@ -10,7 +10,7 @@ from liza.model.goal import Progress
 from liza.model.task import LIVE
 from liza.operations.agent import orchestration
 from liza.operations.task import transitions
-from liza.reports import goal_status
+from liza.reports import goal_status, task_waits
 from liza.util.text import one_line
 from liza.util.times import span
 from liza.views import shapes
@@ -35,7 +35,7 @@ def command(call: Call, form: str, detailed: bool) -> Reply:
             "mode": board.config.mode,
             "tasks": dict(counts),
             "agents": shapes.agents(board),
-            "waiting": (waiting := goal_status.waits(workspace, board.tasks(LIVE, limit=-1 if detailed else _SHOWN))),
+            "waiting": (waiting := task_waits.describe(workspace, board.tasks(LIVE, limit=-1 if detailed else _SHOWN))),
             "wake_causes": list((causes := orchestration.causes(workspace)).values()),
             "open_transitions": (
                 due := [

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from liza.gates import comparison
 from liza.gates.results import Result, format_list
 from liza.model.evidence import Cause, Finding, checks_failed
+from liza.model.wording import Wording
 
 _TOO_SLOW = "end what hangs; if it is only slow, a human can raise check_timeout."
 _NO_REPORT = "let the test runner run to its end; for a new runner, a human must set test_cmd or junit_xml."
@@ -31,6 +32,11 @@ def of_command(result: Result, tests: Collection[str] = (), cause: Cause = Cause
     if result.timed_out:
         return checks_failed(Cause.TIMEOUT, detail, _TOO_SLOW, tests)
     return checks_failed(cause, detail, "make it pass.", tests)
+
+
+def of_setup(problem: str, wording: Wording) -> Finding:
+    another = wording.setting("post_worktree_cmd", "'COMMAND'")
+    return checks_failed(Cause.SETUP, problem, f"fix it, or name another: {another}")
 
 
 def of_lost_tests(lost: Collection[str]) -> Finding:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from liza.checkouts.checkout import SetupFailed
 from liza.checkouts.manager import CheckoutManager
 from liza.gates.change import Change
@@ -14,8 +16,8 @@ from liza.gates.pre_commit.output import hook_output
 from liza.gates.run_cache import RunCache
 from liza.model.config import Config
 from liza.model.evidence import Cause, Finding, Strength, checks_failed
+from liza.model.wording import Wording
 
-_TURN_OFF = "`liza config set pre_commit off`"
 _LONGEST_ERRORS = 1500
 _CAUSES_SHOWN = 3
 
@@ -33,14 +35,23 @@ def describe(checkouts: CheckoutManager, config: Config, commit: str) -> str | N
     return f"the hooks of {CONFIG_FILE}, on changed files"
 
 
-def on_base(runs: RunCache, base: str) -> Iterator[Finding]:
+def on_base(runs: RunCache, base: str, wording: Wording) -> Iterator[Finding]:
     """Before the first turn. Hooks that cannot run are named, and do not stop the run: the tests still judge."""
-    yield from _with_hooks(runs, base, lambda hooks: _try_on_base(runs, base, hooks))
+    found = _with_hooks(runs, base, lambda hooks: _try_on_base(runs, base, hooks))
+    yield from _offering_to_turn_off(found, wording)
 
 
-def on_change(runs: RunCache, change: Change) -> Iterator[Finding]:
+def on_change(runs: RunCache, change: Change, wording: Wording) -> Iterator[Finding]:
     if change.paths:
-        yield from _with_hooks(runs, change.base, lambda hooks: _Submission(runs, change, hooks).findings())
+        found = _with_hooks(runs, change.base, lambda hooks: _Submission(runs, change, hooks).findings())
+        yield from _offering_to_turn_off(found, wording)
+
+
+def _offering_to_turn_off(findings: Iterator[Finding], wording: Wording) -> Iterator[Finding]:
+    turn_off = wording.setting("pre_commit", "off")
+    for finding in findings:
+        is_for_a_human = finding.kind == "pre-commit-missing" and finding.remedy
+        yield replace(finding, remedy=f"{finding.remedy} Or turn them off: {turn_off}") if is_for_a_human else finding
 
 
 def _with_hooks(runs: RunCache, base: str, judge: Callable[[list[Hook]], Iterator[Finding]]) -> Iterator[Finding]:
@@ -169,7 +180,7 @@ def _cannot_run(hooks: Sequence[Hook], obstacles: Mapping[int, Obstacle]) -> Fin
 
 
 def _not_checked(detail: str, repair: str) -> Finding:
-    return Finding("pre-commit-missing", Strength.NOTE, detail, f"a human can {repair}, or run {_TURN_OFF}.")
+    return Finding("pre-commit-missing", Strength.NOTE, detail, f"a human can {repair}.")
 
 
 def _ids(hooks: Sequence[Hook]) -> str:

@@ -10,9 +10,9 @@ from liza.board.board import LIZA
 from liza.model import graph
 from liza.model.config import Mode
 from liza.model.goal import AUTO_RESUMABLE, Progress, Scans, Sprint, Trigger
-from liza.model.task import FOR_DOER, FOR_REVIEWER, LIVE, Stage, Task
+from liza.model.task import LIVE, Stage, Task
 from liza.model.turn import HUMAN
-from liza.operations.agent import orchestration
+from liza.operations.agent import orchestration, readiness
 from liza.operations.goal import branch, checkpoints, plans, reading_copy
 from liza.operations.task import tasks, transitions
 from liza.operations.workspace import Workspace
@@ -26,8 +26,7 @@ def is_idle(workspace: Workspace) -> bool:
     return not (
         any(turn.owner for turn in board.live_turns())
         or board.any_task((Stage.CHECKING, Stage.APPROVED))
-        or board.ready((*FOR_DOER, *FOR_REVIEWER))
-        or orchestration.causes(workspace)
+        or readiness.has_ready_work(workspace)
     )
 
 

@@ -1,0 +1,18 @@
+"""The commands that a remedy names, which differ from mode to mode."""
+
+from liza.util.record import Record
+
+
+class Wording(Record, frozen=True):
+    """As a goal has them, unless given."""
+
+    set_setting: str = "liza config set {key} {value}"
+    block: str = "liza mark-blocked"
+    rejection: str = "REJECTED"
+    add_work: str = "commit your work"
+
+    def setting(self, key: str, value: str) -> str:
+        return self.set_setting.format(key=key, value=value)
+
+
+GOAL = Wording()

@@ -1,0 +1,88 @@
+"""Whether a turn can start now, and if not, why. Staffing acts on the answer, and `liza status` shows it."""
+
+import time
+from collections import Counter
+from enum import Enum, auto
+
+from liza.model import routing
+from liza.model.config import Route
+from liza.model.goal import cap_at_risk, over_budget
+from liza.model.task import FOR_DOER, FOR_REVIEWER, Task
+from liza.model.turn import down_everywhere
+from liza.operations.agent import orchestration
+from liza.operations.goal import checkpoints
+from liza.operations.workspace import Workspace
+from liza.util.record import Record
+
+
+class Reason(Enum):
+    DEPENDENCIES = auto()
+    HALTED = auto()  # By a pause, a stop, a checkpoint or the circuit breaker.
+    BUDGET = auto()
+    PROVIDERS_DOWN = auto()
+    RETRY_DELAY = auto()
+    CAP_AT_RISK = auto()  # The running turns may yet use a cap up.
+    WORKTREE_IN_USE = auto()  # The last doer's process has not ended.
+    NO_SEAT = auto()
+
+
+class Wait(Record, frozen=True):
+    reason: Reason
+    names: tuple[str, ...] = ()  # The dependencies, or the cap.
+    until: float | None = None  # When to ask again, if only the clock has to move.
+
+
+def has_ready_work(workspace: Workspace) -> bool:
+    """Whether some turn is wanted, whatever may keep it from starting now."""
+    return bool(workspace.board.ready((*FOR_DOER, *FOR_REVIEWER)) or orchestration.causes(workspace))
+
+
+class Readiness:
+    """The board at one moment."""
+
+    def __init__(self, workspace: Workspace, free_seats: Counter[str], fixed_route: Route | None = None) -> None:
+        board = workspace.board
+        self.free_seats = free_seats
+        self._workspace = workspace
+        self._fixed_route = fixed_route
+        self._now = time.time()
+        self._config = board.config
+        self._spent = board.spent
+        self._is_running = checkpoints.running(board)
+        self._outages = board.outages(self._now)
+        live = board.live_turns()
+        self._running_roles = [turn.role for turn in live if turn.owner]
+        self._worktrees_in_use = {turn.task for turn in live if turn.type == "doer"}
+
+    def check(self, role: str, task: Task | None) -> Route | Wait:
+        """The CLI and model on which the turn can start, or what it waits for. The orchestrator's has no task."""
+        board = self._workspace.board
+        is_for_doer = task is not None and task.stage in FOR_DOER
+        unmet = board.unmet(task.id) if task and is_for_doer and task.depends_on else []
+        if unmet:
+            return Wait(Reason.DEPENDENCIES, tuple(unmet))
+        if not self._is_running:
+            return Wait(Reason.HALTED)
+        if over_budget(self._spent, self._config, self._now):
+            return Wait(Reason.BUDGET)
+        down = down_everywhere(self._outages)
+        route = routing.choose(self._workspace.pipeline, self._config, role, task, down, self._fixed_route)
+        if route is None and self._outages:
+            resets = [outage.until for outage in self._outages.values() if outage.until]
+            return Wait(Reason.PROVIDERS_DOWN, until=min(resets, default=None))
+        not_before = task.not_before if task else orchestration.failures(board).not_before
+        if not_before > self._now:
+            return Wait(Reason.RETRY_DELAY, until=not_before)
+        cap = cap_at_risk(self._spent, self._config, self._running_roles)
+        if cap:
+            return Wait(Reason.CAP_AT_RISK, (cap,))
+        if task and is_for_doer and task.id in self._worktrees_in_use:
+            return Wait(Reason.WORKTREE_IN_USE)
+        if route is None or self.free_seats[role] <= 0:
+            return Wait(Reason.NO_SEAT)
+        return route
+
+    def note_started(self, role: str) -> None:
+        self.free_seats[role] -= 1
+        self._running_roles.append(role)
+        self._spent = self._workspace.board.spent
