@@ -2,13 +2,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
 
-.PHONY: bench chaos demo test test-slow test-vendor lint lock bench-remote screenshot
+.PHONY: bench chaos demo test test-slow test-vendor lint lock bench-remote screenshot reference coverage
 
 demo: .venv/installed
 	$(BIN)/liza demo
 
 test: .venv/installed
 	$(PYTEST) -m "not slow and not vendor"
+
+# Most tests drive `liza` as a process, so each of those is measured too.
+coverage: .venv/installed
+	rm -rf .tools/coverage && mkdir -p .tools/coverage
+	COVERAGE_DATA=$(CURDIR)/.tools/coverage $(BIN)/coverage run -m pytest -q -n auto -m "not slow and not vendor"
+	COVERAGE_DATA=$(CURDIR)/.tools/coverage $(BIN)/coverage combine -q
+	COVERAGE_DATA=$(CURDIR)/.tools/coverage $(BIN)/coverage report
 
 test-slow: .venv/installed .tools/temporal
 	$(PYTEST) -m "slow and not vendor"
@@ -21,6 +28,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/installed
+	cd tests && ../$(BIN)/python -m support.reference
 
 screenshot: .venv/installed
 	cd tests && ../$(BIN)/python -m support.screenshot ../docs/dashboard.svg

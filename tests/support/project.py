@@ -13,6 +13,7 @@ LIZA = str(Path(sys.executable).with_name("liza"))
 AGENT = str(Path(__file__).with_name("agent.py"))
 # How this machine reaches its package registries and toolchains. Nothing else of its environment gets through.
 PASSED_ON = ("SSL_CERT", "PIP_", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PYENV_ROOT")
+PASSED_ON += ("COVERAGE_",)  # For `make coverage`.
 
 
 def wait_until(condition, timeout=60):

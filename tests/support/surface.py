@@ -62,7 +62,7 @@ def record(project):
     """Everything as a set of lines, so that a test can name each one that a later version lacks."""
     return {
         "commands": sorted(_command_lines(main.liza, "liza")),
-        "error codes": sorted(_error_codes()),
+        "error codes": sorted(error_codes()),
         "replies": sorted(_reply_lines(project)),
     }
 
@@ -82,7 +82,7 @@ def _command_lines(command, name):
             yield from _command_lines(command.get_command(context, inner), f"{name} {inner}")
 
 
-def _error_codes():
+def error_codes():
     sources = Path(liza.__file__).parent.rglob("*.py")
     return {code for path in sources for code in re.findall(r'\bcode(?:: str)? ?= ?"(\w+)"', path.read_text())}
 

@@ -30,14 +30,18 @@ _OPTIONS = (
     click.option("--branch", "integration_branch", metavar="NAME", help="Where work lands.  [default: integration]"),
     click.option("--config", "pipeline", type=_FILE, metavar="PIPELINE", help="A pipeline file of your own."),
     click.option("--auto-resume/--no-auto-resume", default=None, help="Pass the checkpoints between sprints unasked."),
-    click.option("--test-cmd", metavar="CMD", help="[default: detected]"),
+    click.option("--test-cmd", metavar="CMD", help="Runs the project's tests.  [default: detected]"),
     click.option("--post-worktree-cmd", metavar="CMD", help="Prepares each checkout.  [default: detected]"),
     click.option("--copy-worktree-env-files", is_flag=True, default=None, help="Copy ignored .env files to checkouts."),
     click.option("--max-instances", type=click.IntRange(min=1), metavar="N", help="Seats for each role.  [default: 3]"),
-    click.option("--sandbox", type=click.Choice(["auto", "required", "off"])),
+    click.option(
+        "--sandbox",
+        type=click.Choice(["auto", "required", "off"]),
+        help="Whether agents and checks are confined.  [default: auto]",
+    ),
     click.option("--default-cli", "--cli", metavar="CLI", help="claude, codex, exec:PROGRAM…"),
-    click.option("--default-doer-cli", metavar="CLI"),
-    click.option("--default-reviewer-cli", metavar="CLI"),
+    click.option("--default-doer-cli", metavar="CLI", help="The CLI for doers and the orchestrator."),
+    click.option("--default-reviewer-cli", metavar="CLI", help="The CLI for reviewers."),
     click.option("--yes", "-y", is_flag=True, help="Do not ask before starting."),
 )
 

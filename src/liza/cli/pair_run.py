@@ -37,9 +37,13 @@ _OPTIONS = (
     click.option("--yolo", is_flag=True, help="Delegate the doer's gates. Reviews and checks remain."),
     click.option("--analysis", is_flag=True, help="Require a root-cause analysis before the plan."),
     click.option("--red-test", is_flag=True, help="Require a failing test before the code."),
-    click.option("--test-cmd", metavar="CMD", help="[default: detected]"),
+    click.option("--test-cmd", metavar="CMD", help="Runs the project's tests.  [default: detected]"),
     click.option("--post-worktree-cmd", metavar="CMD", help="Prepares each checkout.  [default: detected]"),
-    click.option("--sandbox", type=click.Choice(["auto", "required", "off"])),
+    click.option(
+        "--sandbox",
+        type=click.Choice(["auto", "required", "off"]),
+        help="Whether agents and checks are confined.  [default: auto]",
+    ),
     click.option("--set", "others", multiple=True, metavar="KEY=VALUE", help="Another setting of checks or turns."),
 )
 

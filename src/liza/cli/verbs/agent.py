@@ -18,9 +18,9 @@ from liza.util.refusal import Refusal
 
 @verb("agent", Section.RUN)
 @click.argument("role")
-@click.option("--cli", help="[default: the one configured for the role]")
-@click.option("--model")
-@click.option("--agent-id", envvar="LIZA_AGENT_ID", help="[default: the lowest free ROLE-N]")
+@click.option("--cli", help="The CLI that takes the turns.  [default: the one configured for the role]")
+@click.option("--model", help="The model that it uses.")
+@click.option("--agent-id", envvar="LIZA_AGENT_ID", help="The seat's name.  [default: the lowest free ROLE-N]")
 @click.option("--interactive", "-i", is_flag=True, help="Open the CLI's own screen for each turn.")
 @click.option("--no-log", is_flag=True, help="Keep no transcripts or prompts.")
 def command(

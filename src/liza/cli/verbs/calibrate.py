@@ -23,7 +23,7 @@ _EXPOSED = "There is no sandbox here, so a reviewer that searches the disk could
 
 @verb("calibrate", Section.SET_UP)
 @click.option("--cli", required=True, metavar="NAME", help="The reviewer: claude, codex, exec:PROGRAM…")
-@click.option("--model", help="[default: the CLI's own]")
+@click.option("--model", help="The reviewer's model.  [default: the CLI's own]")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before starting.")
 def command(call: Call, cli: str, model: str | None, yes: bool) -> Reply:
     """Measure how far a reviewer can be trusted.

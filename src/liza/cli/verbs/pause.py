@@ -7,7 +7,7 @@ from liza.operations.goal import checkpoints
 
 
 @verb("pause", Section.STEER)
-@click.option("--reason", default="")
+@click.option("--reason", default="", help="Why; `liza status` shows it.")
 @changed_by_option
 def command(call: Call, reason: str, changed_by: str) -> Reply:
     """Start no new turn and merge nothing, until you resume."""

@@ -11,7 +11,7 @@ from liza.supervisor import detach
 @click.argument("agent_id")
 @click.option("--cli", help="Start it again on this CLI, in the background.")
 @click.option("--force", is_flag=True, help="Even if it is alive; its turn ends and it leaves.")
-@click.option("--reason", type=TEXT, default="recovered by hand")
+@click.option("--reason", type=TEXT, default="recovered by hand", help="Why, for the log.")
 @changed_by_option
 def command(call: Call, agent_id: str, cli: str | None, force: bool, reason: str, changed_by: str) -> Reply:
     """Free an agent's seat and claim after a crash, and keep its work. Safe to repeat."""

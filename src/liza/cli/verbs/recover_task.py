@@ -10,7 +10,7 @@ from liza.reports import task_waits
 @click.argument("task_id")
 @click.option("--force", is_flag=True, help="End a turn that is alive; or clear away what an unknown task left.")
 @click.option("--fresh", is_flag=True, help="Save the work under a ref, and start again from the integration branch.")
-@click.option("--reason", type=TEXT, default="recovered by hand")
+@click.option("--reason", type=TEXT, default="recovered by hand", help="Why, for the log.")
 @changed_by_option
 def command(call: Call, task_id: str, force: bool, fresh: bool, reason: str, changed_by: str) -> Reply:
     """Free a task after a crash, and keep its work. Safe to repeat."""

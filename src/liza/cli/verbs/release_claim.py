@@ -12,7 +12,7 @@ from liza.operations.task import claims
 )
 @click.option("--full", is_flag=True, help="The same as --role both.")
 @click.option("--force", is_flag=True, help="Even from an agent that is alive; its turn ends.")
-@click.option("--reason", type=TEXT, default="released by hand")
+@click.option("--reason", type=TEXT, default="released by hand", help="Why, for the log.")
 @changed_by_option
 def command(call: Call, task_id: str, role: str, full: bool, force: bool, reason: str, changed_by: str) -> Reply:
     """Free a task for the next agent. Its work stays in its worktree."""

@@ -10,7 +10,7 @@ from liza.util.refusal import Refusal
 
 
 @verb("report", Section.WATCH)
-@click.option("--output", "-o", type=Path, metavar="FILE.html", help="[default: .liza/report.html]")
+@click.option("--output", "-o", type=Path, metavar="FILE.html", help="Where to write it.  [default: .liza/report.html]")
 def command(call: Call, output: Path | None) -> Reply:
     """Write the goal's tasks, turns, cost and evidence as one HTML page."""
     from liza.reports.html import page

@@ -12,7 +12,7 @@ from liza.util import files
 
 
 @verb("ship", Section.RUN)
-@click.option("--branch", metavar="NAME", help="[default: liza/ and the goal's first words]")
+@click.option("--branch", metavar="NAME", help="The branch to make.  [default: liza/ and the goal's first words]")
 @click.option("--squash", is_flag=True, help="Make it one commit.")
 @click.option("--without-plans", is_flag=True, help="Leave out the documents that only planners changed.")
 def command(call: Call, branch: str | None, squash: bool, without_plans: bool) -> Reply:

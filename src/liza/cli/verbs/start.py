@@ -7,7 +7,7 @@ from liza.operations.goal import checkpoints
 
 
 @verb("start", Section.STEER)
-@click.option("--reason", default="")
+@click.option("--reason", default="", help="Why, for the log.")
 @changed_by_option
 def command(call: Call, reason: str, changed_by: str) -> Reply:
     """Allow work again after a stop."""

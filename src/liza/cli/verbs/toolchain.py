@@ -26,7 +26,9 @@ def _selection(function: Callable[..., Any]) -> Callable[..., Any]:
     for name, text in (("exclude", "Leave one out."), ("include", "Add one."), ("tool", "Only this one.")):
         function = click.option(f"--{name}", multiple=True, metavar="NAME", help=text)(function)
     profiles = click.Choice(toolchain.PROFILES)
-    return click.option("--profile", type=profiles, default="balanced", show_default=True)(function)
+    return click.option("--profile", type=profiles, default="balanced", show_default=True, help="A set of tools.")(
+        function
+    )
 
 
 def _selected(options: dict[str, Any]) -> list[Tool]:

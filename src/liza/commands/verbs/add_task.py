@@ -13,16 +13,18 @@ from liza.util import documents
 
 
 @verb("add-task", Section.STEER, operation="add-tasks")
-@click.option("--id")
+@click.option("--id", help="The new task's id: letters, digits, - and _.")
 @click.option("--desc", type=TEXT, help="What to do.")
 @click.option("--done", type=TEXT, help="The standard that the reviewer will apply.")
 @click.option("--scope", help="What it may touch.")
 @click.option("--spec", metavar="FILE", help="A committed document.  [default: the goal's]")
-@click.option("--role-pair", metavar="PAIR", help="[default: the pipeline's default-pair, coding-pair]")
+@click.option(
+    "--role-pair", metavar="PAIR", help="Who does and reviews it.  [default: the pipeline's default-pair, coding-pair]"
+)
 @click.option("--depends", multiple=True, metavar="A,B", help="Tasks that must merge first.")
 @click.option("--priority", type=int, help="Lower goes first.  [default: 1]")
 @click.option("--validation", multiple=True, metavar="CMD", help="A command that must pass at submission.")
-@click.option("--complexity", type=click.Choice(get_args(Complexity)))
+@click.option("--complexity", type=click.Choice(get_args(Complexity)), help="Picks the model, if model_routing is set.")
 @click.option("--file", metavar="FILE", help="The same fields as YAML or JSON.")
 def command(call: Call, file: str | None, depends: tuple[str, ...], **options: object) -> Reply:
     """Add one task to the goal."""

@@ -42,7 +42,12 @@ _AGENT_COLUMNS = {
 @verb("get", Section.WATCH, operation=None)
 @click.argument("query")
 @click.argument("name", required=False)
-@click.option("--format", "form", type=click.Choice(["json", "yaml", "table", "value"], case_sensitive=False))
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["json", "yaml", "table", "value"], case_sensitive=False),
+    help="How to print the answer.",
+)
 @click.option("--active/--all", help="Leave out finished tasks, or not.  [default: --all]")
 @click.option("--field", multiple=True, metavar="A,B", help="Only these fields.")
 @click.option("--summary", is_flag=True, help="Only a task's main fields.")

@@ -11,7 +11,13 @@ from liza.views import health_shapes
 
 @verb("log-discovery", Section.AGENTS, operation=None)
 @click.argument("description", type=TEXT)
-@click.option("--severity", type=click.Choice(get_args(Severity)), default="medium", show_default=True)
+@click.option(
+    "--severity",
+    type=click.Choice(get_args(Severity)),
+    default="medium",
+    show_default=True,
+    help="How much harm it does.",
+)
 @click.option(
     "--urgency",
     type=click.Choice(get_args(Urgency)),

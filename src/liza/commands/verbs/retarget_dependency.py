@@ -9,7 +9,7 @@ from liza.operations.task import tasks
 @click.argument("task_id")
 @click.argument("old")
 @click.argument("new", default="", metavar="[NEW,NEW]")
-@click.option("--reason", required=True, type=TEXT)
+@click.option("--reason", required=True, type=TEXT, help="Why, for the task's history.")
 def command(call: Call, task_id: str, old: str, new: str, reason: str) -> Reply:
     """Replace one of a task's dependencies with others, or with none."""
     task = tasks.retarget(call.workspace, call.caller, task_id, old, split_commas(new), reason)

@@ -19,7 +19,9 @@ _SHOWN = 50
 
 
 @verb("status", Section.WATCH, operation=None)
-@click.option("--format", "form", type=click.Choice(["dashboard", "json", "yaml"]), default="dashboard")
+@click.option(
+    "--format", "form", type=click.Choice(["dashboard", "json", "yaml"]), default="dashboard", help="How to print it."
+)
 @click.option("--detailed", is_flag=True, help=f"List every waiting task, not only the first {_SHOWN}.")
 def command(call: Call, form: str, detailed: bool) -> Reply:
     """Show where the goal stands, and what each task waits for."""

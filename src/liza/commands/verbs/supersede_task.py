@@ -9,7 +9,7 @@ from liza.operations.task import tasks
 @verb("supersede-task", Section.STEER)
 @click.argument("task_id")
 @click.argument("successors", default="", metavar="[NEW,NEW]")
-@click.option("--reason", required=True, type=TEXT)
+@click.option("--reason", required=True, type=TEXT, help="Why, for the task's history.")
 @click.option("--changed", type=TEXT, help="What the new tasks do differently.")
 @click.option(
     "--recoverability-command", type=TEXT, help="A command that shows where the work is. It is only recorded."

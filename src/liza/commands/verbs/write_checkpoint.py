@@ -10,10 +10,10 @@ from liza.operations.task import work
 @click.argument("task_id")
 @click.option("--intent", required=True, type=TEXT, help="What you will change, and why that meets the task.")
 @click.option("--validation-plan", required=True, type=TEXT, help="What you will run to show that it works.")
-@click.option("--files-to-modify", multiple=True, metavar="A,B")
+@click.option("--files-to-modify", multiple=True, metavar="A,B", help="The files that you expect to change.")
 @click.option("--tdd-not-required", default="", metavar="WHY", help="Why no test can fail before this change.")
-@click.option("--assumptions", default="")
-@click.option("--risks", default="")
+@click.option("--assumptions", default="", help="What you take for true and have not checked.")
+@click.option("--risks", default="", help="What could go wrong.")
 @agent_option
 def command(call: Call, task_id: str, agent_id: str | None, files_to_modify: tuple[str, ...], **words: str) -> Reply:
     """State your plan before you change anything."""
