@@ -5,6 +5,7 @@ import re
 
 from support import ROOT
 
+ALLOWED = {"languages", "assets", "cases.py"}  # The last has the projects that Liza itself ships.
 NAMES = re.compile(
     r"pytest|unittest|conftest|pyproject|\.venv|node_modules|package\.json|\b(jest|vitest|mocha|rspec|ctest)\b"
     r"|Cargo\.toml|go\.mod|Gemfile|pom\.xml|CMakeLists"
@@ -12,7 +13,7 @@ NAMES = re.compile(
 
 
 def test_no_other_module_names_a_manifest_or_a_runner():
-    sources = [path for path in (ROOT / "src/liza").rglob("*.py") if not {"languages", "assets"} & set(path.parts)]
+    sources = [path for path in (ROOT / "src/liza").rglob("*.py") if not ALLOWED & set(path.parts)]
 
     named = [
         f"{path.name}: {node.value:.60}"

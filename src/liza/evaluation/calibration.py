@@ -3,9 +3,7 @@
 import asyncio
 import math
 import random
-import shlex
 import statistics
-import sys
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
@@ -64,7 +62,7 @@ def settings() -> Config:
     source = cases.FOLDER.parents[3]
     history = [Repo(source).git_dir] if (source / ".git").exists() else []
     copies = [cases.FOLDER, *history, "~/.cache/pip", "~/.cache/uv"]
-    return Config(test_cmd=f"{shlex.quote(sys.executable)} -B -m unittest", sandbox_hidden=tuple(map(str, copies)))
+    return Config(test_cmd=cases.TEST_COMMAND, sandbox_hidden=tuple(map(str, copies)))
 
 
 def measure(chosen: Sequence[Case], route: Route, config: Config, on_done: Callable[[int], None]) -> list[CaseReview]:

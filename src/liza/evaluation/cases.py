@@ -4,6 +4,8 @@ Each file gives two changes that differ only in the defect, so neither style nor
 """
 
 import re
+import shlex
+import sys
 import tomllib
 
 import msgspec
@@ -12,6 +14,7 @@ from msgspec import Struct
 from liza import assets
 from liza.util.record import Record
 
+TEST_COMMAND = f"{shlex.quote(sys.executable)} -B -m unittest"  # The cases are Liza's own small Python projects.
 FOLDER = assets.path("calibration")
 
 

@@ -147,20 +147,19 @@ class SubmissionRuns:
             return None
         passing = result.passed - comparison.renamed_cases(self._base, result, self._suite.rewritten)
         new = passing - self._base.tests.keys()
-        present = {path for path in (*change.tests, *change.inline_tests) if not change.is_gone(path)}
+        test_files = self._changed_test_files()
         # A test that lives inside the code, as a doctest does, cannot be taken to the base without it.
-        inside_code = files_of(new).intersection(change.code) - present
-        unreported = present - files_of(result.tests)
+        inside_code = files_of(new).intersection(change.code) - test_files
+        # Tests that are compiled or generated are reported under other paths than those that changed.
+        elsewhere = files_of(new) - inside_code - test_files
+        reported = files_of(passing) & test_files
+        unreported = test_files - files_of(result.tests)
         if result.runners:
             unreported = set(filter(is_test_file, unreported))
-        reported = files_of(passing) & present
-        # Tests that are compiled or generated are reported under other paths than those that changed.
-        has_indirect_tests = bool(present) and (
-            self._touched.affects_all or bool(files_of(new) - inside_code - present)
-        )
+        has_indirect_tests = bool(test_files) and (self._touched.affects_all or bool(elsewhere))
 
         if reported or unreported or has_indirect_tests:
-            can_narrow = result.can_narrow and bool(reported) and not (files_of(new) - inside_code - present)
+            can_narrow = result.can_narrow and bool(reported) and not elsewhere
             excuse = None if can_narrow else self._why_not_run_whole_suite()
             if excuse:
                 return red_test.presumed(excuse)
@@ -170,6 +169,13 @@ class SubmissionRuns:
         if inside_code:
             return red_test.presumed("the new tests are inside the code that they test")
         return red_test.missing(code)
+
+    def _changed_test_files(self) -> set[str]:
+        """Those that can be taken to the base's code. Inline tests need a file there to be grafted onto."""
+        change = self._change
+        separate = [path for path in change.tests if not change.is_cosmetic(path)]
+        inline = [path for path in change.inline_tests if not change.is_new(path)]
+        return {path for path in (*separate, *inline) if not change.is_gone(path)}
 
     def _why_not_run_whole_suite(self) -> str | None:
         if self._touched_only:

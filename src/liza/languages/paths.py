@@ -4,7 +4,7 @@ import re
 
 from liza.languages.registry import LANGUAGES, language_of
 
-_TEST_NAME = re.compile(r"(^|/)(test_[^/]*|[^/]*([._-]test|[._]spec|[a-z]Tests?)\.\w+)$")
+_TEST_NAME = re.compile(r"(^|/)(test_[^/]*|[^/]*([._-]test|[._]spec|[A-Za-z]Tests?)\.\w+)$")
 _TEST_FOLDER = re.compile(r"(^|/)tests?/")
 _PROSE = re.compile(
     r"(?<!CMakeLists)\.(mdx?|markdown|rst|adoc|txt|png|jpe?g|gif|svg|webp|ico|pdf)$"
