@@ -162,3 +162,9 @@ class TestWithCargo:
 
         assert not kinds(found)
         assert found.checks[-1].summary.endswith("1 failed in tests/big.rs.")
+
+    def test_a_module_of_an_integration_test_runs_without_the_other_programs(self, project):
+        files = CALC | {"tests/all/main.rs": "mod text;\n", "tests/all/text.rs": "#[test]\nfn reads() {}\n"}
+        result = run_tests(Gates(project, files), only=("tests/all/text.rs",))
+
+        assert result.tests == {"tests/all/text.rs::text::reads": "passed"}

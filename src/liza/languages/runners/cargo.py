@@ -50,19 +50,27 @@ class CargoTest(Runner):
 
     def _narrowing_options(self, only: tuple[str, ...]) -> str:
         """These may run more than was asked for, and never less."""
-        paths = {file: self._in_package(file) for file in only}
-        targets = [re.fullmatch(r"tests/([\w-]+)(/main)?\.rs", path) for path in paths.values()]
+        targets = [self._integration_target(file) for file in only]
         if all(targets):
-            return "".join(f" --test {target[1]}" for target in targets if target)
+            return "".join(f" --test {target}" for target in dict.fromkeys(targets))
         if self._has_unusual_layout():
             return ""
         words = []
-        for file, path in paths.items():
-            filters = rust_modules.name_filters(path, self._text(file))
+        for file in only:
+            filters = rust_modules.name_filters(self._in_package(file), self._text(file))
             if filters is None:
                 return ""
             words += filters
         return f" -- {' '.join(words)}"
+
+    def _integration_target(self, file: str) -> str | None:
+        """`api` for tests/api.rs, and for any file beside tests/api/main.rs."""
+        path = self._in_package(file)
+        target = re.fullmatch(r"tests/([\w-]+)(\.rs|/.+)", path)
+        if not target:
+            return None
+        main = f"{file.removesuffix(path)}tests/{target[1]}/main.rs"
+        return target[1] if target[2] == ".rs" or main in self.run.tracked else None
 
     def _has_unusual_layout(self) -> bool:
         """Whether a file's name may say nothing of its module, or a test program may not understand a filter."""
