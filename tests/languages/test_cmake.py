@@ -127,6 +127,8 @@ class TestWithCMake:
             set_tests_properties(script PROPERTIES SKIP_RETURN_CODE 77)
             set_tests_properties(zero PROPERTIES DISABLED ON)
             add_test(NAME missing COMMAND ./missing)
+            add_test(NAME "says ... Yes" COMMAND echo no)
+            set_tests_properties("says ... Yes" PROPERTIES PASS_REGULAR_EXPRESSION yes)
         """
         files = SUM | {"CMakeLists.txt": SUM["CMakeLists.txt"] + more, "tests/skip.sh": "exit 77\n"}
         result = run_tests(Gates(project, files), "cmake -B out -DSUM_BUILD_TESTS=ON && make -C out all test")
@@ -136,6 +138,7 @@ class TestWithCMake:
             "tests/nothing.c::zero": "skipped",
             "tests/skip.sh::script": "skipped",
             "CMakeLists.txt::missing": "failed",
+            "CMakeLists.txt::says ... Yes": "failed",
         }
 
     def test_discovered_tests_of_one_program_are_named_by_their_own_files(self, project):

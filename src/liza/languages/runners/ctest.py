@@ -15,7 +15,8 @@ _INVOCATION = re.compile(r"(?:^|(?<=[;&(]))( *ctest)((?: +[\w=,./+:@-]+)*)(?= *(
 _CHOOSES_TESTS = re.compile(r" (-[RISDT]|--(tests-regex|tests-information|preset|rerun-failed|build-and-test|union))")
 _TEST_FOLDER = re.compile(r"--test-dir[ =](\S+)")
 _STARTED = re.compile(r"Test project (/.*)")
-_RESULT = re.compile(r"\s*(?:\d+/\d+ )?\s*Test +#\d+: (.+?) \.+ *(?:\*\*\*)?([A-Z].*?) +[\d.]+ sec$")
+# The time is on a later line if the failure quotes a pattern, as for PASS_REGULAR_EXPRESSION.
+_RESULT = re.compile(r"\s*(?:\d+/\d+ )?\s*Test +#\d+: (.+) \.+ *(?:\*\*\*)?([A-Z].*?)(?: +[\d.]+ sec)?$")
 _COMPILER_ERROR = re.compile(r"(.+?):\d+(?::\d+)?: (?:fatal )?error: .*")
 _OTHER_ERROR = re.compile(r"CMake Error|undefined reference to|Undefined symbols")
 _BUILD_FAILED = re.compile(r"g?make(\[\d+\])?: \*\*\* |ninja: (build stopped|error)|-- Configuring incomplete")
