@@ -249,6 +249,7 @@ def test_the_names_of_tox_environments():
         ("could not import 'pandas': No module named 'pandas'", "-e '.[frames]'"),
         ("pandas is not installed", "-e '.[frames]'"),
         ("requires wcwidth", "--group wide"),
+        ("wcwidth unavailable", "--group wide"),
         ("No module named 'yaml.cyaml'", "pyyaml"),
         ("requires Windows", None),
         ("docker is not installed", None),

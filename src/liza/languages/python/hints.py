@@ -11,7 +11,8 @@ _NAME = r"['\"`]?([A-Za-z][\w-]*)[\w.]*['\"`]?"
 _SURELY_A_MODULE = re.compile(rf"(?i)(?:could not import|cannot import|no module named) {_NAME}")
 # These may as well be about a program, a system or a server.
 _PERHAPS_A_MODULE = re.compile(
-    rf"(?i){_NAME}(?: (?:module|package|library))?(?: is| was)? (?:not (?:installed|available|found)|missing|required)"
+    rf"(?i){_NAME}(?: (?:module|package|library))?(?: is| was)? "
+    r"(?:not (?:installed|available|found)|unavailable|missing|required)"
     rf"|(?:requires?|needs?|missing|no|without) (?:the )?{_NAME}"
 )
 _PACKAGE_OF = {
