@@ -41,7 +41,7 @@ class Pytest(Runner):
             return None
         modules = junit_report.TestModules(self.run.tracked)
         from_xml = [case for path in xml_reports for case in junit_report.read(path, modules)]
-        return _numbered([*(cases or []), *from_xml])
+        return _numbered([_without_addresses(case) for case in [*(cases or []), *from_xml]])
 
     def found_no_tests(self, code: int, output_end: str) -> bool:
         ran = bool(probes.reports_of(self.run, self.name)) or self._own_xml().exists()
@@ -64,6 +64,11 @@ class Pytest(Runner):
         ignored = {part for path in others for part in (path, *path.parents) if part not in kept}
         options = shlex.join(f"--ignore={self.run.checkout / path}" for path in sorted(ignored))
         return options if len(options) < 100_000 else ""  # Linux limits a variable to 128 KiB.
+
+
+def _without_addresses(case: Case) -> Case:
+    """A parameter may be shown as `<Thing object at 0x7f46763fd610>`, which differs from run to run."""
+    return case._replace(name=re.sub(r" at 0x[0-9a-f]+>", ">", case.name))
 
 
 def _numbered(cases: list[Case]) -> list[Case]:
