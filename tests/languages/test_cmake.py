@@ -11,7 +11,7 @@ from liza.languages.project import Project
 from support.gates import Gates, detail, kinds
 from support.toolchains import needs, run_tests
 
-HEAD = "cmake_minimum_required(VERSION 3.10)\nproject(Sum C)\nadd_library(sum sum.c)\n"
+HEAD = "cmake_minimum_required(VERSION 3.20)\nproject(Sum C)\nadd_library(sum sum.c)\n"
 TESTS = """
 function(sum_test name file)
   add_executable(${name} ${file})
