@@ -56,6 +56,9 @@ class JavaScript(Language):
     def activate(self, folder: Path, env: dict[str, str]) -> None:
         if (folder / "node_modules/.bin").is_dir():
             prepend_path(env, folder / "node_modules/.bin")
+        if (folder / "node_modules/nyc").is_dir():
+            # Before version 15 it writes to the home folder, which is read-only in the sandbox.
+            env.setdefault("SPAWN_WRAP_SHIM_ROOT", env.get("TMPDIR", "/tmp"))
 
     def download_caches(self, home: Path) -> list[Path]:
         if not shutil.which("npm") and not shutil.which("bun"):
