@@ -80,3 +80,13 @@ def test_new_settings_decide_how_tests_run_and_a_comment_in_old_ones_does_not(pr
     change = Change(gates.checkouts.repo, gates.base, gates.commit({path: text}))
 
     assert runner_changes.changed_files(change, gates.checkouts.project(gates.base), "true", "") == [path] * decides
+
+
+def test_the_bases_tests_keep_a_new_file_that_the_new_build_names(project):
+    files = {"CMakeLists.txt": "add_executable(old tests/old.c)\n", "tests/old.c": "int a;\n"}
+    changes = {"CMakeLists.txt": ("", "add_executable(new tests/new.c)\n"), "tests/new.c": "\n", "tests/other.c": "\n"}
+    change = change_of(project, files, changes)
+
+    kept = change.repo.files(change.with_base_tests())
+
+    assert "tests/new.c" in kept and "tests/other.c" not in kept

@@ -233,3 +233,7 @@ def test_bundler_installs_a_missing_gem_where_the_sandbox_allows(project, ruby, 
 
     assert check.command.startswith("bundle exec") and check.exit_code == 0
     assert list(project.home.glob(".cache/liza-gems/ruby/*/gems/tiny-1/tiny.rb"))
+
+
+def test_the_scripts_of_a_vendored_framework_are_not_the_projects_tests():
+    assert not guesses({"calc.c": "", "tests/unity/test/tests/test_runner.rb": ""})

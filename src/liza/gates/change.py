@@ -3,12 +3,14 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, lru_cache
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from liza.gates.file_change import FileChange
 from liza.git import blobs
 from liza.git.repo import Repo
 from liza.languages.paths import is_manifest, is_prose, is_test_code
+from liza.languages.registry import language_of
 from liza.languages.syntax import LARGEST_FILE
 from liza.languages.syntax_rules import syntax_of
 
@@ -136,7 +138,10 @@ class Change:
         code = set(self.code)
         only_tests = [path for path in self.inline_tests if path not in code]
         grafts = {path: self.file(path).with_base_tests() for path in self.inline_tests if path in code}
-        return self._mixed([*self.tests, *only_tests], grafts)
+        # A build would fail without a new test file that its new manifest names.
+        manifests = "\n".join(self.added.get(path, "") for path in self.code if is_manifest(path))
+        registered = {path for path in self.tests if self.is_new(path) and _names_file(manifests, path)}
+        return self._mixed([*(set(self.tests) - registered), *only_tests], grafts)
 
     def with_base_code(self) -> str:
         """A commit with the base's code and the new tests. It keeps the new manifests, which those may need."""
@@ -158,6 +163,12 @@ class Change:
 def _name(path: str) -> str:
     """Sorting by it keeps the two places of a moved file together, so that both are read in the same way."""
     return path.rpartition("/")[2]
+
+
+def _names_file(manifests: str, path: str) -> bool:
+    """Only for a compiled language: elsewhere a new file that stays could patch what the base's tests see."""
+    language = language_of(path)
+    return bool(language and language.build_caches) and PurePosixPath(path).stem in re.findall(r"[\w-]+", manifests)
 
 
 def _blobs(entry: str) -> Blobs:

@@ -114,9 +114,15 @@ def _test_commands(project: Project, prefix: str) -> dict[str, str]:
         commands["rspec"] = f"{prefix}rspec"
     if tests and not commands and _DEFAULT_TASK.search(rakefile):
         commands["rake"] = f"{prefix}rake"
-    if others:
+    if others and not _are_only_vendored(project, others):
         commands["files"] = prefix + _load_files(others)
     return commands
+
+
+def _are_only_vendored(project: Project, tests: list[str]) -> bool:
+    """Another language's test framework, copied under `tests/`, may bring Ruby scripts with tests of their own."""
+    has_own_code = any(path.endswith(".rb") and not re.match(r"(tests?|spec)/", path) for path in project.files)
+    return not has_own_code and all(path.count("/") > 1 for path in tests)
 
 
 def _uses_rspec(project: Project, specs: list[str]) -> bool:
