@@ -2,11 +2,13 @@
 
 import asyncio
 import threading
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from liza.checkouts.checkout import SetupFailed
 from liza.checkouts.manager import CheckoutManager
+from liza.checkouts.pool import EnvironmentChanged
 from liza.execution.masking import Mask
 from liza.gates import merge, submission
 from liza.gates.base import examine_base
@@ -20,6 +22,12 @@ _GATES = {"submit": submission.findings, "merge": merge.findings, "hooks": submi
 
 def examine(checkouts: CheckoutManager, spec: CheckSpec, stop: threading.Event | None = None) -> Evidence:
     """Judge a commit. This blocks, and raises `Interrupted` once `stop` is set."""
+    with suppress(EnvironmentChanged):  # The second try gets an environment that shares no file.
+        return _examine_once(checkouts, spec, stop)
+    return _examine_once(checkouts, spec, stop)
+
+
+def _examine_once(checkouts: CheckoutManager, spec: CheckSpec, stop: threading.Event | None) -> Evidence:
     context = Context(checkouts, spec, stop)
     found = examine_base(context) if spec.occasion == "base" else _examine_change(context)
     mask = Mask(checkouts.repo.root)

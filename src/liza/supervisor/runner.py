@@ -7,7 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, Protocol, TypeVar
 
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from liza.agents import launch, transcript
 from liza.agents.spec import Handle, Request, Response, TurnSpec
 from liza.checkouts.checkout import Checkout, Interrupted, SetupFailed
 from liza.checkouts.manager import CheckoutManager
-from liza.checkouts.pool import READING, REVIEW, EnvironmentChanged
+from liza.checkouts.pool import READING, REVIEW
 from liza.gates.examine import examine_in_thread
 from liza.gates.spec import CheckSpec
 from liza.git.private import Work
@@ -83,8 +83,6 @@ class LocalRunner:
             self._turns[turn_id][1].set()
 
     async def check(self, spec: CheckSpec) -> Evidence:
-        with suppress(EnvironmentChanged):
-            return await examine_in_thread(self._checkouts, spec)
         return await examine_in_thread(self._checkouts, spec)
 
     async def _run(self, spec: TurnSpec, stop: threading.Event) -> TurnResult:
