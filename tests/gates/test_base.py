@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from liza.languages.detection import detect
+from liza.languages.project import Project
+from liza.languages.shell import Shell
 from support.gates import NODE, UNITTEST, Gates, detail, kinds
 
 UNIT = "import unittest, calc\n\nclass Case(unittest.TestCase):\n    def test_it(self):\n        {}\n"
@@ -134,3 +137,111 @@ def test_a_red_test_that_was_not_run_is_said_to_be_presumed(project):
     gates = Gates(project, SHELL, RUNS_THEM, quick_test_cmd="true", sandbox="off")
 
     assert "quick_test_cmd" in detail(gates.submit(HALF), "red-test-presumed")
+
+
+WEB = {
+    "web/package.json": json.dumps({"scripts": {"test": "node test/run.js"}}),
+    "web/one.js": "exports.one = 1;\n",
+    "web/test/run.js": 'require("node:assert").equal(require("../one.js").one, 1);\n',
+}
+TESTED_CHANGE = {"calc.py": ("", "TWO = 2\n"), "tests/test_two.py": UNIT.format("self.assertEqual(calc.TWO, 2)")}
+
+
+@pytest.mark.slow
+def test_the_first_tests_of_another_language_are_run_for_the_change_that_brings_them(project):
+    gates = Gates(project, SMALL, post_worktree_cmd="true", sandbox="off")
+
+    assert not kinds(gates.submit(WEB))
+    assert kinds(gates.submit(TESTED_CHANGE | {"web/one.js": "exports.one = 2;\n"})) == {"checks-failed"}
+    assert kinds(gates.check("merge")) == {"checks-failed"}
+
+
+def test_tests_for_which_no_command_is_detected_are_named_and_their_code_needs_an_answer(project):
+    gates = Gates(project, SMALL | {"src/Calc.php": "<?php\n", "tests/CalcTest.php": "<?php\n"}, sandbox="off")
+
+    assert "tests/CalcTest.php" in detail(gates.check("base"), "tests-not-run")
+    assert "src/Calc.php" in detail(gates.submit(TESTED_CHANGE | {"src/Calc.php": "<?php }\n"}), "untested")
+
+
+@pytest.mark.slow
+def test_a_language_that_was_left_out_is_tried_again_at_the_next_start(project):
+    gates = Gates(project, SMALL | WEB, post_worktree_cmd="true", sandbox="off")
+    guesses = [part.id for part in detected(SMALL | WEB).parts if part.language == "javascript"]
+    while not detected(SMALL | WEB, rejected=guesses).untested:
+        guesses += [part.id for part in detected(SMALL | WEB, rejected=guesses).parts if part.language == "javascript"]
+    gates.configure(rejected_guesses=tuple(guesses))
+
+    found = gates.check("base")
+
+    assert found.rejected_guesses == () and not found.findings
+
+
+def detected(files, **options):
+    return detect(Project(files, files.get), **options)
+
+
+C_WITH_MAKE = {"Makefile": "test:\n\t./run\n", "a.c": "", "b.c": "", "tests/all.c": ""}
+HELPER = {"scripts/test_generator.py": "def test_it(): pass\n"}
+NO_TESTS_YET = {"web/package.json": json.dumps({"scripts": {"test": "vitest run"}}), "web/one.js": ""}
+
+
+@pytest.mark.parametrize(
+    ("files", "tested", "untested"),
+    [
+        (C_WITH_MAKE | HELPER, ["python", "shell"], []),
+        (SMALL | WEB | {"package.json": "{}"}, ["python", "web/javascript"], []),
+        (SMALL | NO_TESTS_YET, ["python"], ["web/javascript"]),  # Its runner would fail every run for lack of tests.
+        (NO_TESTS_YET, ["web/javascript"], []),
+        (SMALL | {"Cargo.toml": "", "src/lib.rs": ""}, ["python", "rust"], []),
+        (SMALL | {f"apps/web/{path}": text for path, text in NODE.items()}, ["python"], ["javascript"]),
+        (SMALL | {"tests/fixtures/a.go": "", "tests/fixtures/a_test.go": ""}, ["python"], []),
+        (SMALL | {"fast.c": "", "vendor/lib/test_lib.c": ""}, ["python"], []),
+    ],
+)
+def test_each_language_with_tests_is_run_or_is_known_to_be_left_out(files, tested, untested):
+    commands = detected(files)
+
+    assert [part.name for part in commands.parts if part.test] == tested
+    assert [part.name for part in commands.untested] == untested
+
+
+MAKEFILE = """\
+.PHONY: test unit docs
+RUN = sh -e
+export RUNNER = $(RUN)
+test: unit app
+unit:
+# The quick ones.
+\t$(RUNNER) tests/test.sh
+app: a.c
+\tcc a.c
+docs:
+\tbuild-docs
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "matters"),
+    [
+        ("\t$(RUNNER)", "\t-$(RUNNER)", True),
+        ("sh -e", "true", True),
+        ("= $(RUN)", "= true", True),
+        ("docs:", ".IGNORE:\ndocs:", True),
+        ("docs:", "MAKEFLAGS += -i\ndocs:", True),
+        ("quick", "fast", False),
+        ("cc a.c", "cc a.c b.c", False),
+        ("build-docs", "build-docs -q", False),
+    ],
+)
+def test_all_of_a_makefile_that_decides_how_tests_run_is_compared(old, new, matters):
+    before, after = (
+        Shell().test_settings("Makefile", text, {"make"}) for text in (MAKEFILE, MAKEFILE.replace(old, new))
+    )
+
+    assert (before != after) == matters
+
+
+def test_a_makefile_that_make_prefers_cannot_replace_the_tests_unnoticed(project):
+    gates = Gates(project, SHELL | {"Makefile": f"test:\n\t{RUNS_THEM}\n"}, sandbox="off")
+
+    assert "GNUmakefile" in detail(gates.submit({"GNUmakefile": "%:\n\ttrue\n"}), "runner-changed")

@@ -21,10 +21,18 @@ _NO_LANGUAGE_ACCEPTS_THIS = "exit 1\n)]} this is not code {[(\n"
 
 def examine_base(context: Context) -> Evidence:
     """Try the detected commands, and in place of each that fails the next guess."""
+    context = _without_rejections_of_untested(context)
     found = _try_guesses(context)
     if evidence.refuses(found.findings) and context.spec.config.rejected_guesses:
         return _try_guesses(_with_settings(context, rejected_guesses=()))  # What was rejected once may work by now.
     return found
+
+
+def _without_rejections_of_untested(context: Context) -> Context:
+    """A language that was left out gets another try at each start: the user may have installed what it lacked."""
+    left_out = tuple(f"{part.name}:" for part in context.commands.untested)
+    kept = tuple(guess for guess in context.spec.config.rejected_guesses if not guess.startswith(left_out))
+    return _with_settings(context, rejected_guesses=kept)
 
 
 def _try_guesses(context: Context) -> Evidence:
@@ -54,7 +62,7 @@ def _main_language_is_untested(context: Context) -> bool:
         return sum(map(part.covers, paths))
 
     largest_tested = max((size(part) for part in commands.parts if part.test), default=0)
-    return any(size(part) >= largest_tested for part in commands.untested)
+    return any(size(part) >= largest_tested for part in commands.untested if part.test)
 
 
 def _with_settings(context: Context, **settings: object) -> Context:
@@ -96,7 +104,10 @@ def _ignores(context: Context, test_files: list[str]) -> bool:
     repo, base = context.checkouts.repo, context.spec.base
     tree = repo.tree_with_texts(base, dict.fromkeys(test_files, _NO_LANGUAGE_ACCEPTS_THIS))
     spoilt = repo.commit(tree, [base], "The base with its tests spoilt, to see that they are run")
-    return context.runs.run(spoilt, context.test_command or "", reuse=lambda result: True, label=None).ok
+    try:
+        return context.runs.run(spoilt, context.test_command or "", reuse=lambda result: True, label=None).ok
+    except SetupFailed:
+        return False  # It builds the tests, so they are not ignored.
 
 
 def _wrong_guesses(context: Context, problem: Finding | None, result: Result) -> list[tuple[Part, Finding]]:

@@ -10,7 +10,8 @@ from liza.gates.results import Result
 from liza.gates.run_cache import RunCache
 from liza.gates.spec import CheckSpec
 from liza.gates.suite import Suite
-from liza.languages.paths import is_prose
+from liza.languages.detection import Part
+from liza.languages.paths import is_prose, is_test_file
 from liza.languages.registry import LANGUAGES
 from liza.model.evidence import Finding
 
@@ -42,6 +43,22 @@ class Context:
         base_has_it = command in (self.base_commands.test, self.spec.config.quick_test_cmd)
         return Suite(self.runs, self.change, command, base_has_it=base_has_it)
 
+    @cached_property
+    def new_parts(self) -> list[Part]:
+        """The languages and folders that get their first test command from this change, beside those of the base."""
+        if self.spec.config.test_cmd or not self.base_commands.test:
+            return []
+        of_base = [part for part in self.base_commands.parts if part.test]
+        of_commit = self.checkouts.commands(self.spec.config, self.spec.commit).parts
+        return [part for part in of_commit if part.test and not any(_overlap(part, old) for old in of_base)]
+
+    def suite_of_new_part(self, part: Part) -> tuple[RunCache, Suite]:
+        """With its own setup, which the commands of the base know nothing of."""
+        setup = self.spec.config.post_worktree_cmd or part.setup
+        runs = RunCache(self.checkouts, self.spec.config, lambda commit: setup, self.stop)
+        runs.checks = self.runs.checks
+        return runs, Suite(runs, self.change, part.test or "", base_has_it=False)
+
     def try_setup(self) -> None:
         """Raises `SetupFailed`. For a project without tests, where no run would show that."""
         if self.commands.setup:
@@ -53,12 +70,26 @@ class Context:
         found = [
             not_run.skipped(result, self._install_hint),
             not_run.none_passed(result),
-            not_run.languages([part.name for part in self.commands.untested]),
+            not_run.languages([self._with_a_test_file(part) for part in self.untested]),
         ]
         return [finding for finding in found if finding]
+
+    @cached_property
+    def untested(self) -> list[Part]:
+        return [part for part in self.commands.untested if not any(_overlap(part, new) for new in self.new_parts)]
+
+    def _with_a_test_file(self, part: Part) -> str:
+        paths = filter(part.covers, self.checkouts.files(self.spec.commit))
+        example = min(filter(is_test_file, paths), default="no test files")
+        return f"{part.name} ({example})"
 
     def _install_hint(self, skip_reason: str) -> str | None:
         project = self.checkouts.project(self.spec.commit)
         in_use = {part.language for part in self.commands.parts}
         hints = (lang.install_hint(skip_reason, project) for lang in LANGUAGES if not in_use or lang.name in in_use)
         return next(filter(None, hints), None)
+
+
+def _overlap(one: Part, other: Part) -> bool:
+    same_place = one.folder == other.folder or not one.folder or not other.folder
+    return one.id == other.id or (one.language == other.language and same_place)

@@ -21,6 +21,9 @@ def findings(context: Context) -> Iterator[Finding]:
     suite = context.suite(command)
     result = suite.run_for_merge()
     found = suite.findings(result)
+    for part in context.new_parts:
+        _, first_tests = context.suite_of_new_part(part)
+        found += first_tests.findings(first_tests.run())
     yield from found
     if evidence.refuses(found):
         return

@@ -9,7 +9,8 @@ from liza.gates.findings import checks_failed, old_tests, red_test
 from liza.gates.pre_commit import gate as pre_commit
 from liza.gates.results import Result, format_list
 from liza.gates.run_plan import SubmissionRuns
-from liza.languages.paths import is_source
+from liza.languages.detection import Part
+from liza.languages.paths import is_manifest, is_source
 from liza.model import evidence
 from liza.model.evidence import Cause, Check, Finding, Strength
 
@@ -43,14 +44,17 @@ def _tests(context: Context) -> Iterator[Finding]:
     test_commands = " ; ".join(filter(None, [context.test_command, spec.config.quick_test_cmd]))
     base = context.checkouts.project(spec.base)
     settings = runner_changes.changed_files(change, base, test_commands, " ; ".join(spec.validation))
-    # The first test settings of a project without tests loosen nothing.
-    changed_settings = [path for path in settings if context.base_commands.test or not change.is_new(path)]
+    changed_settings = [path for path in settings if not _is_first_setting(context, path)]
     if changed_settings:
         detail = f"What decides how tests run has changed: {format_list(changed_settings)}"
         yield Finding("runner-changed", Strength.ANSWER, detail, "put it back.")
     yield from _newly_detected_commands(context)
 
     code = [path for path in change.code if path not in settings and (spec.writes_code or is_source(path))]
+    for part in context.new_parts:
+        own_code = [path for path in code if _belongs_to(part, path)]
+        code = [path for path in code if path not in own_code]
+        yield from _run_first_tests(context, part, own_code)
     if context.test_command:
         yield from _run_suite(context, context.test_command, code, whole=bool(changed_settings) or spec.thorough)
         return
@@ -60,12 +64,40 @@ def _tests(context: Context) -> Iterator[Finding]:
         yield red_test.untested(code)
 
 
+def _is_first_setting(context: Context, path: str) -> bool:
+    """The first test settings of a project without tests loosen nothing, nor do those of a new folder's project."""
+    if not context.change.is_new(path):
+        return False
+    in_folders = [part for part in context.new_parts if part.folder]
+    is_of_new_part = any(_belongs_to(part, path) and (part.covers(path) or is_manifest(path)) for part in in_folders)
+    return is_of_new_part or not context.base_commands.test
+
+
 def _newly_detected_commands(context: Context) -> Iterator[Finding]:
     before, now = context.base_commands, context.commands
     detected = [new for old, new in ((before.setup, now.setup), (before.test, now.test)) if new and not old]
+    detected += [part.test for part in context.new_parts if part.test]
     if detected:
         detail = f"The base has no such command, so it was detected from this change: {' ; '.join(detected)}"
         yield Finding("commands-detected", Strength.NOTE, detail)
+
+
+def _belongs_to(part: Part, path: str) -> bool:
+    is_inside = not part.folder or path.startswith(f"{part.folder}/")
+    is_its_other_file = not is_source(path) and (bool(part.folder) or is_manifest(path))
+    return part.covers(path) or (is_inside and is_its_other_file)
+
+
+def _run_first_tests(context: Context, part: Part, code: list[str]) -> Iterator[Finding]:
+    cache, suite = context.suite_of_new_part(part)
+    runs = SubmissionRuns(cache, context.change, suite, whole=True, touched_only=False)
+    found = suite.findings(runs.result)
+    yield from found
+    if evidence.refuses(found) or not code:
+        return
+    no_red_test = runs.red_test_finding(code)
+    if no_red_test:
+        yield no_red_test
 
 
 def _run_suite(context: Context, command: str, code: list[str], *, whole: bool) -> Iterator[Finding]:
@@ -83,7 +115,7 @@ def _run_suite(context: Context, command: str, code: list[str], *, whole: bool) 
     if evidence.refuses(found):
         return
     yield from _old_tests(context, suite.on_base, runs.lost_tests(), runs.broken_old_tests())
-    left_out = [path for path in code if any(part.covers(path) for part in context.commands.untested)]
+    left_out = [path for path in code if any(part.covers(path) for part in context.untested)]
     if left_out:
         yield red_test.untested(left_out)
     code = [path for path in code if path not in left_out]

@@ -1,16 +1,23 @@
 """Guessing a repository's setup and test commands, from what each language makes of its files."""
 
 import shlex
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from liza.languages.base import Language
+from liza.languages.paths import is_test_code, is_test_file
 from liza.languages.project import Project
 from liza.languages.registry import LANGUAGES, language_of
+from liza.languages.runners.registry import is_sure_to_report
 from liza.util.record import Record
 
+_TEST_FOLDERS = {"test", "tests", "spec"}
 # These folders serve the project above them, or hold somebody else's.
 _NO_PROJECTS = {
-    *("test", "tests", "spec", "testdata", "fixtures", "fuzz", "bench", "benches", "benchmark", "benchmarks"),
+    *_TEST_FOLDERS,
+    *("testdata", "fixtures", "fuzz", "bench", "benches", "benchmark", "benchmarks"),
     *("doc", "docs", "website", "example", "examples", "sample", "samples", "demo", "scripts", "tools"),
     *("vendor", "third_party", "external", "deps"),
 }
@@ -41,7 +48,7 @@ class Commands(Record, frozen=True):
     setup: str | None = None
     test: str | None = None
     parts: tuple[Part, ...] = ()  # What was detected, if anything was.
-    untested: tuple[Part, ...] = ()  # The last guess of each language of which every guess was rejected.
+    untested: tuple[Part, ...] = ()  # The languages whose tests do not run. One with a `test` had every guess rejected.
 
     @property
     def folders(self) -> set[str]:
@@ -59,14 +66,66 @@ def detect(project: Project, *, test_given: bool = False, rejected: Collection[s
             parts.append(remaining[0])
         elif any(part.test for part in guesses):
             untested.append(guesses[-1])
-    if any(part.test for part in parts):
-        return _combined(parts, untested)
     fallbacks = [part for part in _fallbacks(project, test_given) if part.id not in rejected]
+    if any(part.test for part in parts):
+        return _for_every_language(project, parts, untested, fallbacks)
     if not fallbacks:
         return _combined(parts, untested)
     # A task runner may start any language's tests, so each language is set up, even one whose own command failed.
     setups = [Part(part.id, part.language, part.folder, part.setup, None) for part in (*parts, *untested)]
     return _combined([*setups, fallbacks[0]], [])
+
+
+def _for_every_language(project: Project, parts: list[Part], untested: list[Part], fallbacks: list[Part]) -> Commands:
+    """That one language has a test command must not hide that another has none."""
+    waiting = _waiting_for_tests(project, parts)
+    parts = [replace(part, test=None) if part in waiting else part for part in parts]
+    untested = [*untested, *(replace(part, test=None) for part in waiting)]
+
+    known = {part.language for part in parts if part.test} | {part.language for part in untested}
+    own_files = [path for path in project.files if _is_own(path)]
+    sizes = Counter(_language_name(path) for path in own_files if not is_test_code(path))
+    del sizes[None]
+    main = max(sorted(sizes, key=str), key=sizes.__getitem__, default=None)
+    others_with_test_code = set(map(_language_name, filter(is_test_code, own_files))) - known - {None}
+    if fallbacks and main and main not in known and others_with_test_code:
+        # As where a Makefile tests the product, and only a helper script has tests that were detected.
+        return _combined([*parts, replace(fallbacks[0], language=main)], untested)
+
+    with_tests = set(map(_language_name, filter(is_test_file, own_files)))
+    for language in LANGUAGES:
+        has_own_tests = language.name in with_tests and language.name in sizes
+        if has_own_tests and language.name not in known and not language.is_fallback:
+            untested.append(Part(f"{language.name}:none", language.name, "", None, None))
+    return _combined(parts, untested)
+
+
+def _language_name(path: str) -> str | None:
+    language = language_of(path)
+    return language.name if language else None
+
+
+def _is_own(path: str) -> bool:
+    """Whether a file is of the product or its tests, as against an example, a fixture or somebody else's."""
+    return (_NO_PROJECTS - _TEST_FOLDERS).isdisjoint(path.split("/")[:-1])
+
+
+def _waiting_for_tests(project: Project, parts: Sequence[Part]) -> list[Part]:
+    """Those that only start a runner, and have no tests yet. Its exit code for that would fail the others' run."""
+    tested = [part for part in parts if part.test]
+    if len(tested) < 2:
+        return []
+    test_code = list(filter(is_test_code, project.files))
+    waiting = [part for part in tested if not any(map(part.covers, test_code)) and _only_starts_runner(project, part)]
+    return waiting if len(waiting) < len(tested) else waiting[1:]
+
+
+def _only_starts_runner(project: Project, part: Part) -> bool:
+    """A compiled language's command also builds, which is worth running without tests."""
+    language = next(language for language in LANGUAGES if language.name == part.language)
+    inside = project.inside(part.folder) if part.folder else project
+    scripts = language.scripts_behind(part.test or "", inside)
+    return bool(language.interpreters) and is_sure_to_report(f"{part.test} {scripts}")
 
 
 def _options(project: Project, test_given: bool) -> Iterator[list[Part]]:
@@ -75,7 +134,7 @@ def _options(project: Project, test_given: bool) -> Iterator[list[Part]]:
         if language.is_fallback:
             continue
         in_folders = {}
-        for folder in _project_folders(project, language):
+        for folder in _project_folders(project, language, test_given):
             guesses = _parts(language, project.inside(folder), folder, test_given)
             if any(part.test for part in guesses):
                 in_folders[folder] = guesses
@@ -85,12 +144,17 @@ def _options(project: Project, test_given: bool) -> Iterator[list[Part]]:
         yield from in_folders.values()
 
 
-def _project_folders(project: Project, language: Language) -> list[str]:
-    """First-level folders with a manifest of their own, as `backend` has. A manifest at the top speaks for them all."""
+def _project_folders(project: Project, language: Language, test_given: bool) -> list[str]:
+    """First-level folders with a manifest of their own, as `backend` has.
+
+    A manifest at the top speaks for them all, unless it has no way to test: then it may only list tools.
+    """
     manifests = [path for path in project.files if path.count("/") < 2 and language.manifests.search(path)]
-    if any("/" not in path for path in manifests):
-        return []
-    folders = {path.partition("/")[0] for path in manifests}
+    folders = {path.partition("/")[0] for path in manifests if "/" in path}
+    if folders and any("/" not in path for path in manifests):
+        at_top = language.guesses(project, test_given=test_given)
+        if any(guess.test for guess in at_top):
+            return []
     return sorted(folder for folder in folders - _NO_PROJECTS if not folder.startswith("."))
 
 
