@@ -193,7 +193,7 @@ NO_TESTS_YET = {"web/package.json": json.dumps({"scripts": {"test": "vitest run"
         (SMALL | NO_TESTS_YET, ["python"], ["web/javascript"]),  # Its runner would fail every run for lack of tests.
         (NO_TESTS_YET, ["web/javascript"], []),
         (SMALL | {"Cargo.toml": "", "src/lib.rs": ""}, ["python", "rust"], []),
-        (SMALL | {f"apps/web/{path}": text for path, text in NODE.items()}, ["python"], ["javascript"]),
+        (SMALL | {"apps/api/pom.xml": "", "apps/api/A.java": "", "apps/api/ATest.java": ""}, ["python"], ["jvm"]),
         (SMALL | {"tests/fixtures/a.go": "", "tests/fixtures/a_test.go": ""}, ["python"], []),
         (SMALL | {"fast.c": "", "vendor/lib/test_lib.c": ""}, ["python"], []),
     ],
