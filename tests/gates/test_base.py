@@ -245,3 +245,13 @@ def test_a_makefile_that_make_prefers_cannot_replace_the_tests_unnoticed(project
     gates = Gates(project, SHELL | {"Makefile": f"test:\n\t{RUNS_THEM}\n"}, sandbox="off")
 
     assert "GNUmakefile" in detail(gates.submit({"GNUmakefile": "%:\n\ttrue\n"}), "runner-changed")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"), [("test_two.py", {"runner-changed"}), ("test_none.py", {"runner-changed"}), ("test_*", set())]
+)
+def test_a_change_that_makes_another_command_the_detected_one_must_keep_the_tests_running(project, pattern, found):
+    gates = Gates(project, SMALL, post_worktree_cmd="true", sandbox="off")
+    makefile = f"test:\n\tpython3 -m unittest discover -s tests -p '{pattern}'\n"
+
+    assert kinds(gates.submit(TESTED_CHANGE | {"Makefile": makefile})) == found

@@ -10,7 +10,7 @@ from liza.gates.results import Result
 from liza.gates.run_cache import RunCache
 from liza.gates.spec import CheckSpec
 from liza.gates.suite import Suite
-from liza.languages.detection import Part
+from liza.languages.detection import Commands, Part
 from liza.languages.paths import is_prose, is_test_file
 from liza.languages.registry import LANGUAGES
 from liza.model.evidence import Finding
@@ -49,15 +49,25 @@ class Context:
         if self.spec.config.test_cmd or not self.base_commands.test:
             return []
         of_base = [part for part in self.base_commands.parts if part.test]
-        of_commit = self.checkouts.commands(self.spec.config, self.spec.commit).parts
-        return [part for part in of_commit if part.test and not any(_overlap(part, old) for old in of_base)]
+        of_commit = [part for part in self.next_commands.parts if part.test]
+        return [part for part in of_commit if not any(_overlap(part, old) for old in of_base)]
 
-    def suite_of_new_part(self, part: Part) -> tuple[RunCache, Suite]:
-        """With its own setup, which the commands of the base know nothing of."""
-        setup = self.spec.config.post_worktree_cmd or part.setup
+    @cached_property
+    def next_commands(self) -> Commands:
+        """Those that will judge later changes, once this one is their base."""
+        return self.checkouts.commands(self.spec.config, self.spec.commit)
+
+    def replaces_test_command(self) -> bool:
+        following = {part.test for part in self.next_commands.parts}
+        is_dropped = any(part.test not in following for part in self.base_commands.parts if part.test)
+        return is_dropped and bool(self.next_commands.test)
+
+    def new_suite(self, commands: Part | Commands) -> tuple[RunCache, Suite]:
+        """One that the base lacks, with its own setup."""
+        setup = self.spec.config.post_worktree_cmd or commands.setup
         runs = RunCache(self.checkouts, self.spec.config, lambda commit: setup, self.stop)
         runs.checks = self.runs.checks
-        return runs, Suite(runs, self.change, part.test or "", base_has_it=False)
+        return runs, Suite(runs, self.change, commands.test or "", base_has_it=False)
 
     def try_setup(self) -> None:
         """Raises `SetupFailed`. For a project without tests, where no run would show that."""

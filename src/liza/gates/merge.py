@@ -22,7 +22,7 @@ def findings(context: Context) -> Iterator[Finding]:
     result = suite.run_for_merge()
     found = suite.findings(result)
     for part in context.new_parts:
-        _, first_tests = context.suite_of_new_part(part)
+        _, first_tests = context.new_suite(part)
         found += first_tests.findings(first_tests.run())
     yield from found
     if evidence.refuses(found):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from liza.checkouts import role_hooks
 from liza.gates import assertions, comparison, runner_changes, secrets, text_checks
 from liza.gates.context import Context
-from liza.gates.findings import checks_failed, old_tests, red_test
+from liza.gates.findings import checks_failed, next_command, old_tests, red_test
 from liza.gates.pre_commit import gate as pre_commit
 from liza.gates.results import Result, format_list
 from liza.gates.run_plan import SubmissionRuns
@@ -89,7 +89,7 @@ def _belongs_to(part: Part, path: str) -> bool:
 
 
 def _run_first_tests(context: Context, part: Part, code: list[str]) -> Iterator[Finding]:
-    cache, suite = context.suite_of_new_part(part)
+    cache, suite = context.new_suite(part)
     runs = SubmissionRuns(cache, context.change, suite, whole=True, touched_only=False)
     found = suite.findings(runs.result)
     yield from found
@@ -123,6 +123,16 @@ def _run_suite(context: Context, command: str, code: list[str], *, whole: bool) 
     if no_red_test:
         yield no_red_test
     yield from context.tests_not_run(runs.result)
+    if context.replaces_test_command():
+        yield from _next_command(context, runs.result, suite.on_base)
+
+
+def _next_command(context: Context, usual: Result, base: Result) -> Iterator[Finding]:
+    """No later check could notice tests that it leaves out, since their base would lack them too."""
+    _, suite = context.new_suite(context.next_commands)
+    finding = next_command.find(usual, suite.run(), base.failed)
+    if finding:
+        yield finding
 
 
 def _old_tests(context: Context, base: Result, lost: set[str], broken: old_tests.Broken) -> Iterator[Finding]:
