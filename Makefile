@@ -17,8 +17,8 @@ coverage: .venv/installed
 	COVERAGE_DATA=$(CURDIR)/.tools/coverage $(BIN)/coverage combine -q
 	COVERAGE_DATA=$(CURDIR)/.tools/coverage $(BIN)/coverage report
 
-test-slow: .venv/installed .tools/temporal
-	$(PYTEST) -m "slow and not vendor"
+test-slow: .venv/installed .tools/temporal .tools/gradle
+	PATH="$(CURDIR)/.tools/gradle/bin:$$PATH" $(PYTEST) -m "slow and not vendor"
 
 test-vendor: .venv/installed tests/vendor/node_modules/.package-lock.json
 	tests/vendor/isolated $(PYTEST) -m vendor
@@ -59,6 +59,10 @@ lock:
 
 .tools/temporal:
 	micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge temporalio-cli
+
+# Debian's is too old. It uses the machine's Java.
+.tools/gradle:
+	micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge --no-deps gradle
 
 # Not `npm ci`, which refuses a lock that lacks the optional builds for other platforms.
 tests/vendor/node_modules/.package-lock.json: tests/vendor/package-lock.json

@@ -7,7 +7,7 @@ import pytest
 
 from liza.gates.assertions import compare_tests
 from liza.gates.file_change import FileChange
-from liza.languages.syntax import LARGEST_FILE
+from liza.languages.parsing.syntax import LARGEST_FILE
 
 COSMETIC = [
     ("a.py", "x = f(1, 'a')\n", '"""Doc."""\n# Why.\nx = f(\n    (1),\n    "a",\n)\n'),

@@ -15,7 +15,7 @@ from liza.languages.paths import is_source
 
 _BUILT = re.compile(r"(^|/)(dist|build|out|lib|bin|gen|generated)$|\.(so|dylib|node)$")
 _VERSION_FILE = re.compile(r"(^|/)_*version_*\.\w+$")  # Made from git's tags, not from the code.
-_METADATA = re.compile(r"\.\w+-info$")  # An installer's record of the project itself.
+
 _VENDORED = frozenset(("vendor", "_vendor", "vendored"))  # Other packages may bundle a release of this one.
 
 
@@ -56,7 +56,7 @@ def is_installed(product: str) -> bool:
     """Whether it is something that a package manager is known to leave, and that the manifests alone decide."""
     if is_build_cache(product) or _BUILT.search(product):
         return False
-    if _VERSION_FILE.search(product) or _METADATA.search(product):
+    if _VERSION_FILE.search(product):
         return True
     return any(fnmatch(f"/{product}", f"*/{pattern.strip('/')}") for pattern in registry.TOOL_FILES)
 

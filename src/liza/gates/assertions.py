@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 
 from liza.gates.change import Change
 from liza.gates.file_change import FileChange
-from liza.languages.line_outline import statements
-from liza.languages.outline import Check, Definition
+from liza.languages.parsing.line_outline import statements
+from liza.languages.parsing.outline import Check, Definition
 from liza.languages.paths import is_manifest, is_source, is_test_code, is_test_file
 
 _WAY_OUT = re.compile(r"exit\b(?![ (][1-9]\s*([;)}]|$))|\breturn\b")  # To exit with a failure is to assert.

@@ -9,10 +9,9 @@ from typing import NamedTuple
 from liza.gates.file_change import FileChange
 from liza.git import blobs
 from liza.git.repo import Repo
+from liza.languages.parsing.syntax import LARGEST_FILE
 from liza.languages.paths import is_manifest, is_prose, is_test_code
-from liza.languages.registry import language_of
-from liza.languages.syntax import LARGEST_FILE
-from liza.languages.syntax_rules import syntax_of
+from liza.languages.registry import language_of, syntax_of
 
 # In bytes, for the whole change. Beyond it, tests are read line by line and any edit to the product counts as code.
 _MOST_TO_PARSE = 4_000_000

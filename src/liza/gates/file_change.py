@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from liza.languages import inline_tests
-from liza.languages.line_outline import line_outline
-from liza.languages.outline import Definition, outlines
-from liza.languages.syntax import Tree, parse
-from liza.languages.syntax_rules import syntax_of
+from liza.languages.parsing import inline_tests
+from liza.languages.parsing.line_outline import line_outline
+from liza.languages.parsing.outline import Definition, outlines
+from liza.languages.parsing.syntax import Tree, parse
+from liza.languages.registry import syntax_of
 
 
 @dataclass(eq=False)

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
 from liza.util.record import Record
 
@@ -23,6 +24,7 @@ class Language:
 
     name: str
     source_suffixes: tuple[str, ...] = ()
+    syntax: tuple[Syntax, ...] = ()  # How the parser reads it. With none, its tests are read line by line.
     manifests = NOTHING  # Files that say what to install. Setup runs again when one changes.
     test_files = NOTHING  # Besides the names that all languages share, in `paths.py`.
     test_support = NOTHING  # Helpers and data of the tests, likewise.

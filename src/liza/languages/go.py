@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from liza.languages.base import Guess, Language, made
+from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
 
 # Go itself ignores testdata, and folders that begin with a dot or an underscore.
@@ -17,8 +18,48 @@ _NOT_OUR_MODULE = re.compile(
 )
 
 
+_SYNTAX = Syntax(
+    grammars={".go": "go"},
+    directives=r"^//(go:|export |line ).*|^// \+build.*|^// (?i:(unordered )?output):[\s\S]*",
+    all_comments_count=r'import "C"',
+    strings=("interpreted_string_literal", "raw_string_literal"),
+    wrappers=("expression_list", "literal_element", "statement_list"),
+    blocks=("source_file", "block"),
+    functions=("function_declaration", "method_declaration"),
+    names=("identifier", "field_identifier"),
+    closures=("func_literal",),
+    assignments=("short_var_declaration", "var_spec", "assignment_statement"),
+    calls=("call_expression",),
+    arguments=("argument_list",),
+    branches=(
+        *("if_statement", "expression_switch_statement", "type_switch_statement"),
+        *("expression_case", "type_case", "communication_case"),
+    ),
+    branch_bodies=("expression_case", "type_case", "default_case", "expression_statement", "if_statement"),
+    loops=("for_statement",),
+    exits=r"^(return|continue|break)$",
+    test_functions=r" (Test(?!Main$)|Example|Fuzz)([^a-z]\w*)?$",
+    assertions=(
+        r"^(assert|require|is|qt)\.(?!New$)[A-Z]|^(assert|check|expect|verify|test[A-Z])\w*$|^(\w+\.)?(Expect|Eventually)\(\)\."
+        r"|^(c\.(Assert|Check)|(s|suite)\.((Require|Assert)\(\)\.\w+|(Not|No)?(Equal\w*|Nil|Error|True|False|Len)))$"
+        r"|^//(?i:(unordered)?output):"
+    ),
+    failures=r"^(t+|tb|b|f|\w+\.T\(\)|\w+\.t)\.(Errorf?|Fatalf?|Fail|FailNow)$|^(assert|require)\.Fail(Now)?f?$",
+    compared_arguments={
+        r"^(assert|require)\.(True|False|(Not)?(Nil|Empty|Zero|Panics)|(No)?Error)f?$": 2,
+        r"^(assert|require)\.((Not)?(Equal\w*|Contains|Same|Regexp)|Len|Error(Is|As|Contains)|Greater|Less)f?$": 3,
+        r"\.Skipf?$": 0,
+    },
+    labels=r"(?i:name|desc|description|title|msg)",
+    skips=r"\.Skip(f|Now)?$|^skip[A-Z]\w*$|^//(go:build|\+build)",
+    lists=("literal_value",),
+    table_lists=r"^(\[(\.\.\.)?\]|map\[\w+\])\*?(struct\{|\w*([cC]ase|[tT]est)\{)",
+)
+
+
 class Go(Language):
     name = "go"
+    syntax = (_SYNTAX,)
     source_suffixes = (".go",)
     manifests = re.compile(r"(^|/)go\.(mod|sum|work|work\.sum)$")
     test_support = re.compile(r"(^|/)testdata/")

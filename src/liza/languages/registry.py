@@ -8,6 +8,7 @@ from liza.languages.go import Go
 from liza.languages.javascript import JavaScript
 from liza.languages.jvm import Jvm
 from liza.languages.other import Other
+from liza.languages.parsing.syntax import Syntax
 from liza.languages.python import Python
 from liza.languages.ruby import Ruby
 from liza.languages.rust import Rust
@@ -20,11 +21,19 @@ TOOL_CACHES = frozenset(name for language in LANGUAGES for name in language.tool
 BUILD_CACHES = frozenset(name for language in LANGUAGES for name in language.build_caches)
 
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.source_suffixes}
+_SYNTAX_BY_SUFFIX = {
+    suffix: syntax for language in LANGUAGES for syntax in language.syntax for suffix in syntax.grammars
+}
 
 
 def language_of(path: str) -> Language | None:
     """None for a file that is not source code."""
     return _BY_SUFFIX.get(path[path.rfind(".") :])
+
+
+def syntax_of(path: str) -> Syntax | None:
+    """None for a file that no grammar covers."""
+    return _SYNTAX_BY_SUFFIX.get(path[path.rfind(".") :])
 
 
 def activate(checkout: Path, env: dict[str, str]) -> None:

@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 from liza.languages.base import Guess, Language
+from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
 
 _TEST_NAME = re.compile(r"(^|/)((test|spec|tc)_[^/]*|[^/]*[_-](test|spec)|test|tests)\.rb$")
@@ -29,8 +30,54 @@ def is_ruby_test(path: str) -> bool:
     return bool(_TEST_NAME.search(path)) and not _NOT_A_TEST.search(path)
 
 
+_SYNTAX = Syntax(
+    grammars={".rb": "ruby", ".rake": "ruby", ".gemspec": "ruby"},
+    directives=r"(frozen_string_literal|coding): *[-\w]+|:nocov:",
+    strings=("string", "heredoc_body", "regex"),
+    heredoc=("heredoc_beginning", "heredoc_body"),
+    plain_string=r"""(?P<prefix>)(?P<quote>["'])(?P<body>[^\\#]*)(?P=quote)""",
+    parentheses=("parenthesized_statements",),
+    optional_semicolons=True,
+    blocks=("program", "body_statement", "block_body", "then", "else", "begin", "do"),
+    functions=("method", "singleton_method"),
+    closures=("do_block", "block"),
+    classes=("class", "module"),
+    last_definition_wins=True,
+    assignments=("assignment",),
+    calls=("call",),
+    bare_calls=("identifier",),
+    arguments=("argument_list",),
+    branches=("if", "unless", "elsif", "case", "when", "while", "until", "conditional"),
+    trailing_branches=("if_modifier", "unless_modifier", "rescue_modifier"),
+    branch_bodies=("elsif", "when"),
+    handlers=("rescue",),
+    loops=("for",),
+    loop_calls=r"\.(each\w*|map|times)$",
+    exits=r"^(return|next|break|exit!?)$",
+    test_functions=r" test_\w*[?!]?$",
+    test_calls=r"^[xf]?(it|test|specify|example|scenario|should)$",
+    group_calls=r"^(RSpec\.)?[xf]?(describe|context|feature|sub_test_case|shared_examples\w*)$",
+    assertions=r"^(assert|refute)\w*$|^(expect(\(\))?|is_expected)\.|\.(must_|wont_|should)\w*|^it_behaves_like$",
+    failures=r"^flunk$",
+    compared_arguments={
+        r"^(assert|refute|(assert|refute|assert_not)_(nil|empty|true|false))$": 1,
+        r"^(assert|refute|assert_not)_(equal|match|includes?|same|kind_of|instance_of|respond_to)$": 2,
+        r"\.(to|not_to|to_not)$": 1,
+        r"^(skip|omit|pend|pending)$": 0,
+        r"^omit_(if|unless)$": 1,
+    },
+    labels=r"name|desc|description",
+    skips=r"^(skip|omit|omit_if|omit_unless|pend|pending|x(it|specify|example|scenario|describe|context))$",
+    skip_options=r"^:?(skip|pending|if|unless)\b(?!:false)",
+    focuses=r"^f(it|describe|context)$|^:?focus\b",
+    lists=("array", "hash", "string_array", "symbol_array"),
+    table_calls=r"^(data|where)$",
+)
+
+
 class Ruby(Language):
     name = "ruby"
+    syntax = (_SYNTAX,)
     source_suffixes = (".rb",)
     manifests = re.compile(r"(^|/)(Gemfile(\.lock)?|gems\.(rb|locked)|[^/]+\.gemspec)$")
     test_files = re.compile(r"(^|/)(tests?|spec)/(.*/)?(spec_(?!helper)|tc_)[^/]*\.rb$")

@@ -1,6 +1,7 @@
 """Rust."""
 
 import os
+import posixpath
 import re
 import shlex
 import tomllib
@@ -8,14 +9,66 @@ from pathlib import Path
 from typing import Any
 
 from liza.languages.base import Guess, Language, made
+from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
 
 _CI_FILE = re.compile(r"\.github/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.travis\.yml")
 _NEEDS_NIGHTLY = re.compile(r"nightly|unstable|rustc-dep-of-std")
 
 
+def _rust_test_declarations(path: str) -> list[tuple[str, str]]:
+    """`#[cfg(test)] mod name;` makes test code of that module's file, and of all the modules below it."""
+    declarations = [(path, r"(?m)^#!\[cfg\(test\)\]")]
+    module = path.removesuffix(".rs").removesuffix("/mod")
+    while module and posixpath.basename(module) != "src":
+        parent, name = posixpath.split(module)
+        pattern = rf"(?m)^\s*#\[cfg\((all\()?test\b.*\]\s*(#\[.*\]\s*)*(pub\S* )?mod {re.escape(name)};"
+        files = [f"{parent}.rs", *(posixpath.join(parent, file) for file in ("lib.rs", "main.rs", "mod.rs"))]
+        declarations += [(file, pattern) for file in files]
+        module = parent
+    return declarations
+
+
+_SYNTAX = Syntax(
+    grammars={".rs": "rust"},
+    comments=("line_comment", "block_comment"),
+    directives=r"```[\s\S]*?```",
+    all_comments_count=r"derive\([^)]*\b(Parser|Subcommand|Args|StructOpt)\b|\bdisplaydoc\b",  # They become output.
+    strings=("string_literal", "raw_string_literal", "char_literal"),
+    prefixes=("attribute_item",),
+    blocks=("source_file", "block", "declaration_list", "match_block"),
+    functions=("function_item", "macro_definition"),
+    closures=("closure_expression",),
+    classes=("mod_item",),
+    assignments=("let_declaration", "const_item", "static_item"),
+    calls=("call_expression", "macro_invocation"),
+    arguments=("arguments", "token_tree"),
+    macro_bodies=("token_tree",),
+    marks=("attribute_item", "inner_attribute_item"),
+    branches=("if_expression", "match_expression", "match_arm", "while_expression"),
+    branch_bodies=("else_clause", "attribute_item"),
+    swallows=r"\bcatch_unwind$",
+    loops=("for_expression",),
+    loop_calls=r"\.for_each$",
+    test_functions=r"#\[(\w+::)*(test|rstest|test_case|quickcheck|wasm_bindgen_test)\b",
+    assertions=r"^(\w+::)*(prop_|debug_)?assert\w*!?$|\.(assert\w*|unwrap_err|expect_err)\b|^#\[should_panic",
+    failures=r"^(panic|unreachable)!$",
+    compared_arguments={r"assert!$": 1, r"assert_(eq|ne)!$": 2, r"\.expect(_err)?$": 0},
+    labels=r"name|desc|description",
+    skips=r"^#!?\[(ignore|should_panic\]|cfg\((?!test\))|cfg_attr\(.*\bignore)",
+    lists=("array_expression",),
+    list_calls=r"^vec!$",
+    row_marks=r"^#\[(test_)?case\b",
+    inline_test_marks=r"^#\[(cfg\((all\((.*,)?)?test[,)]|(\w+::)*(test|rstest|test_case|bench)[(\]])",
+    inline_test_holders=("mod_item", "impl_item"),
+    inline_test_hint=r"#\[.*(test|bench)",
+    test_declarations=_rust_test_declarations,
+)
+
+
 class Rust(Language):
     name = "rust"
+    syntax = (_SYNTAX,)
     source_suffixes = (".rs",)
     manifests = re.compile(r"(^|/)Cargo\.(toml|lock)$")
     test_files = re.compile(r"(^|/)(tests/[^/]+|tests/[^/]+/main|tests|\w+_tests)\.rs$")

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from liza.languages.base import Guess, Language
+from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")  # Make reads the first that exists.
@@ -19,8 +20,35 @@ class _Rule(NamedTuple):
     recipe: str
 
 
+_SYNTAX = Syntax(
+    grammars={".sh": "bash", ".bash": "bash"},
+    directives=r"^#(SBATCH|PBS) .*",
+    strings=("string", "raw_string", "heredoc_body"),
+    plain_string=r"""(?P<prefix>)(?P<quote>["'])(?P<body>[^\\$`!]*)(?P=quote)""",
+    parentheses=(),
+    optional_semicolons=True,
+    blocks=("program", "compound_statement", "do_group"),
+    functions=("function_definition",),
+    names=("word",),
+    last_definition_wins=True,
+    assignments=("variable_assignment",),
+    calls=("command",),
+    bare_calls=("test_command",),  # Under `set -e`, it ends the script.
+    branches=("if_statement", "elif_clause", "while_statement", "case_statement", "case_item"),
+    branch_bodies=("elif_clause", "else_clause", "case_item"),
+    loops=("for_statement",),
+    exits=r"^(exit|return)( 0)?$|^(continue|break)$",
+    test_functions=r" test\w*$",
+    assertions=r"^(assert|check|expect|verify)\w*\b|^(\[\[?|test|diff|cmp|grep -q) ",
+    failures=r"^(exit|return) [1-9]|^(fail|die)\b",
+    skips=r"^(skip|startSkipping)\b|^exit 77$",
+    lists=("array",),
+)
+
+
 class Shell(Language):
     name = "shell"
+    syntax = (_SYNTAX,)
     source_suffixes = (".sh", ".bats")
     test_files = re.compile(r"(^|/)tests?\.sh$")
     settings_files = re.compile(r"(^|/)(GNUmakefile|[Mm]akefile|[Jj]ustfile|Taskfile\.yml)$")

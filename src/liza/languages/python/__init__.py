@@ -6,10 +6,12 @@ from pathlib import Path
 from liza.languages.base import Guess, Language, made
 from liza.languages.project import Project
 from liza.languages.python import activation, guesses, hints, settings
+from liza.languages.python.syntax import SYNTAX
 
 
 class Python(Language):
     name = "python"
+    syntax = (SYNTAX,)
     source_suffixes = (".py",)
     manifests = re.compile(
         r"(^|/)(pyproject\.toml|setup\.(py|cfg)|[\w.-]*(requirements|constraints)[\w./-]*\.(txt|in|pip)"
@@ -24,7 +26,7 @@ class Python(Language):
     )
     interpreters = (r"python[\d.]*",)
     tool_files = (
-        *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/"),
+        *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", "*.egg-info/"),
         *("/.venv", ".tox/", ".nox/", ".coverage", ".coverage.*", ".pdm-python"),
     )
     tool_caches = ("__pycache__",)

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from liza.languages.javascript_scripts import scripts_of
+from liza.languages.javascript.scripts import scripts_of
 from liza.languages.project import Project
 from liza.languages.runners import node_probes
 from liza.languages.runners.base import Case, Outcome, Run, Runner

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from liza.languages import cmake_script
+from liza.languages.c import cmake_script
 
 # A rule of make, or a build statement of Ninja. A space in a path is escaped, with `\` or with `$`.
 _RULE = re.compile(r"^(?:build )?([^\s#:][^:\n]*): (.*)", re.MULTILINE)

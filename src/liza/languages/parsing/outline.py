@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from liza.languages.calls import Item, Wording, arguments, callee, items
-from liza.languages.syntax import DIRECTIVE, STRING, Node, Tree
+from liza.languages.parsing.calls import Item, Wording, arguments, callee, items
+from liza.languages.parsing.syntax import DIRECTIVE, STRING, Node, Tree
 
 _TABLE_NAME = re.compile(r"(?i)(cases|tests|table|examples|scenarios|vectors|samples)$")
 _SHORT_CIRCUITS = ("&&", "||", "and", "or")

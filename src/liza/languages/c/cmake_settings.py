@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from liza.languages.cmake_script import Command, commands
+from liza.languages.c.cmake_script import Command, commands
 
 _DECIDES_VERDICT = re.compile(r"DISABLED|WILL_FAIL|SKIP_RETURN_CODE|(PASS|FAIL|SKIP)_REGULAR_EXPRESSION")
 # NDEBUG, as in a release build, turns `assert` off, which is all that many tests in C have.

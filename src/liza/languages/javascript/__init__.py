@@ -5,9 +5,11 @@ import re
 import shutil
 from pathlib import Path
 
-from liza.languages import javascript_guesses, javascript_scripts
 from liza.languages.base import Guess, Language, made, prepend_path
-from liza.languages.javascript_managers import manager_of
+from liza.languages.javascript import guesses
+from liza.languages.javascript.managers import manager_of
+from liza.languages.javascript.scripts import RUNNER, reached_from, scripts_of
+from liza.languages.javascript.syntax import SYNTAX
 from liza.languages.project import Project
 
 _SETTINGS_KEYS = ("jest", "mocha", "ava", "tap", "c8", "nyc", "tsd", "workspaces")
@@ -21,10 +23,11 @@ _CACHES = (".local/share/pnpm", ".yarn/berry", ".bun/install")
 
 class JavaScript(Language):
     name = "javascript"
+    syntax = (SYNTAX,)
     source_suffixes = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".vue", ".svelte")
     manifests = re.compile(
         r"(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|\.yarnrc(\.yml)?"
-        r"|bun\.lockb?|bunfig\.toml|patches/[^/]*[+@]\d[^/]*\.patch)$"
+        r"|bun\.lockb?|bunfig\.toml|patches/[^/]*[+@]\d[^/]*\.patch|[^/]*\.prisma)$"
     )
     test_files = re.compile(
         r"(^|/)((tests?|spec)\.[cm]?[jt]sx?|test-[^/]*\.[cm]?[jt]s|[^/]*[.-](test|spec)-d\.[cm]?tsx?"
@@ -51,7 +54,7 @@ class JavaScript(Language):
     }
 
     def guesses(self, project: Project, *, test_given: bool) -> list[Guess]:
-        return javascript_guesses.guesses(project)
+        return guesses.guesses(project)
 
     def activate(self, folder: Path, env: dict[str, str]) -> None:
         if (folder / "node_modules/.bin").is_dir():
@@ -78,17 +81,17 @@ class JavaScript(Language):
         try:
             data = json.loads(text or "{}")
             scripts = data.get("scripts", {})
-            names = [name for name in scripts if "test" in name or javascript_scripts.RUNNER.search(scripts[name])]
-            return [javascript_scripts.reached_from(names, scripts), *map(data.get, _SETTINGS_KEYS)]
+            names = [name for name in scripts if "test" in name or RUNNER.search(scripts[name])]
+            return [reached_from(names, scripts), *map(data.get, _SETTINGS_KEYS)]
         except (ValueError, AttributeError, TypeError):
             return text
 
     def scripts_behind(self, command: str, project: Project) -> str:
         if not re.search(r"\b(npm|pnpm|yarn|bun)\b", command):
             return ""
-        scripts = javascript_scripts.scripts_of(project)
+        scripts = scripts_of(project)
         names = [name for name in scripts if "test" in name or name in command.split()]
-        return "\n" + "\n".join(javascript_scripts.reached_from(names, scripts).values())
+        return "\n" + "\n".join(reached_from(names, scripts).values())
 
     def install_hint(self, skip_reason: str, project: Project) -> str | None:
         if not project.has("package.json"):

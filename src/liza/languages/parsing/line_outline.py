@@ -2,7 +2,7 @@
 
 import re
 
-from liza.languages.outline import Check, Definition
+from liza.languages.parsing.outline import Check, Definition
 
 _LONGEST_LINE = 2000
 _DEFINITION = re.compile(r"""\b(?:def|fn|func|function|void)\s+(\w+)|^@?(?:test|it)\b[ (]*["'`](.+?)["'`]""")

@@ -7,9 +7,10 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from liza.languages import cmake_script, cmake_settings
 from liza.languages.base import Guess, Language
-from liza.languages.cmake_script import Command
+from liza.languages.c import cmake_script, cmake_settings
+from liza.languages.c.cmake_script import Command
+from liza.languages.c.syntax import SYNTAX
 from liza.languages.project import Project, parse_table
 
 # At the top, as `build` would be, since tests often look for their data in `..`.
@@ -32,6 +33,7 @@ _USUAL_PRESETS = ("default", "test", "tests", "dev", "debug")
 
 class C(Language):
     name = "c"
+    syntax = (SYNTAX,)
     source_suffixes = (".c", ".cc", ".cpp", ".cxx", ".cppm", ".h", ".hh", ".hpp", ".hxx", ".inl", ".ipp", ".tpp")
     # A change to one of these empties the build folder, in which CMake would remember the old options.
     manifests = re.compile(r"(^|/)(CMakeLists\.txt|CMakePresets\.json|vcpkg\.json|conanfile\.txt)$|\.cmake$")

@@ -5,10 +5,9 @@ import re
 import shlex
 from fnmatch import fnmatchcase
 
-from liza.languages import javascript_scripts
 from liza.languages.base import Guess
-from liza.languages.javascript_managers import Manager, manager_of
-from liza.languages.javascript_scripts import scripts_of, steps_of, without_watching
+from liza.languages.javascript.managers import Manager, manager_of
+from liza.languages.javascript.scripts import scripts_of, steps_of, test_steps, without_watching
 from liza.languages.project import Project
 
 _NODE_TEST = re.compile(r"(\.test\.[cm]?js$|^test/.*\.[cm]?js$)")
@@ -84,7 +83,7 @@ def _test_commands(project: Project, manager: Manager) -> dict[str, str]:
     commands = {}
     if "test" in scripts:
         commands["script"] = _run_script("test", project, manager)
-        steps = javascript_scripts.test_steps("test", scripts)
+        steps = test_steps("test", scripts)
         if steps and steps != steps_of("test", scripts):
             commands["runner-step"] = _run_steps(steps, manager)
     commands |= _workspace_commands(project, manager)
@@ -108,7 +107,7 @@ def _run_steps(steps: list[str], manager: Manager) -> str:
 def _other_test_scripts(scripts: dict[str, str]) -> list[str]:
     names = [name for name in scripts if name != "test" and _OTHER_TEST_SCRIPT.fullmatch(name)]
     names = [name for name in names if not _NOT_UNIT_TESTS.search(name)]
-    names = [name for name in names if name in _PREFERRED or javascript_scripts.test_steps(name, scripts)]
+    names = [name for name in names if name in _PREFERRED or test_steps(name, scripts)]
     names.sort(key=lambda name: name not in _PREFERRED)
     return names[:_MOST_OTHER_SCRIPTS]
 
@@ -166,7 +165,7 @@ def _workspace_commands(project: Project, manager: Manager) -> dict[str, str]:
         commands["workspaces"] = recursive
     else:
         commands["workspaces"] = _in_each_folder(each)
-    steps = {folder: javascript_scripts.test_steps("test", scripts_of(member)) for folder, member in tested.items()}
+    steps = {folder: test_steps("test", scripts_of(member)) for folder, member in tested.items()}
     if any(found and found != steps_of("test", scripts_of(tested[folder])) for folder, found in steps.items()):
         runners = {folder: _run_steps(found, manager) for folder, found in steps.items() if found}
         commands["workspaces-runner-step"] = _in_each_folder(runners)

@@ -5,8 +5,9 @@ import re
 import shutil
 from pathlib import Path
 
-from liza.languages import jvm_settings
 from liza.languages.base import Guess, Language, made
+from liza.languages.jvm import settings
+from liza.languages.jvm.syntax import JAVA, KOTLIN
 from liza.languages.project import Project
 
 GRADLE_BUILDS = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
@@ -21,6 +22,10 @@ _GRADLE_CACHES = ("caches", "wrapper", "jdks", "native", "daemon", "workers", "n
 
 class Jvm(Language):
     name = "jvm"
+    syntax = (
+        JAVA,
+        KOTLIN,
+    )
     source_suffixes = (".java", ".kt", ".scala", ".groovy")
     manifests = re.compile(r"(^|/)(pom\.xml|(build|settings)\.gradle(\.kts)?|libs\.versions\.toml|gradle\.lockfile)$")
     test_files = re.compile(rf"{_TEST_SOURCES}(.*/)?(Test\w*|\w*(Tests?|TestCase|IT|ITCase|Spec|Suite))\.\w+$")
@@ -70,9 +75,9 @@ class Jvm(Language):
 
     def test_settings(self, path: str, text: str, programs: set[str]) -> object:
         if path.endswith("pom.xml"):
-            return jvm_settings.of_pom(text)
+            return settings.of_pom(text)
         if path.endswith((".gradle", ".gradle.kts", "gradle.properties")):
-            return jvm_settings.of_gradle_script(text)
+            return settings.of_gradle_script(text)
         return text
 
 
@@ -102,9 +107,9 @@ def _gradle_guesses(project: Project, program: str) -> list[Guess]:
 
 def _maven_repository(home: Path) -> Path:
     try:
-        settings = (home / ".m2/settings.xml").read_text(errors="replace")
+        text = (home / ".m2/settings.xml").read_text(errors="replace")
     except OSError:
-        settings = ""
-    settings = re.sub(r"(?s)<!--.*?-->", "", settings).replace("${user.home}", str(home))
-    chosen = re.search(r"<localRepository>\s*(/[^<$]+?)\s*</localRepository>", settings)
+        text = ""
+    text = re.sub(r"(?s)<!--.*?-->", "", text).replace("${user.home}", str(home))
+    chosen = re.search(r"<localRepository>\s*(/[^<$]+?)\s*</localRepository>", text)
     return Path(chosen[1]) if chosen else home / ".m2/repository"

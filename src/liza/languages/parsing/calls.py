@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
-from liza.languages.syntax import STRING, Node, Syntax, Tree
+from liza.languages.parsing.syntax import STRING, Node, Syntax, Tree
 
 Item = list[Node]  # An argument or a row: what stands between two commas.
 _LONGEST_CALLEE = 300

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from liza.languages.syntax import Node, Syntax, Tree
+from liza.languages.parsing.syntax import Node, Syntax, Tree
 
 Place = tuple[str, ...]  # The headings of the items around something, from the outside in.
 

@@ -1,0 +1,48 @@
+"""How its code and tests look to the parser. `Syntax` explains the fields."""
+
+from liza.languages.parsing.syntax import Syntax
+
+SYNTAX = Syntax(
+    grammars={".py": "python"},
+    comments=("comment", "line_continuation"),
+    docstring_holders=("module", "block"),
+    directives=r">>>.*(\n.*\S.*)*|coding[:=] *[-\w]+|pragma: no \w+|^# (cython|distutils):.*|^# /// \w+[\s\S]*",
+    all_comments_count=r"\b(docopt|ply)\b",  # These make a program of docstrings.
+    strings=("string",),
+    plain_string=r"""(?P<prefix>\w*)(?P<quote>"{3}|'{3}|"|')(?P<body>.*)(?P=quote)""",
+    optional_semicolons=True,
+    wrappers=("decorated_definition", "with_clause", "with_item"),
+    prefixes=("decorator",),
+    blocks=("module", "block"),
+    functions=("function_definition",),
+    closures=("lambda",),
+    classes=("class_definition",),
+    last_definition_wins=True,
+    assignments=("assignment", "augmented_assignment"),
+    calls=("call",),
+    arguments=("argument_list",),
+    marks=("decorator", "attribute"),
+    branches=("if_statement", "elif_clause", "while_statement", "match_statement", "case_clause"),
+    trailing_branches=("conditional_expression",),
+    branch_bodies=("elif_clause", "else_clause"),
+    handlers=("except_clause",),
+    swallows=r"\b(suppress|raises|assertRaises\w*)$",
+    loops=("for_statement",),
+    exits=r"^(return|continue|break|(sys\.|os\._)?exit)$",
+    test_functions=r"^(?!.*fixture).* test\w*$",
+    assertions=r"(^|\.)_?(assert|check_(?!output|call)|verify_)\w*$|^(pytest\.)?(raises|warns|deprecated_call)$|^>>>",
+    assert_statements=("assert_statement",),
+    failures=r"^(self|pytest)\.fail$",
+    throws=("raise_statement",),
+    compared_arguments={
+        r"\.assert(True|False|Is(Not)?None|_)$": 1,
+        r"\.assert(\w*Equals?|Is(Not)?|(Not)?In|(Not)?IsInstance|Greater|Less|(Not)?Regex)$": 2,
+        r"\.(skip|skipTest|xfail)$": 0,
+        r"skip(If|Unless)$": 1,
+    },
+    labels=r"msg|err_msg|reason|id",
+    skips=r"^@?(\w+\.)*(skip(if|If|Unless|Test)?|xfail|expectedFailure|importorskip|SkipTest)(\(|$)|^@(\w+\.)*skip",
+    lists=("list", "tuple", "set", "dictionary", "expression_list"),
+    table_calls=r"\b(parametrize|parameterized(\.expand)?|fixture|product)(\(|$)",
+    row_marks=r"^@(hypothesis\.)?example\(",
+)
