@@ -67,7 +67,8 @@ def test_each_skill_that_a_role_or_a_text_cites_exists():
 
 def test_the_map_ties_each_failure_mode_to_a_clause_and_to_code_that_exists():
     rows = [line.split("|")[2:5] for line in MAP.read_text().splitlines() if re.match(r"\| \d+ \|", line)]
-    gates = "".join(path.read_text() for path in (*SOURCE.glob("gates/*.py"), SOURCE / "operations/task/work.py"))
+    files = (*SOURCE.glob("gates/**/*.py"), SOURCE / "model/evidence.py", SOURCE / "operations/task/work.py")
+    gates = "".join(path.read_text() for path in files)
 
     assert len({mode for mode, _, _ in rows}) == len(rows) >= 55
     for mode, clauses, enforcement in rows:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tomllib
@@ -283,7 +284,7 @@ def test_a_goal_alone_writes_only_the_board_and_suggests_how_to_install(project,
     said = liza("init", "Build it")
 
     assert "pipenv sync --dev" in said
-    assert "(cd api && " in said and "uv sync" in said and "(cd web && pnpm install" in said
+    assert re.search(r"\(cd api && .*uv sync .*\(cd web && .*pnpm install", said)
     assert project.git("status", "--short") == "" and not (project.home / ".liza/CORE.md").exists()
 
 
