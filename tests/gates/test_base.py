@@ -5,6 +5,7 @@ import json
 import pytest
 
 from liza.languages.detection import detect
+from liza.languages.javascript import JavaScript
 from liza.languages.project import Project
 from liza.languages.shell import Shell
 from support.gates import NODE, UNITTEST, Gates, detail, kinds
@@ -60,6 +61,19 @@ def test_when_every_guess_fails_the_first_error_is_shown_and_none_is_remembered(
     first, _, others = detail(found, "checks-failed").partition("Also tried")
     assert "The first error" in first and "make-check" in others
     assert found.rejected_guesses == ()
+
+
+@pytest.mark.slow
+def test_a_setup_that_several_guesses_share_fails_only_once(project):
+    scripts = {"test": "true && node --test", "test:unit": "node --test"}
+    package = {"scripts": scripts, "dependencies": {"absent": "file:absent.tgz"}}
+    gates = Gates(project, {"package.json": json.dumps(package), "a.test.js": ""}, sandbox="off")
+    guesses = JavaScript().guesses(gates.checkouts.project("HEAD"), test_given=False)
+    setups = {guess.setup for guess in guesses}
+
+    refusal = detail(gates.check("base"), "checks-failed")
+
+    assert refusal.count("Also tried") == len(setups) - 1 < len(guesses) - 1
 
 
 def test_a_rejected_guess_is_tried_again_once_the_others_fail(project):
@@ -255,3 +269,14 @@ def test_a_change_that_makes_another_command_the_detected_one_must_keep_the_test
     makefile = f"test:\n\tpython3 -m unittest discover -s tests -p '{pattern}'\n"
 
     assert kinds(gates.submit(TESTED_CHANGE | {"Makefile": makefile})) == found
+
+
+def test_a_change_that_brings_a_dependency_and_a_new_folder_gets_its_own_setup(project):
+    gates = Gates(project, SMALL, sandbox="off")
+    base = project.git("rev-parse", "HEAD")
+    package = json.dumps({"scripts": {"test": "node --test"}})
+    project.commit({"requirements.txt": "six\n", "web/package.json": package, "web/a.test.js": ""})
+
+    commands = gates.checkouts.commands(gates.config, base, project.git("rev-parse", "HEAD"))
+
+    assert "requirements.txt" in commands.setup

@@ -280,7 +280,7 @@ def test_a_cargo_workspace_reports_each_members_tests_and_one_that_should_now_pa
     assert not gates.submit({"crates/my-core/tests/two.rs": ("{}", "{ my_core::TWO; }")}).findings
     panics = gates.files["crates/my-core/src/lib.rs"].replace("= 1;", "= 0;").replace("fn", "#[should_panic]\nfn")
     found = gates.submit({"crates/my-core/src/lib.rs": panics})
-    assert detail(found, "tests-removed").endswith("crates/my-core/src/lib.rs::tests::one")
+    assert detail(found, "tests-removed").endswith("crates/my-core/src/lib.rs::tests::one (it fails on the new code)")
 
 
 def test_a_poetry_project_gets_its_test_dependencies_as_locked(project):

@@ -57,7 +57,7 @@ class CheckoutManager:
             return Commands(setup, test)
         of_base = self._detected(base, bool(test), config.rejected_guesses)
         of_commit = self._detected(commit or base, bool(test), config.rejected_guesses)
-        if not test and of_base.test and of_base.folders != of_commit.folders:
+        if not test and of_base.test and not of_base.folders <= of_commit.folders:
             setup = setup or of_base.setup  # The candidate's would install where the base's tests do not look.
         setup = setup or of_commit.setup or of_base.setup
         if test:

@@ -37,8 +37,13 @@ def _without_rejections_of_untested(context: Context) -> Context:
 
 def _try_guesses(context: Context) -> Evidence:
     rejections: list[tuple[Part, Finding]] = []
+    failed_setups: dict[str | None, Finding] = {}  # Several guesses may share one, and an install is slow to fail.
     while True:
-        problem, result = _try_commands(context)
+        problem, result = failed_setups.get(context.commands.setup), Result()
+        if not problem:
+            problem, result = _try_commands(context)
+        if problem and problem.cause is Cause.SETUP:
+            failed_setups[context.commands.setup] = problem
         wrong = _wrong_guesses(context, problem, result)
         if not wrong:
             break

@@ -35,7 +35,12 @@ def ignores_test_files(result: Result, test_files: Sequence[str]) -> Finding:
 def under_any_guess(problems: Sequence[tuple[str, Finding]]) -> Finding:
     """The first guess is the project's own way to test, so its error is the one to mend."""
     (_, first), *later = problems
-    others = "".join(f"\nAlso tried {name}: {one_line(problem.detail, 200)}" for name, problem in later)
+    errors = {first.detail}
+    others = ""
+    for name, problem in later:
+        if problem.detail not in errors:
+            errors.add(problem.detail)
+            others += f"\nAlso tried {name}: {one_line(problem.detail, 200)}"
     remedy = first.remedy if first.cause is Cause.SETUP else _REMEDY
     return replace(first, detail=first.detail + others, remedy=remedy)
 
