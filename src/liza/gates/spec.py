@@ -26,6 +26,9 @@ class CheckSpec(Record, frozen=True, kw_only=True):
     references: tuple[str, ...] = ()  # Each `path` or `path#Heading` must resolve in the commit.
     thorough: bool = False  # Run the whole suite as the merge will.
     accepted_losses: tuple[str, ...] = ()  # The files that may have fewer tests after the merge.
+    by_person: bool = False  # A person may explain a change to a protected path; an agent may not.
+    task: str = ""
+    opened_paths: tuple[str, ...] = ()  # Protected paths that a human has let this task change.
 
     @classmethod
     def for_base(cls, commit: str, config: Config, wording: Wording = GOAL) -> "CheckSpec":
@@ -48,6 +51,8 @@ class CheckSpec(Record, frozen=True, kw_only=True):
             hooks=hooks,
             references=tuple(sorted(cited)),
             thorough=bool(task.integration_failure),  # A merge has sent this work back.
+            task=task.id,
+            opened_paths=task.opened_paths,
         )
 
     @classmethod

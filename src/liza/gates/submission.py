@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from liza.checkouts import role_hooks
 from liza.gates import assertions, comparison, runner_changes, secrets, text_checks
 from liza.gates.context import Context
-from liza.gates.findings import checks_failed, next_command, old_tests, red_test
+from liza.gates.findings import checks_failed, guardrails, next_command, old_tests, red_test
 from liza.gates.pre_commit import gate as pre_commit
 from liza.gates.results import Result, format_list
 from liza.gates.run_plan import SubmissionRuns
@@ -18,11 +18,12 @@ from liza.model.evidence import Cause, Check, Finding, Strength
 def findings(context: Context) -> Iterator[Finding]:
     faults = list(_faults_that_need_no_run(context))
     yield from faults
-    if faults:
+    if evidence.refuses(faults):
         return
     if not context.only_plans:
         yield from _tests(context)
     yield from _validation(context)
+    yield from project_checks(context)
     yield from pre_commit.on_change(context.runs, context.change, context.spec.wording)
     yield from hooks(context)
     yield from text_checks.suspicious_code(context.change)
@@ -33,6 +34,7 @@ def _faults_that_need_no_run(context: Context) -> Iterator[Finding]:
     spec, change = context.spec, context.change
     yield from text_checks.broken_references(change, spec.references)
     yield from text_checks.conflict_markers(change)
+    yield from filter(None, [guardrails.protected(spec, change.paths), guardrails.instructions(spec, change.paths)])
     if spec.commit != spec.base:
         yield from secrets.committed(change, spec.config.allowed_secrets, spec.wording)
     if spec.writes_code and not change.paths:
@@ -151,6 +153,16 @@ def _validation(context: Context) -> Iterator[Finding]:
             context.spec.commit, command, reuse=lambda result: result.ok, retry=lambda result: result.failed
         )
         if not result.ok and not _fails_only_as_the_base_does(context, result):
+            yield checks_failed.of_command(result, result.failed, Cause.VALIDATION)
+
+
+def project_checks(context: Context) -> Iterator[Finding]:
+    """The commands of `checks`. Each must exit with 0, whatever it does on the base."""
+    for command in dict.fromkeys(filter(None, context.spec.config.checks)):
+        result = context.runs.run(
+            context.spec.commit, command, reuse=lambda result: result.ok, retry=lambda result: result.failed
+        )
+        if not result.ok:
             yield checks_failed.of_command(result, result.failed, Cause.VALIDATION)
 
 

@@ -1,14 +1,19 @@
 """The `config` section of the board: every setting, with its range and meaning."""
 
+import re
+from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from liza.util import documents
 from liza.util.documents import SECONDS
 from liza.util.refusal import Refusal, unknown
+
+PROJECT_FILE = "liza.toml"
 
 Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[int, Meta(ge=1, extra=SECONDS)]
@@ -77,6 +82,8 @@ class Config(Struct, frozen=True, kw_only=True):
     copy_worktree_env_files: bool = False
     test_cmd: str | None = None
     quick_test_cmd: str | None = None
+    checks: tuple[str, ...] = ()  # Commands that must pass, beside the tests.
+    protected: tuple[str, ...] = ()  # Patterns, as in .gitignore.
     check_timeout: Seconds = 1800
     junit_xml: str | None = None
     pre_commit: Literal["auto", "off"] = "auto"
@@ -121,20 +128,66 @@ def lookup(config: Config, key: str) -> Any:
 
 def updated(config: Config, key: str, text: str) -> Config:
     """The settings with one key set from text typed on a command line."""
+    return checked(_assigned(config, key, text))
+
+
+def with_given(config: Config, given: Mapping[str, str]) -> Config:
+    """The same for several keys, which need to fit together only once all are set."""
+    for key, text in given.items():
+        config = _assigned(config, key, text)
+    return checked(config)
+
+
+def with_model(config: Config, model: str, roles: Iterable[str]) -> Config:
+    chosen = {role: replace(config.roles.get(role, RoleSettings()), model=model) for role in roles}
+    return replace(config, roles=config.roles | chosen)
+
+
+def _assigned(config: Config, key: str, text: str) -> Config:
     *parents, last = steps = steps_of(key)
     node = tree = msgspec.json.decode(msgspec.json.encode(config))
     for step in parents:
         node = node.setdefault(step, {})
         if not isinstance(node, dict):
             raise Refusal(f"{step} has no keys under it.", remedy=f"use `liza config set {steps[0]} VALUE`.")
-    if text.strip().lower() in _UNSET:
+    if means_unset(text):
         node.pop(last, None)  # Back to the default.
-    elif isinstance(node.get(last), list | dict):
-        is_yaml = isinstance(node[last], dict) or text.lstrip().startswith(("[", "{", "- "))
-        node[last] = documents.load(text.strip().encode(), key) if is_yaml else [*map(str.strip, text.split(","))]
+    elif _is_yaml(last, node.get(last), text.strip()):
+        node[last] = documents.load(text.strip().encode(), key)
+    elif isinstance(node.get(last), list):
+        node[last] = items_of(last, text)
     else:
         node[last] = text
-    return checked(documents.convert(tree, Config, "config"))
+    return documents.convert(tree, Config, "config")
+
+
+def means_unset(text: str) -> bool:
+    return text.strip().lower() in _UNSET
+
+
+def _is_yaml(key: str, present: object, text: str) -> bool:
+    if key == "checks":  # `[ -f FILE ]` and `{ a; b; }` are commands.
+        return bool(re.fullmatch(r"""\[(\S.*|\s*(["'].*["'],?\s*)?)\]""", text, re.DOTALL))
+    return isinstance(present, dict) or (isinstance(present, list) and text.startswith(("[", "{", "- ")))
+
+
+def items_of(key: str, text: str) -> list[str]:
+    """A list that was typed without brackets. A command may have commas of its own."""
+    return [text.strip()] if key == "checks" else [item.strip() for item in text.split(",")]
+
+
+def path_matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
+    """Whether a path is among patterns that are written as in .gitignore."""
+    lines = [pattern.strip() for pattern in patterns]
+    lines = [line.removeprefix(".") if line.startswith("./") else line for line in lines]
+    if not lines:
+        return lambda path: False
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(lines).match_file
+    except (ValueError, re.error) as error:
+        raise Refusal(f"This is not a path pattern: {error}.", remedy="write it as in .gitignore.") from None
 
 
 def require_settable(key: str) -> None:
@@ -148,6 +201,7 @@ def checked(config: Config) -> Config:
             "heartbeat_interval must be shorter than lease_duration, or every claim would lapse.",
             remedy="lower heartbeat_interval or raise lease_duration.",
         )
+    path_matcher(config.protected)
     return config
 
 

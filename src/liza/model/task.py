@@ -160,6 +160,7 @@ class Task(Record, frozen=True, kw_only=True):
     blocks: int = 0
     limit_reached: bool = False  # Blocked by a limit, which no agent may lift.
     answers: tuple[str, ...] = ()  # Given when it was unblocked.
+    opened_paths: tuple[str, ...] = ()  # Protected paths that a human has let this task change.
     integration_failure: str = ""
     merge_commit: str | None = None
 

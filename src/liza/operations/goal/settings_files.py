@@ -1,0 +1,119 @@
+"""Settings that last: the person's file, then the project's, then what was typed."""
+
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from liza.git import command as git
+from liza.git.repo import Repo
+from liza.model import config as configuration
+from liza.model import project_trust
+from liza.model.config import PROJECT_FILE, Config
+from liza.operations.goal import settings_toml
+from liza.util import documents
+from liza.util.record import Record
+from liza.util.refusal import Refusal
+from liza.util.text import one_line
+
+PERSONAL_FILE = "~/.liza/config.toml"
+COMMAND_LINE = "the command line"
+
+
+class Resolved(Record, frozen=True):
+    config: Config
+    notices: tuple[str, ...] = ()  # Lines to show: what the project's file says to no effect.
+    sources: dict[str, str] = {}  # Where each dotted key got its value, unless it has its default.
+
+    def source_of(self, key: str) -> str:
+        """Of a table such as `roles`, every place that has a part in it."""
+        places = [place for name, place in self.sources.items() if f"{name}.".startswith(f"{key}.")]
+        return " and ".join(dict.fromkeys(places)) or "the default"
+
+    @property
+    def project_commands(self) -> list[str]:
+        """The commands that the repository's file chose."""
+        commands: list[str] = []
+        for key in project_trust.COMMANDS:
+            if self.sources.get(key) == PROJECT_FILE:
+                value = getattr(self.config, key)
+                commands += [value] if isinstance(value, str) else value
+        return commands
+
+
+def resolve(repo: Repo, commit: str, given: Mapping[str, str]) -> Resolved:
+    """The settings for work on top of a commit. `given` has dotted keys, with text as typed on a command line."""
+    project = committed(repo, commit)
+    try:
+        resolved = combine(project, given)
+    except Refusal as refusal:
+        if refusal.details.get("file") != PROJECT_FILE:
+            raise
+        remedy = f"correct it and commit it; it is read from the base commit, {commit:.8}."
+        raise Refusal(refusal.message, remedy=remedy, details=refusal.details) from None
+    if not differs(project, saved(repo.root / PROJECT_FILE)):
+        return resolved
+    notice = f"Your {PROJECT_FILE} is not in force: settings are read from the base commit, {commit:.8}."
+    return Resolved(resolved.config, (*resolved.notices, notice), resolved.sources)
+
+
+def combine(project: bytes, given: Mapping[str, str]) -> Resolved:
+    """The person's settings, with what this project file may decide on top, and `given` on top of that."""
+    values = settings_toml.read(saved(personal_path()), PERSONAL_FILE)
+    sources = {".".join(steps): PERSONAL_FILE for steps in values}
+    personal = _config_of(values)
+    notices = []
+    for steps, value in settings_toml.read(project, PROJECT_FILE).items():
+        key = ".".join(steps)
+        objection = project_trust.objection(key, value, personal)
+        if objection:
+            notices.append(f"{one_line(key)} in {PROJECT_FILE} is ignored: a repository may not {objection}.")
+            continue
+        if key in project_trust.ONLY_ADDED_TO:
+            value = list(dict.fromkeys([*getattr(personal, key), *value]))
+        values[steps] = value
+        sources[key] = PROJECT_FILE
+    config = configuration.with_given(_config_of(values), given)
+    sources |= {".".join(configuration.steps_of(key)): COMMAND_LINE for key in given}
+    return Resolved(config, tuple(notices), sources)
+
+
+def _config_of(values: settings_toml.Values) -> Config:
+    tree: dict[str, Any] = {}
+    for (*parents, last), value in values.items():
+        table = tree
+        for step in parents:
+            table = table.setdefault(step, {})
+        table[last] = value
+    return msgspec.convert(tree, Config)
+
+
+def personal_path() -> Path:
+    return Path.home() / ".liza" / "config.toml"
+
+
+def saved(path: Path) -> bytes:
+    """Nothing where there is no such file."""
+    if not path.is_file():
+        return b""
+    try:
+        with path.open("rb") as file:
+            return file.read(documents.MAX_BYTES + 1)
+    except OSError as error:
+        raise Refusal(f"{path} cannot be read: {error.strerror}.", remedy="make it readable, or remove it.") from None
+
+
+def committed(repo: Repo, commit: str) -> bytes:
+    """As bytes, since `Repo.read` would hide that the file is not UTF-8."""
+    command = ["git", "cat-file", "blob", f"{commit}:{PROJECT_FILE}"]
+    found = subprocess.run(command, cwd=repo.root, env=git.environment(), capture_output=True)
+    if found.returncode and repo.git("ls-tree", commit, "--", PROJECT_FILE):
+        raise git.GitError(command[1:], repo.root, found.stderr.decode(errors="replace"))
+    return found.stdout
+
+
+def differs(in_commit: bytes, on_disk: bytes) -> bool:
+    """Git may have changed the line endings."""
+    return bool(on_disk) and in_commit.splitlines() != on_disk.splitlines()
