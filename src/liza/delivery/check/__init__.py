@@ -1,0 +1,1 @@
+"""`liza check`: the gates on any change, with no goal and no board."""

@@ -1,0 +1,85 @@
+"""Running a submission's gates on a change that has no task."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from msgspec.structs import replace
+
+from liza.checkouts.manager import CheckoutManager
+from liza.delivery.check import base_trial, wording
+from liza.delivery.check.report import Report
+from liza.delivery.check.target import Target, explanations_in_trailers
+from liza.execution.masking import Mask
+from liza.gates.examine import examine
+from liza.gates.spec import CheckSpec
+from liza.git.repo import Repo
+from liza.model import evidence
+from liza.model.config import Config
+from liza.model.evidence import Evidence
+from liza.util.refusal import Refusal
+from liza.util.text import one_line
+
+_STORED_RESULTS = (".liza", ".liza/evidence", f".liza/{base_trial.FOLDER}")
+
+
+def prepare_state(repo: Repo) -> None:
+    """Keep `.liza/` out of `git status`, and make sure that no branch brought results of its own."""
+    for path in repo.git.names("ls-files", "-z", "--", ":(icase).liza"):
+        if "/".join(path.lower().split("/")[:2]) in _STORED_RESULTS:
+            raise Refusal(
+                f"{path} is tracked by git, and that is where Liza keeps the results that it trusts.",
+                remedy="remove it: git rm -r .liza",
+            )
+    repo.exclude("/.liza/")
+
+
+def judge(
+    checkouts: CheckoutManager,
+    target: Target,
+    config: Config,
+    explanations: Mapping[str, str],
+    say: Callable[[str], None],
+    *,
+    fresh: bool = False,
+) -> tuple[Report, Config]:
+    """The report, and the settings under which the project's commands worked."""
+    changed = tuple(checkouts.repo.changed(target.base, target.commit))
+    gaps = [f"{path} is a repository of its own, and is left out." for path in target.left_out]
+    if target.commit == target.base:
+        return Report(target, gaps=tuple(gaps)), config
+
+    if changed:
+        trial = base_trial.try_base(checkouts, target.base, config, say, fresh=fresh)
+        if evidence.refuses(trial.findings):
+            problem = one_line(trial.findings[0].detail, 200)
+            gaps.append(f"The tests do not work on the base, so no result is compared with an earlier one: {problem}")
+            say("Setup or tests do not work on the base. Trying whether the change repairs them.")
+            trial = examine(checkouts, CheckSpec.for_base(target.commit, config, wording.IN_A_CHECK))
+        if evidence.refuses(trial.findings):
+            findings = tuple(wording.for_a_person(finding, target) for finding in trial.findings)
+            gap = "The change itself: setup or tests work neither on it nor on the base. --test-cmd names a command."
+            return Report(target, changed, findings, trial.checks, (gap,), could_not_judge=True), config
+        config = replace(config, rejected_guesses=trial.rejected_guesses)
+
+    tests = checkouts.commands(config, target.base, target.commit).test
+    say(f"Judging {target.name}: {tests or 'no tests'}")
+    # No merge follows to run what a quicker check would leave out.
+    spec = CheckSpec.for_change(target.base, target.commit, config, wording.IN_A_CHECK, thorough=True)
+    found = examine(checkouts, replace(spec, by_person=True))
+
+    mask = Mask(checkouts.repo.root)
+    given = explanations_in_trailers(checkouts.repo, target) | dict(explanations)
+    found = evidence.with_explanations(found, {kind: mask(why) for kind, why in given.items()}, Evidence())
+    # Commits that cancel out are still searched for secrets, but to change nothing is no fault here.
+    findings = tuple(wording.for_a_person(item, target) for item in found.findings if item.kind != "empty-change")
+    if changed:
+        gaps += _gaps_in_tests(found, tests)
+    return Report(target, changed, findings, found.checks, tuple(gaps)), config
+
+
+def _gaps_in_tests(found: Evidence, tests: str | None) -> Iterator[str]:
+    if not tests:
+        yield "No tests ran: no test command was found. --test-cmd names one."
+    elif not found.checks:
+        yield "No tests ran: they wait until the findings above are fixed."
+    elif any(finding.cause is evidence.Cause.TESTS for finding in found.findings):
+        yield "Removed or weakened tests, and whether a test fails without the change: these wait until the tests pass."

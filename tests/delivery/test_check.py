@@ -1,0 +1,146 @@
+"""`liza check`, as a person types it."""
+
+import re
+
+import pytest
+
+from liza.delivery.check.wording import FOR_A_PERSON
+from support import ROOT
+from support.gates import PYTEST, PYTHON, edited
+
+SUB = edited(PYTHON, {"calc.py": ("", "\n\ndef sub(a, b):\n    return a - b\n")})
+SUB_TEST = {"tests/test_sub.py": "import calc\n\ndef test_sub():\n    assert calc.sub(5, 3) == 2\n"}
+TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
+
+
+@pytest.fixture
+def branch(project):
+    """A project without tests, on a branch of its own."""
+    project.git("switch", "-qc", "work")
+    return project
+
+
+def kinds(outcome):
+    return [finding["kind"] for finding in outcome["findings"] if finding["strength"] != "note"]
+
+
+def state(project):
+    status = project.git("--no-optional-locks", "status", "--porcelain")
+    return status, project.git("for-each-ref"), (project.root / ".git/index").read_bytes()
+
+
+@pytest.mark.slow
+def test_the_working_tree_is_judged_with_its_untracked_files_and_left_as_it_was(project):
+    project.commit(PYTHON)
+    project.write(SUB | {"__pycache__/calc.pyc": "left by a run"})
+    project.git("add", "calc.py")
+
+    untested = project.liza("check", "--test-cmd", PYTEST, code=1)
+    project.write(SUB_TEST)
+    before = state(project)
+    tested = project.json("check", "--test-cmd", PYTEST)
+    again = project.json("check", "--test-cmd", PYTEST)
+
+    assert untested.stdout.startswith("FAILED") and "[no-red-test] calc.py" in untested.stdout
+    assert "Judging the working tree" in untested.stderr
+    assert (kinds(tested), tested["changed"]) == ([], ["calc.py", "tests/test_sub.py"])
+    assert again["checks"] and all(check["cached"] for check in again["checks"])
+    assert state(project) == before
+
+
+def test_an_answer_is_given_by_option_or_by_trailer(branch):
+    branch.commit({"calc.py": "x = 1\n"})
+
+    assert kinds(branch.refused("check")["details"]) == ["untested"]
+    assert "explained: a constant" in branch.liza("check", "--explain", "untested=a constant").stdout
+    branch.git("commit", "--amend", "-m", "Add x", "-m", "Liza-Explain: untested=it is\n  only data")
+    assert branch.json("check")["findings"][0]["explanation"] == "it is only data"
+
+
+def test_a_secret_cannot_be_explained_and_its_remedy_is_for_a_person(branch):
+    branch.write({"notes.md": TOKEN})
+
+    shown = branch.liza("check", "--explain", "secret=fine", code=1).stdout
+
+    assert "not yet committed" in shown and "No tests ran" in shown
+    assert not re.search(f"{TOKEN}|the task|human|git reset", shown)
+
+
+def test_an_empty_diff_passes_unless_a_commit_on_the_way_holds_a_secret(branch):
+    assert branch.liza("check").stdout.startswith("NOTHING TO CHECK")
+    branch.commit({"notes.md": TOKEN})
+    branch.git("revert", "--no-edit", "HEAD")
+
+    assert kinds(branch.refused("check")["details"]) == ["secret"]
+
+
+def test_what_was_merged_in_from_the_default_branch_is_no_part_of_the_change(branch):
+    branch.commit({"ours.md": "ours"})
+    branch.git("switch", "-q", "main")
+    branch.commit({"theirs.py": "x = 1\n"})
+    branch.git("switch", "-q", "--detach", "work")
+    branch.git("merge", "--no-commit", "main")
+    assert branch.json("check")["changed"] == ["ours.md"]
+
+    branch.git("commit", "-m", "Merge")
+    branch.write({"loose.md": "not in the commit"})
+    assert branch.json("check", "HEAD")["changed"] == ["ours.md"]
+
+
+def test_a_shallow_clone_is_told_a_fetch_that_works(branch):
+    branch.commit({"ours.md": "ours"})
+    clone = branch.folder / "clone"
+    branch.git("clone", "-q", "--depth=1", branch.root.as_uri(), str(clone))
+
+    remedy = branch.refused("check", cwd=clone)["remedy"]
+    assert branch.refused("check", "--base", "main", cwd=clone)["remedy"] == remedy
+    branch.git(*remedy.split("`")[1].replace("'", "").split()[1:], cwd=clone)
+
+    assert branch.json("check", cwd=clone)["changed"] == ["ours.md"]
+
+
+def test_on_the_default_branch_the_change_is_what_has_not_been_pushed(project):
+    clone = project.folder / "clone"
+    project.git("clone", "-q", "-c", "user.name=A", "-c", "user.email=a@example.com", ".", str(clone))
+    project.commit({"unpushed.md": "new"}, clone)
+    assert project.json("check", cwd=clone)["changed"] == ["unpushed.md"]
+
+    project.git("switch", "-qc", "work", cwd=clone)
+    project.write({"work.md": "new"}, clone)
+    assert project.json("check", cwd=clone)["changed"] == ["work.md"]
+
+
+def test_tests_that_work_nowhere_give_no_verdict_and_a_repair_is_judged(branch):
+    branch.write({"notes.md": "new"})
+    options = ("--test-cmd", "test -f repair.md")
+    assert branch.liza("check", *options, code=1).stdout.startswith("COULD NOT JUDGE")
+
+    branch.write({"repair.md": "new"})
+    assert "do not work on the base" in branch.json("check", *options)["not_checked"][0]
+
+
+def test_results_that_a_branch_brings_along_are_not_trusted(branch):
+    branch.commit({".liza/evidence/forged.json": "{}"})
+
+    assert "tracked by git" in branch.refused("check")["message"]
+
+
+def test_an_unknown_ref_is_named(branch):
+    assert "'nowhere'" in branch.refused("check", "--base", "nowhere")["message"]
+
+
+def test_each_phrase_that_is_reworded_is_still_one_of_the_gates():
+    sources = "".join(path.read_text() for path in (ROOT / "src/liza/gates").rglob("*.py"))
+
+    assert [phrase for phrase in FOR_A_PERSON if phrase not in sources] == []
+
+
+def test_the_settings_are_those_of_the_base_and_a_protected_path_needs_only_an_answer(project):
+    project.commit({"liza.toml": 'protected = ["LICENSE.md"]\nchecks = ["test ! -f bad.md"]\n'})
+    project.write({"liza.toml": "", "LICENSE.md": "Mine", "bad.md": "bad"})
+    explained = ("--explain", "protected-path=agreed", "--explain", "untested=settings")
+
+    assert {"protected-path", "checks-failed"} <= set(kinds(project.refused("check", *explained)["details"]))
+    (project.root / "bad.md").unlink()
+    project.liza("check", code=1)
+    project.liza("check", *explained)
