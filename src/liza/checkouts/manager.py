@@ -3,7 +3,6 @@
 They live outside the project, where its installed packages, test settings and test runners cannot reach them.
 """
 
-import hashlib
 import os
 import threading
 import time
@@ -15,16 +14,19 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from liza.checkouts import location
 from liza.checkouts.checkout import Checkout, Interrupted, discard
 from liza.checkouts.pool import REVIEW, Pool
 from liza.checkouts.preparation import Preparation, Setup, only_installs
 from liza.checkouts.store import EnvironmentStore
 from liza.git.repo import Repo, work_ref
-from liza.languages import detection
+from liza.languages import detection, registry
 from liza.languages.detection import Commands
 from liza.languages.project import Project
 from liza.model.config import Config
 from liza.util import files
+
+_CACHES = sorted(registry.TOOL_CACHES | registry.BUILD_CACHES)
 
 
 class CheckoutManager:
@@ -33,8 +35,8 @@ class CheckoutManager:
         self.repo, self._namespace = repo, namespace
         self.state = repo.root / ".liza"
         self.links = repo.root / ".worktrees"
-        digest = hashlib.sha256(os.fsencode(repo.root)).hexdigest()[:10]
-        self.folder = Path.home().resolve() / ".liza" / "checkouts" / f"{repo.root.name}-{digest}"
+        # Pairing tells its user about a move by itself, from the folder's name.
+        self.folder = location.find(repo) if namespace == "tasks" else location.named_after(repo.root)
         self.store = EnvironmentStore(self.folder / "environments")
         self.pool = Pool(repo, self.folder / "pool", self.store, lambda: self._tags)
         # These take only full commit ids, whose answers never change.
@@ -127,11 +129,13 @@ class CheckoutManager:
         return checkout
 
     def _link(self, checkout: Checkout) -> None:
+        if self._namespace == "tasks":
+            location.remember(self.repo.root, self.folder)
         self.links.mkdir(exist_ok=True)
         link = self.links / checkout.path.name
         link_parents = link.readlink().parents if link.is_symlink() else ()
-        project_was_moved = self.folder.parent in link_parents and self.folder not in link_parents
-        if project_was_moved:
+        project_was_copied = self.folder.parent in link_parents and self.folder not in link_parents
+        if project_was_copied:
             link.unlink()
         if not os.path.lexists(link):
             link.symlink_to(checkout.path)
@@ -216,7 +220,7 @@ class CheckoutManager:
             if not checkout.path.exists():
                 return None
             checkout.private.drop_locks()
-            if not checkout.private.salvage(saved, unless_in=merged):
+            if not checkout.private.salvage_everything(saved, unless_in=merged, caches=_CACHES):
                 return None
             listed = self.repo.git("for-each-ref", "--format=%(refname) %(tree) %(parent)", saved.rpartition("/")[0])
             contents = dict(line.split(" ", 1) for line in listed.splitlines())
@@ -236,7 +240,7 @@ class CheckoutManager:
             kept = False
             if checkout.path.exists():
                 checkout.private.drop_locks()
-                kept = checkout.private.salvage(saved, unless_in=merged)
+                kept = checkout.private.salvage_everything(saved, unless_in=merged, caches=_CACHES)
                 discard(checkout.sibling_path("old"))
                 checkout.path.rename(checkout.sibling_path("old"))
             elif (commit := self.repo.resolve(work)) and not (merged and self.repo.contains(merged, commit)):

@@ -60,7 +60,7 @@ class Git:
             if done.returncode in ok:
                 return done
             if done.returncode in (-signal.SIGKILL, 128 + signal.SIGKILL):
-                self._drop_locks(args, since=began)
+                self._drop_locks(args, stdin, since=began)
             elif not _LOCKED.search(done.stderr):
                 raise GitError(args, self.folder, done.stderr or done.stdout)
             elif ours := re.search(r"'([^']*/refs/liza/[^']*\.lock)'", done.stderr):
@@ -69,11 +69,11 @@ class Git:
                 raise GitError(args, self.folder, done.stderr or "it was killed")
             time.sleep(0.1)
 
-    def _drop_locks(self, args: Sequence[str], since: float) -> None:
+    def _drop_locks(self, args: Sequence[str], stdin: str, since: float) -> None:
         """After our own git was killed: the locks that it took, which would stop the user's git too."""
         if {"update-ref", "fetch", "checkout"} & set(args):
             git_dir = self.folder / self("rev-parse", "--git-common-dir")
-            refs = [word.rpartition(":")[2] for word in args if "refs/" in word]
+            refs = [word.rpartition(":")[2] for word in (*args, *stdin.split()) if "refs/" in word]
             locks = [git_dir / f"{name}.lock" for name in (*refs, *(["packed-refs"] if refs else ["index", "HEAD"]))]
             _drop_if_dead([lock for lock in locks if (_made(lock) or 0) > since - 0.05])
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 
+from liza.git import keeping
 from liza.git.command import Git
 from liza.util.files import scratch_folder
 from liza.util.record import Record
@@ -33,10 +34,19 @@ def find_root(start: Path) -> Path:
     )
 
 
+def records_folder(root: Path) -> Path:
+    """Where we keep what must outlive `git clean` and move with the project. Each linked worktree has its own."""
+    git_dir = root / ".git"
+    if git_dir.is_file():
+        git_dir = root / git_dir.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+    return git_dir / "liza"
+
+
 class Repo:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.git = Git(root)
+        self._in_use = keeping.InUse(self.git)
 
     @cached_property
     def git_dir(self) -> Path:
@@ -126,7 +136,9 @@ class Repo:
     def commit(self, tree: str, parents: list[str], message: str) -> str:
         identity = [part for key, value in self.identity.items() for part in ("-c", f"{key}={value}")]
         lineage = [part for parent in parents for part in ("-p", parent)]
-        return self.git(*identity, "commit-tree", "--no-gpg-sign", *lineage, tree, stdin=message)
+        commit = self.git(*identity, "commit-tree", "--no-gpg-sign", *lineage, tree, stdin=message)
+        self._in_use.add(commit)
+        return commit
 
     def merge(self, ours: str, theirs: str, message: str) -> Merge:
         """A merge commit on no branch."""

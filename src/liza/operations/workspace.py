@@ -9,6 +9,7 @@ from liza.board.board import Board
 from liza.git.repo import Repo
 from liza.model.pipeline import Pipeline
 from liza.model.turn import HUMAN, Turn
+from liza.operations import spare_board
 from liza.util import files
 from liza.util.record import Record
 from liza.util.refusal import Refusal
@@ -43,6 +44,9 @@ STORED_PIPELINE = records.Single("pipeline", FrozenPipeline)
 def has_goal(root: Path) -> bool:
     if (root / STATE / BOARD).exists():
         return True
+    # `git clean` takes both folders. Whoever deleted only ours may begin a new goal.
+    if not (root / ".worktrees").exists() and spare_board.restore(root, root / STATE / BOARD):
+        return True
     if (root / STATE / "state.yaml").exists():
         raise Refusal(
             f"{root / STATE} has a state.yaml and no {BOARD}: the Go original made it, or its board was deleted.",
@@ -54,13 +58,15 @@ def has_goal(root: Path) -> bool:
 
 class Workspace:
     def __init__(self, root: Path) -> None:
-        if not has_goal(root):
+        board = root / STATE / BOARD
+        if not (board.exists() or spare_board.restore(root, board) or has_goal(root)):
             raise Refusal(f"There is no goal in {root}.", remedy='liza run "GOAL" --spec FILE', code="not_found")
         self.root = root
         self.state = root / STATE
         self.repo = Repo(root)
         self.warnings: list[str] = []  # For the person at the terminal.
-        self.board = Board(self.state / BOARD)
+        self.board = Board(board)
+        spare_board.link(root, board)
 
     @cached_property
     def checkouts(self) -> "CheckoutManager":

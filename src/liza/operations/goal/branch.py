@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from liza.board import events, records
 from liza.board.board import Board
+from liza.git import keeping
 from liza.git.repo import Repo
 from liza.model import lifecycle
 from liza.model.goal import Landing, Scans, Trigger
@@ -22,8 +23,12 @@ def land(workspace: Workspace, landing: Landing, approved: Sequence[Task]) -> bo
     # The board holds one intent, and a person's command may land beside the process that leads.
     with files.locked(workspace.state / "branch.lock"):
         reconcile(workspace)
+        keeping.keep_for_goal(workspace.repo.git, landing.new)
         records.LANDING.put(workspace.board, landing)
-        return _swap(workspace, landing, approved)
+        landed = _swap(workspace, landing, approved)
+        if landed:
+            keeping.keep_tip(workspace.repo.git, landing.new)
+        return landed
 
 
 def _swap(workspace: Workspace, landing: Landing, approved: Sequence[Task]) -> bool:
@@ -50,7 +55,9 @@ def reconcile(workspace: Workspace) -> None:
         landing = records.LANDING.get(board)
         if landing and landing.old == board.goal.tip != landing.new:
             tip = workspace.repo.branch_tip(board.config.integration_branch)
-            if tip and workspace.repo.contains(tip, landing.new):
+            if not workspace.repo.resolve(landing.new):  # Git pruned it, so it never landed. It is built again.
+                records.LANDING.delete(board)
+            elif tip and workspace.repo.contains(tip, landing.new):
                 _record(workspace, landing)
 
 
@@ -119,6 +126,7 @@ def accept_tip(workspace: Workspace, by: str) -> str | None:
         if not repo.contains(tip, known):
             repo.git("update-ref", saved := f"refs/liza/salvage/branch/{known:.12}", known)
             told += f" Its history was rewritten, so merged work may be missing; {saved} has all of it."
+        keeping.keep_for_goal(repo.git, tip)
         _record_human_commit(workspace, by, known, tip)
     return told
 

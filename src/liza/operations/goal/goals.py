@@ -8,6 +8,7 @@ from pathlib import Path
 from liza.board import events
 from liza.board.board import Board
 from liza.checkouts.manager import CheckoutManager
+from liza.git import keeping
 from liza.git.command import GitError
 from liza.git.repo import Repo
 from liza.model import pipeline_file
@@ -15,6 +16,7 @@ from liza.model.config import Config
 from liza.model.goal import Goal, Progress, Spent, Sprint
 from liza.model.task import Task
 from liza.model.turn import HUMAN
+from liza.operations import spare_board
 from liza.operations.task import tasks
 from liza.operations.workspace import BOARD, PIPELINE, STATE, STORED_PIPELINE, FrozenPipeline, Workspace, has_goal
 from liza.util import files
@@ -77,6 +79,7 @@ def begin(repo: Repo, proposal: Proposal) -> Workspace:
         remove_all_worktrees(repo, config, goal.tip)
         if proposal.branch_was != goal.tip:
             repo.move_branch(config.integration_branch, goal.tip, old=proposal.branch_was)
+        keeping.keep_tip(repo.git, goal.tip)
         if has_goal(repo.root):
             _archive(repo.root)
         # Built under another name, so that a kill leaves a whole board or none.
@@ -87,6 +90,7 @@ def begin(repo: Repo, proposal: Proposal) -> Workspace:
         board.close()
         (state / PIPELINE).write_bytes(proposal.pipeline.source)
         (state / "new.db").rename(state / BOARD)
+        (repo.root / ".worktrees").mkdir(exist_ok=True)  # `has_goal` knows `git clean` by its absence.
     return Workspace(repo.root)
 
 
@@ -216,6 +220,8 @@ def remove_all_worktrees(repo: Repo, config: Config, tip: str | None) -> list[st
                 raise
             # An earlier project at this path left it, and took its commits along. Only the files can be kept.
             path.rename(path.with_name(f"{name}~orphan-{time.time():.0f}"))
+    keeping.release_goal(repo.git)
+    spare_board.forget(repo.root)
     return list(filter(None, refs))
 
 
@@ -227,6 +233,7 @@ def _archive(root: Path) -> None:
 
 
 def move_away(state: Path, folder: Path, *also: str) -> None:
+    spare_board.forget(state.parent)
     folder.mkdir(parents=True, exist_ok=True)
     for pattern in (*also, *_OF_ONE_GOAL):
         for path in list(state.glob(pattern)):

@@ -1,5 +1,6 @@
 """What doers and reviewers do to the task that they hold."""
 
+import shlex
 import time
 from collections.abc import Mapping, Sequence
 
@@ -7,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from liza.board import events
 from liza.board.board import LIZA, Board
+from liza.git import keeping, nested
 from liza.git.private import Work
 from liza.model import evidence as findings
 from liza.model import graph, lifecycle, review
@@ -58,15 +60,39 @@ def submit(
             "Your commit shares no history with the integration branch.",
             remedy=f"redo the work on top of {board.config.integration_branch}.",
         )
+    keeping.keep_for_goal(workspace.repo.git, work.commit)
+    left_out = _files_left_out(workspace, base, work)
     with board.transaction():
         task = board.task(task_id)
         excused = {"no-red-test": task.checkpoint.tdd_not_required} if task.checkpoint else {}
         submission = Submission(turn.id, work.commit, base, explanations=excused | dict(explanations))
         task = lifecycle.submit(task, turn, submission, contests)
         task = board.save(task, events.SubmissionReceived(commit=work.commit, contested=list(contests)), turn.agent)
-        if faults := _formal_faults(workspace, task, work, turn):
+        if faults := (*_formal_faults(workspace, task, work, turn), *left_out):
             return conclude_checks(workspace, task, Evidence(faults))
         return task
+
+
+def _files_left_out(workspace: Workspace, base: str, work: Work) -> list[Finding]:
+    """Folders that the commit holds only as the id of a commit that nobody else can fetch."""
+    changed = nested.changed_gitlinks(workspace.repo, base, work.commit)
+    undeclared = nested.undeclared(workspace.repo, work.commit, changed)
+    faults = []
+    for path in changed:
+        quoted = shlex.quote(f"./{path}")
+        if path in undeclared:
+            detail = f"{path} is a git repository of its own, so your commit has none of its files."
+            remedy = f"git rm -q --cached {quoted} && rm -rf {quoted}/.git && git add {quoted}, and commit."
+        elif path in work.unpublished:
+            detail = f"The submodule {path} is at a commit that exists only in your worktree."
+            remedy = (
+                "put it back at a commit that its remote has, and commit that. If the task needs this change,"
+                " mark the task blocked: a person must publish it in the submodule's own repository."
+            )
+        else:
+            continue
+        faults.append(Finding("dirty-worktree", Strength.REFUSE, detail, remedy))
+    return faults
 
 
 def _formal_faults(workspace: Workspace, task: Task, work: Work, turn: Turn) -> tuple[Finding, ...]:
