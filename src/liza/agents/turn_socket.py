@@ -7,6 +7,7 @@ import struct
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -14,6 +15,8 @@ import psutil
 from liza import client
 from liza.agents.spec import Request, Response
 from liza.execution.masking import Mask
+
+_TASK_OPTIONS = ("--desc", "--done", "--scope", "--spec", "--depends", "--validation", "--files-to-modify")
 
 
 class TurnSocket:
@@ -76,13 +79,21 @@ class TurnSocket:
 def decode(data: bytes, mask: Mask) -> Request:
     """Secrets are masked here, once, so that nothing an agent says can store one."""
     count, *fields = client.unpack(data)
-    words = [mask(field.decode(errors="replace")) for field in fields[: int(count)]]
+    given = [field.decode(errors="replace") for field in fields[: int(count)]]
+    words = [_masked_argument(word, before, mask) for before, word in pairwise(["", *given])]
     named = fields[int(count) :]
-    files = {
-        name.decode(errors="replace"): mask(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
-        for name, content in zip(named[::2], named[1::2], strict=True)
-    }
+    files = {}
+    for name, content in zip(named[::2], named[1::2], strict=True):
+        text = mask.keeping_names(content.decode(errors="surrogateescape"))  # Files define tasks.
+        files[name.decode(errors="replace")] = text.encode(errors="surrogateescape")
     return Request(words, files)
+
+
+def _masked_argument(word: str, before: str, mask: Mask) -> str:
+    """Only prose loses a password that looks like a name. One word alone is an id or a path."""
+    defines_a_task = before in _TASK_OPTIONS or word.partition("=")[0] in _TASK_OPTIONS
+    is_prose = len(word.split()) > 1 and not defines_a_task
+    return mask(word) if is_prose else mask.keeping_names(word)
 
 
 def _refused(problem: str, remedy: str) -> Response:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from liza.agents.spec import Handle
 from liza.board import notifications
 from liza.commands import clock_alerts
-from liza.execution import sandbox
+from liza.execution import env_files, sandbox
 from liza.landing import merge_queue
 from liza.landing.checks import Checks
 from liza.model.config import Mode
@@ -34,6 +34,7 @@ from liza.supervisor.setup_ahead import SetupAhead
 from liza.supervisor.staffing import FixedSeat, Staffing
 from liza.util.record import Record
 from liza.util.refusal import Refusal
+from liza.util.text import one_line
 
 _DEBOUNCE_SECONDS = 0.02  # A process that only follows takes in a burst of changes at once.
 _POLL_SECONDS = 2.0  # How soon we notice that another process died, that state.yaml was saved, or that time is up.
@@ -123,6 +124,7 @@ class Supervisor:
     async def _work(self) -> Ending:
         workspace = self._workspace
         self._leader.try_to_lead()
+        self._name_unread_env_lines()
         sprints.reopen_if_unscanned(workspace)
         # With no turn on the board, no agent was running when the branch moved.
         if not any(turn.owner for turn in self._board.live_turns()):
@@ -139,6 +141,16 @@ class Supervisor:
             if not self._wake.is_set() and self._board.version() == version and (ending := self._ending()):
                 return ending
             await self._sleep()
+
+    def _name_unread_env_lines(self) -> None:
+        unread = env_files.read(self._workspace.root).unread
+        if unread:
+            places = one_line("; ".join(unread), 300)
+            message = (
+                f"This could not be read, so a secret there may not be masked: {places}."
+                " Next: write each line as NAME=value, in UTF-8."
+            )
+            self._board.alert(f"env:{message}", "ENV FILE NOT READ", message, urgent=True)
 
     async def _check_base(self) -> list[Need]:
         """A long suite can outlast a lease, and the human's patience."""

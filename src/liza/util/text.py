@@ -1,8 +1,15 @@
-"""Showing text that agents and users wrote."""
+"""Reading and showing text that agents and users wrote."""
 
+import codecs
 import re
 
 _CONTROL = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    """UTF-8, or UTF-16 where a byte order mark says so. Nothing is guessed."""
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if is_utf16 else "utf-8-sig", errors)
 
 
 def printable(text: str) -> str:
