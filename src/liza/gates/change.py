@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from liza.gates.file_change import FileChange
-from liza.git import blobs
+from liza.git import blobs, streams
 from liza.git.repo import Repo
 from liza.languages.parsing.syntax import LARGEST_FILE
 from liza.languages.paths import is_manifest, is_prose, is_test_code
@@ -16,6 +16,7 @@ from liza.languages.registry import language_of, syntax_of
 # In bytes, for the whole change. Beyond it, tests are read line by line and any edit to the product counts as code.
 _MOST_TO_PARSE = 4_000_000
 _MOST_TO_READ_AT_ONCE = 50_000_000
+_BINARY_PROBE = 8000  # Git takes a file for binary if it finds a NUL in this many bytes.
 
 
 class Blobs(NamedTuple):
@@ -75,7 +76,15 @@ class Change:
         if path in self._parsable:
             file = self._parsable[path]
             return file.before or "", file.after or ""
-        return self.repo.read(self.base, path) or "", self.repo.read(self.commit, path) or ""
+        return self._text(self.base, path), self._text(self.commit, path)
+
+    def _text(self, commit: str, path: str) -> str:
+        """A large binary file stands as one line, which differs when the file does."""
+        git, name = self.repo.git, f"{commit}:{path}"
+        is_large = blobs.sizes(git, [name]).get(name, 0) > LARGEST_FILE
+        if is_large and b"\0" in streams.blob_start(git, name, _BINARY_PROBE):
+            return f"binary {git('rev-parse', name)}\n"
+        return self.repo.read(commit, path) or ""
 
     @cached_property
     def _parsable(self) -> dict[str, FileChange]:

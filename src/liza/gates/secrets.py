@@ -14,6 +14,7 @@ from importlib import import_module
 from liza.execution.masking import TOKEN, Mask
 from liza.gates.change import Change, added_lines
 from liza.gates.results import format_list
+from liza.git import blobs, streams
 from liza.languages.paths import is_manifest, is_test_code
 from liza.model.evidence import Finding, Strength
 from liza.model.wording import Wording
@@ -34,7 +35,9 @@ _LOG = (
     " --no-show-signature --src-prefix=a/ --dst-prefix=b/"
 )
 _BINARY = re.compile(r'^Binary files .* and "?b/(.+?)"? differ$', re.MULTILINE)
-_READABLE = re.compile(r"[\t -~]{8,}|(?:[ -~]\0){8,}")  # The second is UTF-16.
+_READABLE = re.compile(rb"[\t -~]{8,}|(?:[ -~]\0){8,}")  # The second is UTF-16.
+_PART = 1 << 20  # How many bytes of a binary file are searched at once.
+_OVERLAP = 16 << 10  # Longer than any secret, so that one on the border of two parts is found.
 _MESSAGE = "its message"
 
 
@@ -65,9 +68,18 @@ def _additions(change: Change) -> Iterator[tuple[str, str, str]]:
         lines = {_MESSAGE: [message]}
         for path, line in added_lines(entry):
             lines.setdefault(path, []).append(line)
-        for path in _BINARY.findall(entry):
-            lines[path] = [run.replace("\0", "") for run in _READABLE.findall(change.repo.read(commit, path) or "")]
         yield from ((commit, path, "\n".join(text)) for path, text in lines.items())
+        binaries = {f"{commit}:{path}": path for path in _BINARY.findall(entry)}
+        for name in blobs.sizes(change.repo.git, binaries):
+            yield from ((commit, binaries[name], text) for text in _readable_parts(change, name))
+
+
+def _readable_parts(change: Change, name: str) -> Iterator[str]:
+    overlap = b""
+    for part in streams.blob_parts(change.repo.git, name, _PART):
+        runs = _READABLE.findall(overlap + part)
+        yield b"\n".join(runs).replace(b"\0", b"").decode()
+        overlap = part[-_OVERLAP:]
 
 
 @cache

@@ -1,15 +1,19 @@
 """What can be told from the text of a change, without running it."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatch
 
 from liza.gates.change import Change
 from liza.gates.results import format_list
+from liza.git import blobs, streams
 from liza.languages.paths import is_test_code
 from liza.languages.registry import language_of
 from liza.model.evidence import Finding, Strength
+from liza.util.text import decode
 
+_MOST_OF_A_DOCUMENT = 16 << 20
 _MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
 _LITERAL = r"""(?<![\w.])-?\d+(?:\.\d+)?\b|"[^"\n]+"|'[^'\n]+'"""
 _SPECIAL_CASE = re.compile(rf"\bif\b(.{{1,200}}==.{{1,200}}?)\s*return ({_LITERAL})")
@@ -24,7 +28,7 @@ def conflict_markers(change: Change) -> Iterator[Finding]:
 
 
 def broken_references(change: Change, references: Collection[str]) -> Iterator[Finding]:
-    texts = {path: change.repo.read(change.commit, path) for path in {ref.partition("#")[0] for ref in references}}
+    texts = {path: _document(change, path) for path in {ref.partition("#")[0] for ref in references}}
     for reference in references:
         path, _, heading = reference.partition("#")
         text = texts[path]
@@ -33,19 +37,33 @@ def broken_references(change: Change, references: Collection[str]) -> Iterator[F
             yield Finding("broken-reference", Strength.REFUSE, detail, remedy)
             continue
         headings = _headings(text)
-        if heading and _slug(heading) not in map(_slug, headings):
+        if not heading or _slug(heading) in map(_slug, headings):
+            continue
+        if "\0" in text or any("\ufffd" in known for known in headings):
+            detail = f"{path} is not UTF-8 and does not name its encoding, so '{heading}' cannot be looked up in it."
+            remedy = "save it as UTF-8 and commit it, or name the file alone."
+        else:
+            detail = f"{path} has no heading '{heading}'."
             remedy = f"use one of its headings: {format_list(headings)}" if headings else "name the file alone."
-            yield Finding("broken-reference", Strength.REFUSE, f"{path} has no heading '{heading}'.", remedy)
+        yield Finding("broken-reference", Strength.REFUSE, detail, remedy)
+
+
+def _document(change: Change, path: str) -> str | None:
+    name = f"{change.commit}:{path}"
+    if not blobs.sizes(change.repo.git, [name]):
+        return None
+    data = streams.blob_start(change.repo.git, name, _MOST_OF_A_DOCUMENT)
+    return "\n".join(decode(data, errors="replace").splitlines())
 
 
 def _headings(text: str) -> list[str]:
     unfenced = re.sub(r"^(```|~~~).*?^\1", "", text, flags=re.MULTILINE | re.DOTALL)
-    found = re.findall(r"^ {0,3}#{1,6}[ \t]+(.+)|^(\S.*)\n[=~-]{3,}\s*$", unfenced, re.MULTILINE)
+    found = re.findall(r"^ {0,3}#{1,6}[^\S\n]+(.+)|^(\S.*)\n[=~-]{3,}\s*$", unfenced, re.MULTILINE)
     return [(marked or underlined).strip() for marked, underlined in found]
 
 
 def _slug(heading: str) -> str:
-    return re.sub(r"\W", "", heading.casefold())
+    return re.sub(r"\W", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
 def outside_checkpoint(change: Change, announced: Collection[str]) -> Iterator[Finding]:
