@@ -32,6 +32,7 @@ class Call:
         self.cwd = cwd
         self.caller = caller or Caller()
         self.json = False
+        self.warnings: list[str] = []  # Printed on standard error, whether the command succeeds or not.
         self.repeated = False  # A process began on this very call, and died before it answered.
 
     @cached_property

@@ -66,6 +66,12 @@ class Verbs(click.Group):
 
 def execute(group: click.Group, argv: Sequence[str], call: Call) -> tuple[int, str, str]:
     """The exit code, and what to print on standard output and standard error."""
+    code, out, err = _execute(group, argv, call)
+    warnings = "".join(f"warning: {printable(warning)}\n" for warning in call.warnings)
+    return code, out, warnings + err
+
+
+def _execute(group: click.Group, argv: Sequence[str], call: Call) -> tuple[int, str, str]:
     call.json = "--json" in argv
     try:
         reply = _invoke(group, _protect_leading_dashes(argv), call)

@@ -1,6 +1,5 @@
 """Reading what people and agents write: YAML or JSON in, typed data or a located error out."""
 
-import codecs
 import re
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -9,6 +8,7 @@ import msgspec
 
 from liza.util.conversion import SECONDS, InvalidValue, Place, same_word, to_type
 from liza.util.refusal import Refusal
+from liza.util.text import decode, one_line
 
 __all__ = ["MAX_BYTES", "SECONDS", "InvalidValue", "Place", "convert", "error_with_line", "load", "read"]
 
@@ -17,6 +17,7 @@ T = TypeVar("T")
 MAX_BYTES = 4 << 20
 MAX_YAML_BYTES = 256 << 10  # The YAML parser is a thousand times slower than the JSON one.
 MAX_DEPTH = 32
+_COMMENT = re.compile(r"(?P<gap>[ \t]+)(?P<text>#[^\r\n]*)")
 
 
 def read(data: bytes, shape: type[T], source: str) -> T:
@@ -38,7 +39,7 @@ def text(data: bytes, source: str) -> str:
     if len(data) > MAX_BYTES:
         raise Refusal(f"{source} is larger than {MAX_BYTES >> 20} MiB.", remedy="move long text to files it refers to.")
     try:
-        return data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+        return decode(data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Refusal(f"{source}, line {line}: this is not UTF-8.", remedy="save the file as UTF-8.") from None
@@ -85,6 +86,42 @@ def _load_yaml(content: str, source: str) -> Any:
         raise Refusal(
             f"{source}, line {line}: {problem:.300}.", remedy="correct that and try again.", details={"line": line}
         ) from None
+
+
+def cut_texts(data: bytes, source: str) -> list[str]:
+    """Warnings about a document that `read` accepts: each unquoted text that YAML ends at a `#` within its line."""
+    content = _unwrapped(text(data, source))
+    if "#" not in content or _is_json(content):
+        return []
+    from ruamel.yaml import YAML
+    from ruamel.yaml.tokens import ScalarToken
+
+    source = "standard input" if source == "-" else source
+    warnings = []
+    for token in YAML(typ="safe", pure=True).scan(content):
+        if not (isinstance(token, ScalarToken) and token.plain):
+            continue
+        comment = _COMMENT.match(content, token.end_mark.index)
+        if comment and not _is_meant_as_comment(token.value, comment):
+            warnings.append(
+                f"{source}, line {token.end_mark.line + 1}: YAML takes `{one_line(comment['text'], 60)}` for a comment,"
+                f" so the text is only `{one_line(token.value, 60)}`. To keep it all, put the text in quotes."
+            )
+    return warnings
+
+
+def _is_json(content: str) -> bool:
+    try:
+        msgspec.json.decode(content)
+    except msgspec.DecodeError:
+        return False
+    return True
+
+
+def _is_meant_as_comment(value: str, comment: re.Match[str]) -> bool:
+    is_set_apart = comment["gap"] != " "
+    is_one_word = " " not in value
+    return comment["text"].startswith("# ") and (is_set_apart or is_one_word)
 
 
 def convert(tree: Any, shape: type[T], source: str) -> T:

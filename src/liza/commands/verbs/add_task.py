@@ -5,6 +5,7 @@ from typing import get_args
 import click
 from msgspec.structs import replace
 
+from liza.commands import task_lists
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import TEXT, Section, split_commas, verb
 from liza.model.config import Complexity
@@ -32,11 +33,12 @@ def command(call: Call, file: str | None, depends: tuple[str, ...], **options: o
         key: value for key, value in (options | {"depends": split_commas(depends)}).items() if value not in (None, ())
     }
     if file:
-        from_file = documents.read(call.read(file), tasks.NewTask, file)
+        from_file = task_lists.read(call, file, tasks.NewTask)
         given = {key: getattr(from_file, key) for key in from_file.__struct_fields__} | given
     elif missing := [f"--{key}" for key in ("id", "desc", "done") if key not in given]:
         raise click.UsageError(f"Missing option {', '.join(missing)}.", click.get_current_context())
     new = documents.convert(given, tasks.NewTask, "the task")
+    task_lists.require_unmasked(call, new.validation)
     [task] = tasks.add(call.workspace, call.caller, [replace(new, spec=_from_the_root(call, new.spec))])
     return task_reply(call, task, f"Added {task.id}.")
 
