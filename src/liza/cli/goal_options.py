@@ -9,11 +9,15 @@ import click
 from msgspec.structs import replace
 
 from liza.agents.providers import catalog
+from liza.cli import setting_options
 from liza.commands.call import Call
 from liza.git import command as git
 from liza.git.repo import Repo
+from liza.model import config as configuration
+from liza.model import routing
 from liza.model.config import KEYS, Config
-from liza.operations.goal import goals
+from liza.model.pipeline import Pipeline
+from liza.operations.goal import goals, settings, settings_files
 
 OF_A_NEW_GOAL = {
     "spec": "--spec",
@@ -23,6 +27,7 @@ OF_A_NEW_GOAL = {
 }
 
 _CLIS = ("default_cli", "default_doer_cli", "default_reviewer_cli")
+_PAIRING_ROLES = ("doer", "reviewer")
 _FILE = click.Path(path_type=Path)
 _OPTIONS = (
     click.option("--spec", type=_FILE, metavar="FILE", help="The committed document that says what to build."),
@@ -42,6 +47,7 @@ _OPTIONS = (
     click.option("--default-cli", "--cli", metavar="CLI", help="claude, codex, exec:PROGRAM…"),
     click.option("--default-doer-cli", metavar="CLI", help="The CLI for doers and the orchestrator."),
     click.option("--default-reviewer-cli", metavar="CLI", help="The CLI for reviewers."),
+    setting_options.declare,
     click.option("--yes", "-y", is_flag=True, help="Do not ask before starting."),
 )
 
@@ -54,6 +60,7 @@ def declare(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def configured(call: Call, config: Config, options: dict[str, Any]) -> Config:
     """The settings with these options on top. A variable names only a CLI that neither does."""
+    config = configuration.with_given(config, _assigned(call, options))
     unset = [key for key in _CLIS if not getattr(config, key)]
     given: dict[str, Any] = {key: value for key in unset if (value := os.environ.get(f"LIZA_{key.upper()}"))}
     given |= {key: value for key, value in options.items() if key in KEYS and value is not None}
@@ -62,13 +69,53 @@ def configured(call: Call, config: Config, options: dict[str, Any]) -> Config:
     )
 
 
-def propose(call: Call, description: str, options: dict[str, Any]) -> goals.Proposal:
+def _assigned(call: Call, options: dict[str, Any]) -> dict[str, str]:
+    return {key: with_absolute_program(call, key, text) for key, text in setting_options.given(options).items()}
+
+
+def with_absolute_program(call: Call, key: str, text: str) -> str:
+    is_program = key.endswith("cli") and text.startswith(("exec:", "acp:"))
+    return catalog.with_absolute_path(text, call.cwd) if is_program else text
+
+
+def require_valid(config: Config, pipeline: Pipeline, options: dict[str, Any]) -> None:
+    for key in setting_options.given(options):
+        settings.require_valid(key.partition(".")[0], config, pipeline)
+
+
+def with_model(config: Config, pipeline: Pipeline, options: dict[str, Any]) -> Config:
+    """--model is for every role on the doers' CLI, since another CLI would not know the name."""
+    if not options["model"]:
+        return config
+    assigned = setting_options.given(options)
+    clis = {role: routing.first_choice(pipeline, config, role).cli for role in pipeline.roles}
+    of_doers = config.default_doer_cli or config.default_cli
+    roles = [role for role, cli in clis.items() if cli == of_doers and f"roles.{role}.model" not in assigned]
+    return configuration.with_model(config, options["model"], roles)
+
+
+def propose(call: Call, description: str, options: dict[str, Any]) -> tuple[goals.Proposal, list[str]]:
+    """The goal with its settings, and the lines that say which of those the files gave."""
     git.require_git()
-    return goals.propose(
-        Repo(call.root),
+    repo = Repo(call.root)
+    # The branch decides the base, and so which liza.toml is read.
+    branch = options["integration_branch"]
+    if branch is None:
+        branch = settings_files.combine(b"", {}).config.integration_branch
+    proposal = goals.propose(
+        repo,
         description,
         spec=options["spec"] and call.cwd / options["spec"],
         entry_point=options["entry_point"],
         pipeline=options["pipeline"],
-        config=configured(call, Config(), options),
+        config=Config(integration_branch=branch),
     )
+    pipeline = proposal.pipeline.pipeline
+    resolved = settings_files.resolve(repo, proposal.goal.tip, _assigned(call, options))
+    resolved = resolved.for_roles(pipeline.roles, _PAIRING_ROLES)
+    flags = [key for key in KEYS if options.get(key) is not None]
+    resolved = resolved.with_flags(configured(call, resolved.config, options), flags)
+    require_valid(resolved.config, pipeline, options)
+    settings.require_known_clis(resolved.config)
+    setting_options.announce(call, resolved, yes=options["yes"])
+    return replace(proposal, config=resolved.config), resolved.summary()

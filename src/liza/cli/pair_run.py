@@ -10,14 +10,18 @@ from msgspec.structs import replace
 
 from liza.agents.providers import catalog
 from liza.checkouts.manager import CheckoutManager
+from liza.cli import setting_options
 from liza.commands import formats
 from liza.commands.call import INTERRUPTED, NEEDS_HUMAN, Call, Reply
-from liza.commands.verb import TEXT, Section, assignments, verb
+from liza.commands.verb import TEXT, Section, verb
 from liza.git import command as git
+from liza.git.repo import Repo
 from liza.model import config as settings
+from liza.model import pipeline_file
 from liza.model.config import Config
 from liza.model.review import Verdict
 from liza.model.turn import HUMAN
+from liza.operations.goal import settings_files
 from liza.pairing import entries, guidance, landing, moves, rounds, worktree
 from liza.pairing.blackboard import Blackboard, checkouts_of, locate
 from liza.pairing.increment import DOER, LANDING, OVER, TERMINAL, Increment, Phase
@@ -27,10 +31,11 @@ from liza.util.text import one_line, plural, printable
 if TYPE_CHECKING:
     from liza.pairing.headless import Team
 
+_ROLES = ("doer", "reviewer")
 _NAMED_SETTINGS = ("test_cmd", "post_worktree_cmd", "sandbox")
 _APPLICABLE = re.compile(
     r"(quick_)?test_cmd|post_worktree_cmd\w*|sandbox\w*|check_timeout|junit_xml|allowed_secrets|copy_worktree_env_files"
-    r"|pre_commit|rejected_guesses|require_passing_base"
+    r"|pre_commit|rejected_guesses|require_passing_base|checks|protected"
     r"|max_review_cycles|use_api_keys|agent_env_deny|agent_progress_timeout|roles\.(doer|reviewer)\.(model|timeout)"
 )
 _OPTIONS = (
@@ -44,7 +49,7 @@ _OPTIONS = (
         type=click.Choice(["auto", "required", "off"]),
         help="Whether agents and checks are confined.  [default: auto]",
     ),
-    click.option("--set", "others", multiple=True, metavar="KEY=VALUE", help="Another setting of checks or turns."),
+    setting_options.set_option,
 )
 
 
@@ -54,14 +59,30 @@ def increment_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
+def first_settings(call: Call, options: dict[str, Any]) -> Config:
+    """Those of a new increment: the files' as HEAD has them, with the options on top."""
+    repo = Repo(call.root)
+    resolved = settings_files.resolve(repo, repo.head(), setting_options.given(options))
+    if resolved.config.roles:
+        of_goals = pipeline_file.load(pipeline_file.built_in(), "the built-in pipeline").roles
+        resolved = resolved.for_roles(_ROLES, of_goals)
+    flags = [key for key in _NAMED_SETTINGS if options[key]]
+    resolved = resolved.with_flags(configured(resolved.config, options), flags)
+    setting_options.announce(call, resolved, yes=options.get("yes", False))
+    return resolved.config
+
+
 def configured(config: Config, options: dict[str, Any]) -> Config:
-    for key, text in assignments(options["others"], "--set", "KEY=VALUE").items():
-        if not _APPLICABLE.fullmatch(".".join(settings.steps_of(key))):  # A cap that did nothing would cost money.
+    given = setting_options.given(options)
+    launches_agents = "budget" in options
+    for key in given:
+        applies = _APPLICABLE.fullmatch(key) or (key == "max_cost_usd" and launches_agents)
+        if not applies:  # A cap that did nothing would cost money.
             raise Refusal(
                 f"{key} has no effect on an increment.",
                 remedy="leave it out. Settings of checks, the sandbox and roles.doer|reviewer.model|timeout do apply.",
             )
-        config = settings.updated(config, key, text)
+    config = settings.with_given(config, given)
     return replace(config, **{key: options[key] for key in _NAMED_SETTINGS if options[key]})
 
 
@@ -71,6 +92,8 @@ def configured(config: Config, options: dict[str, Any]) -> Config:
 @click.option("--reviewer", multiple=True, metavar="CLI", help="Once for each reviewer.  [default: one, as the doer]")
 @click.option("--file", metavar="FILE", help="The record.  [default: in .liza/adversarial/, named after the goal]")
 @increment_options
+@setting_options.model_option
+@setting_options.budget_option
 @click.option("--approve", is_flag=True, help="First pass the gate at which the increment stands.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before starting.")
 def run(call: Call, /, goal: str | None, file: str | None, **options: Any) -> Reply:
@@ -80,7 +103,7 @@ def run(call: Call, /, goal: str | None, file: str | None, **options: Any) -> Re
     needs you and there is no terminal to ask at.
     """
     from liza.cli import progress
-    from liza.pairing.headless import Team
+    from liza.pairing.budget import BudgetedTeam
 
     def say(text: str) -> None:
         print(printable(text), file=progress.stream_for(call.json), flush=True)
@@ -90,7 +113,8 @@ def run(call: Call, /, goal: str | None, file: str | None, **options: Any) -> Re
         raise click.UsageError("Give a GOAL, or the --file of an increment to resume.", click.get_current_context())
     path = locate(file, call.cwd) if file else call.root / ".liza" / "adversarial" / f"{_slug(goal or '')}.md"
     if goal and not path.exists():
-        increment = _staffed(call, rounds.propose(call.root, path, goal, Config(), **options), options)
+        proposed = rounds.propose(call.root, path, goal, first_settings(call, options), **options)
+        increment = _staffed(call, proposed, options)
         say(_opening(checkouts_of(call.root), increment, path))
         if call.interactive and not (options["yes"] or increment.yolo) and not click.confirm("Start?", default=True):
             return Reply({"outcome": "declined"}, "Nothing was started.", 1)
@@ -102,7 +126,7 @@ def run(call: Call, /, goal: str | None, file: str | None, **options: Any) -> Re
             raise Refusal(f"Another run is at work on {path}.", remedy="wait for it, or end it with Ctrl-C.")
         if resumed:
             say(_resume(call, blackboard, goal, options))
-        return _drive(call, Team(blackboard, say), approved=options["approve"] and resumed)
+        return _drive(call, BudgetedTeam(blackboard, say), approved=options["approve"] and resumed)
 
 
 def _slug(goal: str) -> str:
@@ -128,7 +152,10 @@ def _resume(call: Call, blackboard: Blackboard, goal: str | None, options: dict[
 def _staffed(call: Call, increment: Increment, options: dict[str, Any]) -> Increment:
     """The increment with its settings and a CLI for each agent, once those are known to be installed."""
     increment = replace(increment, config=configured(increment.config, options))
-    doer = options["doer"] or increment.agent(DOER).cli or catalog.first_installed()
+    config = increment.config
+    doer = options["doer"] or increment.agent(DOER).cli or config.default_doer_cli or config.default_cli
+    doer = doer or catalog.first_installed()
+    reviewer = config.default_reviewer_cli or doer
     names = list(increment.required_reviewers)
     fresh = (name for number in range(1, 100) if (name := f"reviewer-{number}") not in names)
     while len(names) < max(1, len(options["reviewer"])):
@@ -136,11 +163,19 @@ def _staffed(call: Call, increment: Increment, options: dict[str, Any]) -> Incre
     given = dict(zip(names, options["reviewer"], strict=False))
     for name in (DOER, *names):
         cli = catalog.with_absolute_path(
-            doer if name == DOER else given.get(name) or increment.agent(name).cli or doer, call.cwd
+            doer if name == DOER else given.get(name) or increment.agent(name).cli or reviewer, call.cwd
         )
         catalog.installed(cli)
         increment = moves.with_agent(increment if name == DOER else moves.join(increment, name), name, cli=cli)
-    return increment
+    return _with_model(increment, options) if options["model"] else increment
+
+
+def _with_model(increment: Increment, options: dict[str, Any]) -> Increment:
+    """Reviewers get it only if all are on the doer's CLI, since another would not know the name."""
+    one_cli = len({agent.cli for agent in increment.agents.values() if agent.cli}) == 1
+    assigned = setting_options.given(options)
+    roles = [role for role in (_ROLES if one_cli else [DOER]) if f"roles.{role}.model" not in assigned]
+    return replace(increment, config=settings.with_model(increment.config, options["model"], roles))
 
 
 def _opening(checkouts: CheckoutManager, increment: Increment, path: Path) -> str:
@@ -162,6 +197,11 @@ def _opening(checkouts: CheckoutManager, increment: Increment, path: Path) -> st
         ),
         ("Sandbox", start_summary.sandbox_status(config)),
     ]
+    if config.max_cost_usd:
+        rows.append(("Caps", f"{config.max_cost_usd:,} dollars for this run"))
+        clis = {agent.cli for agent in increment.agents.values() if agent.cli}
+        uncounted = sorted(cli for cli in clis if not catalog.provider(cli).reports_cost)
+        rows += [("Warning", f"the cap may not count {cli}, which is not known to report prices") for cli in uncounted]
     return formats.table([], rows) + "\n"
 
 

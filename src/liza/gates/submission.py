@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from liza.checkouts import role_hooks
 from liza.gates import assertions, comparison, runner_changes, secrets, text_checks
 from liza.gates.context import Context
-from liza.gates.findings import checks_failed, guardrails, next_command, old_tests, red_test
+from liza.gates.findings import checks_failed, guardrails, new_dependency, next_command, old_tests, red_test
 from liza.gates.pre_commit import gate as pre_commit
 from liza.gates.results import Result, format_list
 from liza.gates.run_plan import SubmissionRuns
@@ -22,11 +22,12 @@ def findings(context: Context) -> Iterator[Finding]:
         return
     if not context.only_plans:
         yield from _tests(context)
+        yield from project_checks(context)
     yield from _validation(context)
-    yield from project_checks(context)
     yield from pre_commit.on_change(context.runs, context.change, context.spec.wording)
     yield from hooks(context)
     yield from text_checks.suspicious_code(context.change)
+    yield from filter(None, [new_dependency.find(context.change)])
     yield from text_checks.outside_checkpoint(context.change, context.spec.announced)
 
 
@@ -34,7 +35,7 @@ def _faults_that_need_no_run(context: Context) -> Iterator[Finding]:
     spec, change = context.spec, context.change
     yield from text_checks.broken_references(change, spec.references)
     yield from text_checks.conflict_markers(change)
-    yield from filter(None, [guardrails.protected(spec, change.paths), guardrails.instructions(spec, change.paths)])
+    yield from filter(None, [guardrails.protected(spec, change.paths), guardrails.instructions(spec, change)])
     if spec.commit != spec.base:
         yield from secrets.committed(change, spec.config.allowed_secrets, spec.wording)
     if spec.writes_code and not change.paths:
@@ -45,7 +46,9 @@ def _tests(context: Context) -> Iterator[Finding]:
     spec, change = context.spec, context.change
     test_commands = " ; ".join(filter(None, [context.test_command, spec.config.quick_test_cmd]))
     base = context.checkouts.project(spec.base)
-    settings = runner_changes.changed_files(change, base, test_commands, " ; ".join(spec.validation))
+    settings = runner_changes.changed_files(
+        change, base, test_commands, " ; ".join([*spec.validation, *spec.config.checks])
+    )
     changed_settings = [path for path in settings if not _is_first_setting(context, path)]
     if changed_settings:
         detail = f"What decides how tests run has changed: {format_list(changed_settings)}"

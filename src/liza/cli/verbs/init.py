@@ -1,12 +1,17 @@
+import os
+from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
-from liza.cli import goal_options, provider_flags
+from liza import assets
+from liza.cli import goal_options, provider_flags, setting_options
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
 from liza.git.repo import Repo
 from liza.hooks.clis import CLIS
+from liza.hooks.documents import GUARDRAILS
 from liza.install import suggestion
 from liza.model.config import KEYS
 from liza.operations.goal import goals
@@ -39,7 +44,7 @@ def command(call: Call, /, goal: str | None, **options: Any) -> Reply:
     usual = call.root / "specs/vision.md"
     if not (options["spec"] or asked) and (usual.exists() or options["entry_point"] != "task"):
         options["spec"] = usual
-    board = _begin(call, goal, options)
+    board = _begin(call, goal, options, leave_guardrails=not providers)  # Activating a provider leaves them too.
     if not providers:
         return board
     pairing = _activate(call, providers, options, board.text, "Pairing needed no change.")
@@ -51,7 +56,7 @@ def _typed_goal_options() -> list[str]:
     return [
         option.opts[0]
         for option in context.command.params
-        if option.name in {*KEYS, *goal_options.OF_A_NEW_GOAL}
+        if option.name in {*KEYS, *goal_options.OF_A_NEW_GOAL, *setting_options.NAMES}
         and context.get_parameter_source(option.name or "") is click.core.ParameterSource.COMMANDLINE
     ]
 
@@ -63,16 +68,26 @@ def _activate(call: Call, providers: list[str], options: dict[str, Any], closing
     return wording.reply(report, call.root, closing, idle)
 
 
-def _begin(call: Call, goal: str, options: dict[str, Any]) -> Reply:
-    proposal = goal_options.propose(call, goal, options)
+def _lacks_guardrails(root: Path, base: str) -> bool:
+    """An untracked one would keep the user from merging a base that has its own."""
+    return not os.path.lexists(root / GUARDRAILS) and Repo(root).read(base, GUARDRAILS) is None
+
+
+def _begin(call: Call, goal: str, options: dict[str, Any], *, leave_guardrails: bool) -> Reply:
+    proposal, from_files = goal_options.propose(call, goal, options)
+    proposal = replace(proposal, config=goal_options.with_model(proposal.config, proposal.pipeline.pipeline, options))
     call.workspace = goals.begin(Repo(call.root), proposal)
     lines = [
         f"The board is in .liza/. Work lands on {proposal.config.integration_branch}.",
         f"It starts from {proposal.goal.tip:.8}, {proposal.base_note}.",
+        *from_files,
     ]
     if setup := call.workspace.checkouts.commands(proposal.config, proposal.goal.tip).setup:
         lines.append(f"Each checkout is prepared with: {setup}")
     elif guess := suggestion.as_setting(call.root):
         lines.append(f"Its packages are in subfolders. To install them in each checkout:\n  {guess}")
+    if leave_guardrails and _lacks_guardrails(call.root, proposal.goal.tip):
+        (call.root / GUARDRAILS).write_bytes(assets.path("templates", GUARDRAILS).read_bytes())
+        lines.append(f"{GUARDRAILS} is there for your own rules; commit it to share them.")
     lines.append("  next: liza run (or `liza agent ROLE` in a terminal for each role)")
     return Reply(shapes.goal(call.workspace.board), "\n".join(lines))

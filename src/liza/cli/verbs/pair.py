@@ -8,7 +8,6 @@ from liza.cli import pair_run
 from liza.commands.call import Call, Reply
 from liza.commands.verb import TEXT, Section, verb
 from liza.git import command as git
-from liza.model.config import Config
 from liza.model.turn import HUMAN
 from liza.pairing import commands, entries, guidance, landing, moves, rounds, worktree
 from liza.pairing.blackboard import locate, now
@@ -36,7 +35,7 @@ command.section = Section.PAIR  # type: ignore[attr-defined]
 def create(call: Call, file: str, goal: str, **options: Any) -> Reply:
     """Start an increment on your HEAD: its file, and its worktree in .worktrees/."""
     git.require_git()
-    path, config = locate(file, call.cwd), pair_run.configured(Config(), options)
+    path, config = locate(file, call.cwd), pair_run.first_settings(call, options)
     increment = rounds.propose(call.root, path, goal, config, **options)
     blackboard = rounds.create(path, increment)
     news = f"Created {file} on {increment.base_sha:.8}, with the worktree .worktrees/{increment.name}."

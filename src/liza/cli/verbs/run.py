@@ -70,13 +70,15 @@ def _is_under_way(call: Call, description: str, options: dict[str, Any]) -> bool
 
 
 def _begin(call: Call, description: str, options: dict[str, Any], *, here: bool) -> bool:
-    repo, proposal = Repo(call.root), goal_options.propose(call, description, options)
+    repo = Repo(call.root)
+    proposal, from_files = goal_options.propose(call, description, options)
     pipeline = proposal.pipeline.pipeline
-    proposal = replace(proposal, config=start_summary.with_clis(pipeline, proposal.config, here=here))
+    config = start_summary.with_clis(pipeline, proposal.config, here=here)
+    proposal = replace(proposal, config=goal_options.with_model(config, pipeline, options))
     terms = start_summary.describe(
         CheckoutManager(repo), proposal.goal, pipeline, proposal.config, proposal.base_note, here=here
     )
-    if agreed := _agree(call, terms, ask=not options["yes"]):
+    if agreed := _agree(call, "\n".join([terms, *from_files]), ask=not options["yes"]):
         call.workspace = goals.begin(repo, proposal)
     return agreed
 
@@ -88,7 +90,9 @@ def _continue(call: Call, options: dict[str, Any], *, repeated: bool, here: bool
     board = workspace.board
     before = board.config
     wanted = goal_options.configured(call, before, options | dict.fromkeys(goal_options.OF_A_NEW_GOAL))
+    goal_options.require_valid(wanted, workspace.pipeline, options)
     config = start_summary.with_clis(workspace.pipeline, wanted, here=here)
+    config = goal_options.with_model(config, workspace.pipeline, options)
     terms = start_summary.describe(
         workspace.checkouts, board.goal, workspace.pipeline, config, "the work so far", here=here
     )

@@ -41,12 +41,16 @@ def require_valid(key: str, config: Config, pipeline: Pipeline) -> None:
     for role in config.roles if key == "roles" else ():
         pipeline.role(role)
     if "cli" in key or key in ("roles", "model_routing"):
-        from liza.agents.providers import catalog
+        require_known_clis(config)
 
-        routes = [*config.roles.values(), *config.model_routing.values()]
-        named = {config.default_cli, config.default_doer_cli, config.default_reviewer_cli, *config.fallback_clis}
-        for name in filter(None, named | {route.cli for route in routes}):
-            catalog.provider(name)
+
+def require_known_clis(config: Config) -> None:
+    from liza.agents.providers import catalog
+
+    routes = [*config.roles.values(), *config.model_routing.values()]
+    named = {config.default_cli, config.default_doer_cli, config.default_reviewer_cli, *config.fallback_clis}
+    for name in filter(None, named | {route.cli for route in routes}):
+        catalog.provider(name)
 
 
 def hold(board: Board, changes: dict[str, Any]) -> str:

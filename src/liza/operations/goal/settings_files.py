@@ -1,11 +1,12 @@
 """Settings that last: the person's file, then the project's, then what was typed."""
 
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from liza.git import command as git
 from liza.git.repo import Repo
@@ -15,7 +16,7 @@ from liza.model.config import PROJECT_FILE, Config
 from liza.operations.goal import settings_toml
 from liza.util import documents
 from liza.util.record import Record
-from liza.util.refusal import Refusal
+from liza.util.refusal import Refusal, suggestion
 from liza.util.text import one_line
 
 PERSONAL_FILE = "~/.liza/config.toml"
@@ -31,6 +32,31 @@ class Resolved(Record, frozen=True):
         """Of a table such as `roles`, every place that has a part in it."""
         places = [place for name, place in self.sources.items() if f"{name}.".startswith(f"{key}.")]
         return " and ".join(dict.fromkeys(places)) or "the default"
+
+    def with_flags(self, config: Config, keys: Collection[str]) -> "Resolved":
+        """With the settings as options of their own, such as --test-cmd, have left them."""
+        return replace(self, config=config, sources=self.sources | dict.fromkeys(keys, COMMAND_LINE))
+
+    def for_roles(self, roles: Collection[str], others: Collection[str]) -> "Resolved":
+        """Without the files' entries for other roles. Those not among `others` are probably misspelled."""
+        kept, notices = {}, list(self.notices)
+        for role, entry in self.config.roles.items():
+            source = self.source_of(f"roles.{role}")
+            if role in roles or COMMAND_LINE in source:
+                kept[role] = entry
+            elif role not in others:
+                nearest = suggestion(role, roles)
+                notices.append(f"roles.{one_line(role)} in {source} is ignored: there is no such role.{nearest}")
+        return replace(self, config=replace(self.config, roles=kept), notices=tuple(notices))
+
+    def summary(self) -> list[str]:
+        """A line for each file that has a say, with its keys."""
+        lines = []
+        for file in (PROJECT_FILE, PERSONAL_FILE):
+            keys = dict.fromkeys(key.partition(".")[0] for key, source in self.sources.items() if source == file)
+            if keys:
+                lines.append(f"From {file}: {', '.join(keys)}")
+        return lines
 
     @property
     def project_commands(self) -> list[str]:
@@ -56,7 +82,7 @@ def resolve(repo: Repo, commit: str, given: Mapping[str, str]) -> Resolved:
     if not differs(project, saved(repo.root / PROJECT_FILE)):
         return resolved
     notice = f"Your {PROJECT_FILE} is not in force: settings are read from the base commit, {commit:.8}."
-    return Resolved(resolved.config, (*resolved.notices, notice), resolved.sources)
+    return replace(resolved, notices=(*resolved.notices, notice))
 
 
 def combine(project: bytes, given: Mapping[str, str]) -> Resolved:

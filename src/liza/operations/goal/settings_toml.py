@@ -76,7 +76,7 @@ def _values(tree: dict[str, Any]) -> Values:
             value = {role.lower(): settings for role, settings in value.items()}
         if key == "protected":
             _require_patterns(written, value)
-        values.update(_leaves((key,), None if value == "" else value))
+        values.update(leaves((key,), None if value == "" else value))
     return values
 
 
@@ -87,10 +87,10 @@ def _require_patterns(key: str, patterns: Sequence[str]) -> None:
         raise InvalidValue((key,), refusal.message) from None
 
 
-def _leaves(steps: tuple[str, ...], value: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
+def leaves(steps: tuple[str, ...], value: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield from _leaves((*steps, key), inner)
+            yield from leaves((*steps, key), inner)
     elif value is not None:
         yield steps, value
 
