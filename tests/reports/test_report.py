@@ -95,7 +95,7 @@ def test_a_goal_with_no_work_has_a_report_and_no_other_file_is_overwritten(proje
     assert project.json("report")["path"] == str(project.root / ".liza/report.html")
     assert project.json("usage")["first_pass"]["rate"] is None
     project.refused("report", "--output", "specs/vision.md")
-    assert project.git("status", "--porcelain") == ""
+    assert project.git("status", "--porcelain") == "?? GUARDRAILS.md"
 
 
 def test_the_graph_leaves_out_dependencies_that_others_imply(project, monkeypatch):

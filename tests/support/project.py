@@ -89,7 +89,11 @@ class Project:
 
     def init(self, *options, tasks=(), **settings):
         """Create a board staffed by the scripted agents. A task is an id, or a dict of its fields."""
+        guardrails = self.root / "GUARDRAILS.md"
+        had_guardrails = guardrails.exists()
         self.liza("init", "Build it", "--default-cli", self.cli, *options)
+        if not had_guardrails:
+            guardrails.unlink(missing_ok=True)  # The starter would get into the test's later commits.
         self.configure(sandbox_writable=self.signals, **settings)
         if tasks:
             self.add(*tasks)

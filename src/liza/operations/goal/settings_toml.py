@@ -33,7 +33,7 @@ def read(data: bytes, source: str) -> Values:
         return _values(tree)
     except InvalidValue as invalid:
         field = ".".join(step for step in invalid.place if isinstance(step, str))[:200]
-        line = _line_of(text, invalid.place)
+        line = _line_of(text, _steps_as_written(tree, invalid.place))
         raise _mistake(source, line, f"`{field}`: {invalid.problem}", field) from None
 
 
@@ -95,9 +95,8 @@ def leaves(steps: tuple[str, ...], value: Any) -> Iterator[tuple[tuple[str, ...]
         yield steps, value
 
 
-def _line_of(text: str, place: Place) -> int | None:
+def _line_of(text: str, steps: Sequence[str]) -> int | None:
     """No TOML parser keeps positions. A key is on the last line that names it and before which it is still missing."""
-    steps = [step for step in place if isinstance(step, str)]
     if not steps:
         return None
     name = re.compile(re.sub(r"\W|_", ".", steps[-1]), re.IGNORECASE)
@@ -115,12 +114,19 @@ def _line_of(text: str, place: Place) -> int | None:
     return found
 
 
+def _steps_as_written(tree: Any, place: Place) -> list[str]:
+    steps = []
+    for step in place:
+        if not isinstance(tree, dict):
+            break
+        steps.append(_as_written(tree, str(step)))
+        tree = tree.get(steps[-1])
+    return steps
+
+
 def _has(tree: Any, steps: Sequence[str]) -> bool:
     for step in steps:
-        if not isinstance(tree, dict):
-            return False
-        step = _as_written(tree, step)
-        if step not in tree:
+        if not isinstance(tree, dict) or step not in tree:
             return False
         tree = tree[step]
     return True
