@@ -1,15 +1,21 @@
-from typing import Any
+import os
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from liza.cli import setting_options
 from liza.commands.call import Call, Reply
-from liza.commands.verb import Section, assignments, verb
+from liza.commands.verb import TEXT, Section, assignments, verb
 from liza.git import command as git
 from liza.git.repo import Repo
-from liza.model.config import Config
+from liza.model.config import Config, Route
 from liza.operations.goal import settings_files
+from liza.util import documents
 from liza.util.refusal import Refusal
+
+if TYPE_CHECKING:
+    from liza.checkouts.manager import CheckoutManager
+    from liza.delivery.check.report import Report
 
 _FORMATS = click.Choice(["text", "markdown", "github", "sarif"])
 
@@ -21,7 +27,11 @@ _FORMATS = click.Choice(["text", "markdown", "github", "sarif"])
 @click.option("--test-cmd", metavar="CMD", help="Runs the project's tests.  [default: detected]")
 @click.option("--fresh", is_flag=True, help="Try the base again, after you have installed what its tests lacked.")
 @click.option("--format", type=_FORMATS, default="text", help="How to print the verdict.  [default: text]")
-@setting_options.set_option
+@click.option("--review", is_flag=True, help="Once the gates pass, have a model judge the change too.")
+@click.option("--cli", metavar="NAME", help="The reviewer: claude, codex, exec:PROGRAM…")
+@click.option("--task", type=TEXT, help="What the change is meant to do, for the reviewer.")
+@click.option("--spec", metavar="FILE", help="The same, from a file.")
+@setting_options.declare
 def command(call: Call, **options: Any) -> Reply:
     """Judge any branch, or the working tree, by the gates. It needs no goal and no model.
 
@@ -31,19 +41,30 @@ def command(call: Call, **options: Any) -> Reply:
     from liza.delivery.check import formats, judging, places, progress, target
 
     explanations = assignments(options["explain"], "--explain", "KIND=WHY")
+    task = _task(call, options)
     git.require_git()
     repo = Repo(call.root)
     judging.prepare_state(repo)
     chosen = target.choose(repo, options["ref"], options["base"])
     config = _settings(call, repo, chosen.base, options)
+    reviewer = _reviewer(call, config, options) if options["review"] else None
     checkouts = CheckoutManager(repo)
     with progress.showing_time():
         report, config = judging.judge(checkouts, chosen, config, explanations, progress.say, fresh=options["fresh"])
+        if reviewer and report.changed:
+            report = _reviewed(checkouts, report, config, reviewer, task)
+        elif task and report.changed:
+            report = report.with_gap("Whether the change does what was asked: only --review judges that.")
 
     if call.json and not report.passed:
         remedy = "deal with each finding, and check again."
         raise Refusal(report.headline, remedy=remedy, code="gate_refused", details=report.as_json())
-    shown = formats.BY_NAME[options["format"]](report, places.of_findings(checkouts, report))
+    where = places.of_findings(checkouts, report)
+    job_summary = os.environ.get("GITHUB_STEP_SUMMARY")
+    if options["format"] == "github" and job_summary:
+        with open(job_summary, "a", encoding="utf-8") as file:
+            file.write(f"{formats.markdown(report, where)}\n")
+    shown = formats.BY_NAME[options["format"]](report, where)
     return Reply(report.as_json(), shown, int(not report.passed))
 
 
@@ -54,3 +75,34 @@ def _settings(call: Call, repo: Repo, base: str, options: dict[str, Any]) -> Con
     resolved = settings_files.resolve(repo, base, given)
     setting_options.announce(call, resolved)
     return resolved.config
+
+
+def _task(call: Call, options: dict[str, Any]) -> str:
+    if not options["spec"]:
+        return options["task"] or ""
+    if options["task"]:
+        raise click.UsageError("Give --task or --spec, not both.")
+    content = call.read(options["spec"])
+    text = content.decode("utf-8-sig", errors="replace").strip()
+    if not text or len(content) > documents.MAX_BYTES:
+        problem = "too large" if text else "empty"
+        raise Refusal(f"{options['spec']} is {problem}.", remedy="name the document that says what the change is for.")
+    return text
+
+
+def _reviewer(call: Call, config: Config, options: dict[str, Any]) -> Route:
+    from liza.agents.providers import catalog
+    from liza.delivery.check import reviewing
+
+    cli = options["cli"] and catalog.with_absolute_path(options["cli"], call.cwd)
+    return reviewing.choose_reviewer(config, cli, options["model"])
+
+
+def _reviewed(checkouts: "CheckoutManager", report: "Report", config: Config, reviewer: Route, task: str) -> "Report":
+    from liza.cli import start_summary
+    from liza.delivery.check import progress, reviewing, wording
+
+    if not report.passed:
+        return report.with_gap("No reviewer was called: that waits until the findings above are fixed or explained.")
+    progress.say(f"Calling {start_summary.billing(config, reviewer.cli or '', 'the review', wording.IN_A_CHECK)}")
+    return reviewing.review(checkouts, report, config, reviewer, task)

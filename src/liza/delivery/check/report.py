@@ -1,8 +1,11 @@
 """The outcome of a check, as plain data for every format."""
 
+from msgspec.structs import replace
+
 from liza.delivery.check.target import Target
 from liza.model import evidence
 from liza.model.evidence import Check, Finding, Strength
+from liza.model.turn import Usage
 from liza.util.record import Record
 from liza.util.text import plural
 
@@ -13,7 +16,8 @@ _GAPS = ("tests-skipped", "tests-not-run", "already-failing", "pre-commit-missin
 class Review(Record, frozen=True):
     cli: str
     approved: bool
-    reason: str = ""
+    reason: str
+    usage: Usage
 
 
 class Report(Record, frozen=True):
@@ -64,6 +68,9 @@ class Report(Record, frozen=True):
         counts = {"to fix": refused, "to fix or explain": len(self.blocking) - refused}
         owed = ", ".join(f"{plural(count, 'finding')} {what}" for what, count in counts.items() if count)
         return f"{self.verdict}: {owed}; {subject}."
+
+    def with_gap(self, gap: str) -> "Report":
+        return replace(self, gaps=(*self.gaps, gap))
 
     def as_json(self) -> dict[str, object]:
         return {
