@@ -15,6 +15,7 @@ from datetime import datetime
 from pathlib import Path
 
 import psutil
+from check import check
 from package import package
 from plain import Plain
 
@@ -205,7 +206,7 @@ def scale():
     yield "Time per task, 1,000 tasks against 100", "1.3 times", against(each[1000], each[100])
 
 
-MEASURES = [calls, handover, eight, parallel, batches, seats, idle, prompts, scale, package]
+MEASURES = [calls, handover, eight, parallel, batches, seats, idle, prompts, scale, package, check]
 
 if __name__ == "__main__":
     print(f"P = {python_start() * 1000:.1f} ms, on {os.cpu_count()} cores with a load of {os.getloadavg()[0]:.1f}\n")

@@ -33,7 +33,7 @@ def choose(repo: Repo, ref: str | None, base_ref: str | None) -> Target:
     if base_ref:
         base_name, others = base_ref, [_commit_named(repo, base_ref)]
     else:
-        branch = repo.current_branch() if ref in (None, "HEAD") else ref
+        branch = ref.removeprefix("refs/heads/") if ref and ref != "HEAD" else repo.current_branch()
         base_name, others = _default_branch(repo, branch)
     base = repo.git.run("merge-base", judged.commit, *others, ok=(0, 1)).stdout.strip()
     if not base:
