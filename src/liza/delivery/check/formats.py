@@ -4,6 +4,7 @@ import json
 import re
 import textwrap
 from collections.abc import Iterator
+from itertools import groupby
 from urllib.parse import quote
 
 from liza.delivery.check.places import Place, Places
@@ -11,7 +12,7 @@ from liza.delivery.check.report import Report, next_steps
 from liza.model.evidence import Check, Finding, Strength
 from liza.util.text import one_line, printable
 
-_FIRST_LINES, _LAST_LINES = 4, 12  # Of a long detail. A runner's summary is at the end.
+_FIRST_LINES, _LAST_LINES = 2, 10  # Of a long detail. A runner's summary is at the end.
 
 
 def text(report: Report, places: Places) -> str:
@@ -107,7 +108,7 @@ def _run(check: Check) -> str:
 
 
 def _shortened(detail: str) -> str:
-    lines = printable(detail).splitlines()
+    lines = [line for line, _ in groupby(printable(detail).splitlines())]  # A line that repeats is shown once.
     if len(lines) <= _FIRST_LINES + _LAST_LINES + 1:
         return "\n".join(lines)
     return "\n".join([*lines[:_FIRST_LINES], "… (--json has more, and names the log)", *lines[-_LAST_LINES:]])

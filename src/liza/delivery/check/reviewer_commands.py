@@ -67,7 +67,7 @@ def get(call: ReviewersCall, subject: str, task_id: str | None) -> Reply:
 @verdicts.options
 @json_option
 @click.pass_obj
-def submit_verdict(call: ReviewersCall, word: str, remark: str, reason: str, **points: tuple[str, ...]) -> Reply:
+def submit_verdict(call: ReviewersCall, /, word: str, remark: str, reason: str, **points: tuple[str, ...]) -> Reply:
     """Give your verdict on the change."""
     if call.judgment:
         raise Refusal("Your verdict is recorded already.", remedy="end your turn.")
