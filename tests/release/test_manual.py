@@ -49,7 +49,7 @@ def test_every_setting_is_documented():
 def test_every_kind_of_finding_and_every_cause_is_documented():
     sources = "".join(path.read_text() for path in (ROOT / "src/liza").rglob("*.py"))
     kinds = set(re.findall(r'Finding\(\s*"([a-z-]+)"', sources))
-    documented = page("gates.md") + page("adversarial-pairing.md")
+    documented = page("gates.md") + page("adversarial-pairing.md") + page("check.md")
 
     assert len(kinds) > 10
     assert [name for name in (*kinds, *Cause) if f"`{name}`" not in documented] == []
