@@ -156,3 +156,20 @@ def test_a_project_with_a_dependency_needs_no_command_given(project, files, work
     assert task["checks"] and {check["exit_code"] for check in task["checks"][:1]} == {0}
     assert not task["findings"]
     assert project.landed_files() == {"specs/vision.md", *files, *work}
+
+
+@pytest.mark.slow
+def test_repairs_of_one_file_take_turns_and_cost_no_iteration(project):
+    project.commit({"list.txt": ""})
+    project.script("""
+        def coder():
+            lines = [line for line in Path("list.txt").read_text().splitlines() if line.startswith("t")]
+            deliver({"list.txt": "".join(f"{line}\\n" for line in sorted({*lines, TASK}))})
+    """)
+    names = [f"t{number}" for number in range(8)]
+    project.init(tasks=names, max_instances="8", max_coder_iterations="1")
+
+    project.run(timeout=300)
+
+    assert sorted(project.landed("list.txt").split()) == sorted(names)
+    assert max(len(project.turns("coder", name) + project.turns("code-reviewer", name)) for name in names) <= 6

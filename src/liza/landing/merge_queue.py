@@ -99,7 +99,8 @@ class MergeQueue:
             elif (merge := repo.merge(tip, task.review_commit, _message(task))).commit:
                 chain.append((task, tip := merge.commit))
             elif not chain:  # A conflict only with this batch is judged once the batch has landed.
-                self._send_back(task, f"It conflicts with the integration branch in: {', '.join(merge.conflicts)}")
+                failure = f"It conflicts with the integration branch, at {tip:.8}, in: {', '.join(merge.conflicts)}"
+                self._send_back(task, failure, is_conflict=True)
         return chain
 
     async def _check(self, tip: str, chain: Chain) -> Evidence:
@@ -124,11 +125,11 @@ class MergeQueue:
         landing = Landing(tip, new, {task.id: commit for task, commit in chain}, tests_ran=bool(checked.checks))
         return await asyncio.to_thread(branch.land, self._workspace, landing, [task for task, _ in chain])
 
-    def _send_back(self, merged: Task, failure: str, tests: Sequence[str] = ()) -> None:
+    def _send_back(self, merged: Task, failure: str, tests: Sequence[str] = (), *, is_conflict: bool = False) -> None:
         with self._board.transaction():
             task = self._board.task(merged.id)
             if task.stage is Stage.APPROVED and task.review_commit == merged.review_commit:
-                task = lifecycle.fail_integration(task, failure, self._board.config)
+                task = lifecycle.fail_integration(task, failure, self._board.config, is_conflict=is_conflict)
                 work.save(
                     self._board,
                     task,

@@ -182,9 +182,14 @@ def land(task: Task, commit: str, *, clean: bool, transitions: Sequence[str]) ->
     return replace(task, stage=stage, merge_commit=commit, transitions_due=tuple(transitions), integration_failure="")
 
 
-def fail_integration(task: Task, failure: str, config: Config) -> Task:
+def fail_integration(task: Task, failure: str, config: Config, *, is_conflict: bool = False) -> Task:
+    """A conflict is nobody's fault, and costs no iteration, unless the last repair left that very conflict."""
     require(task, [Stage.APPROVED], "returned by the merge")
-    return _send_back(replace(task, integration_failure=failure, catch_up=True), Stage.INTEGRATION_FAILED, config)
+    is_free = is_conflict and failure != task.integration_failure
+    task = replace(task, integration_failure=failure, catch_up=True)
+    if is_free:
+        return replace(task, stage=Stage.INTEGRATION_FAILED, approvals=())
+    return _send_back(task, Stage.INTEGRATION_FAILED, config)
 
 
 def hand_off(task: Task, handoff: Handoff, config: Config) -> Task:

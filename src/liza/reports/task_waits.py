@@ -67,6 +67,8 @@ class _Waits:
             return f"{one_line(', '.join(wait.names))} to merge"
         if self._halt:
             return _the_human(self._halt)
+        if wait.reason is Reason.SAME_FILES:
+            return self._unless_stopped(f"{one_line(', '.join(wait.names))} to merge, which changed the same files")
         if wait.reason is Reason.PROVIDERS_DOWN:
             return ", ".join(map(_end_of_outage, self._workspace.board.outages(now).values()))
         an_agent = f"an {role}" if role[0] in "aeio" else f"a {role}"

@@ -3,8 +3,9 @@
 import time
 from collections import Counter
 from enum import Enum, auto
+from functools import cached_property
 
-from liza.model import routing
+from liza.model import repairs, routing
 from liza.model.config import Route
 from liza.model.goal import cap_at_risk, over_budget
 from liza.model.task import FOR_DOER, FOR_REVIEWER, Task
@@ -17,6 +18,7 @@ from liza.util.record import Record
 
 class Reason(Enum):
     DEPENDENCIES = auto()
+    SAME_FILES = auto()  # Another task with these files goes first, since a merge has sent one of the two back.
     HALTED = auto()  # By a pause, a stop, a checkpoint or the circuit breaker.
     BUDGET = auto()
     PROVIDERS_DOWN = auto()
@@ -28,7 +30,7 @@ class Reason(Enum):
 
 class Wait(Record, frozen=True):
     reason: Reason
-    names: tuple[str, ...] = ()  # The dependencies, or the cap.
+    names: tuple[str, ...] = ()  # The tasks that it waits for, or the cap.
     until: float | None = None  # When to ask again, if only the clock has to move.
 
 
@@ -63,6 +65,9 @@ class Readiness:
             return Wait(Reason.DEPENDENCIES, tuple(unmet))
         if not self._is_running:
             return Wait(Reason.HALTED)
+        ahead = repairs.ahead_of(task, self._under_way) if task and repairs.may_have_to_wait(task) else []
+        if ahead:
+            return Wait(Reason.SAME_FILES, tuple(ahead))
         if over_budget(self._spent, self._config, self._now):
             return Wait(Reason.BUDGET)
         down = down_everywhere(self._outages)
@@ -81,6 +86,12 @@ class Readiness:
         if route is None or self.free_seats[role] <= 0:
             return Wait(Reason.NO_SEAT)
         return route
+
+    @cached_property
+    def _under_way(self) -> list[Task]:
+        board = self._workspace.board
+        # One that waits for a dependency may be waiting for the very task that it would hold up.
+        return [task for task in board.tasks(repairs.CONCERNED) if not (task.depends_on and board.unmet(task.id))]
 
     def note_started(self, role: str) -> None:
         self.free_seats[role] -= 1
