@@ -9,6 +9,7 @@ from liza.board import events
 from liza.landing import human_commits
 from liza.operations.goal import branch
 from liza.operations.workspace import Workspace
+from support.gates import UNITTEST
 from support.project import wait_until
 
 # Red once both files exist, or `bad` does.
@@ -153,3 +154,26 @@ def test_ship_refuses_work_that_is_red_only_on_the_current_base(project):
 
     assert project.refused("ship", "--branch", "late")["code"] == "gate_refused"
     assert project.git("branch", "--list", "late") == ""
+
+
+NAMED = "import unittest\n\nclass Case(unittest.TestCase):\n    def test_{}(self):\n        pass\n"
+
+
+@pytest.mark.slow
+def test_a_test_that_was_renamed_with_leave_or_by_the_user_stays_accepted(project):
+    project.commit({"tests/test_a.py": NAMED.format("old"), "tests/test_b.py": NAMED.format("old")})
+    project.script(f"""
+        def coder():
+            checkpoint()
+            commit({{"tests/test_a.py": {NAMED.format("new")!r}}})
+            liza("submit-for-review", TASK, "--explain", "tests-removed=Renamed")
+
+        def code_reviewer():
+            liza("submit-verdict", TASK, "APPROVED", "--accept", "tests-removed")
+    """)
+    project.init("--test-cmd", UNITTEST, tasks="a")
+    project.run()
+
+    assert project.json("ship")["commit"]
+    project.commit({"tests/test_b.py": NAMED.format("mine")})
+    assert project.json("sync")["moved"]

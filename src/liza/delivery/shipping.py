@@ -4,6 +4,7 @@ import re
 
 from liza.board import events
 from liza.landing.human_commits import related_commit
+from liza.model import evidence
 from liza.model.task import DELIVERED, Task
 from liza.operations.goal import branch
 from liza.operations.workspace import Workspace
@@ -60,6 +61,19 @@ def deliver(workspace: Workspace, shipment: Shipment, by: str) -> None:
     # The record comes first: a branch that it does not know is never replaced.
     workspace.board.log(events.Shipped(branch=shipment.branch, commit=shipment.commit, base=shipment.base), by)
     workspace.repo.move_branch(shipment.branch, shipment.commit, old=shipment.branch_was)
+
+
+def accepted_losses(workspace: Workspace, shipment: Shipment) -> set[str]:
+    """The files that may have fewer tests than on the person's HEAD.
+
+    Whatever the goal did to the tests that it knew has passed a merge check. Those written since are new to it.
+    """
+    repo = workspace.repo
+    known_to_goal = repo.merge_base(shipment.base, workspace.board.goal.tip)
+    assert known_to_goal
+    unchanged_since = workspace.checkouts.files(shipment.base).keys() - repo.changed(known_to_goal, shipment.base)
+    reviewed = (finding for task in workspace.board.tasks(DELIVERED) for finding in task.evidence.findings)
+    return unchanged_since.union(evidence.accepted_losses(reviewed))
 
 
 def code_tasks(workspace: Workspace) -> list[Task]:

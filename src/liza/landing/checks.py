@@ -3,8 +3,10 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
+
+from msgspec.structs import replace
 
 from liza.board import events
 from liza.board.board import LIZA
@@ -106,9 +108,10 @@ def check_now(workspace: Workspace, task: Task) -> None:
             asyncio.run(_here(workspace).submission(task))
 
 
-def merge_now(workspace: Workspace, base: str, commit: str, *, writes_code: bool) -> Evidence:
-    """The merge check, for a person's command."""
+def merge_now(workspace: Workspace, base: str, commit: str, *, writes_code: bool, losses: Iterable[str]) -> Evidence:
+    """The merge check, for a person's command. `losses` are the files that may have fewer tests."""
     spec = CheckSpec.for_merge(base, commit, workspace.board.config, writes_code=writes_code)
+    spec = replace(spec, accepted_losses=tuple(losses))
     return asyncio.run(_here(workspace).run(spec))
 
 

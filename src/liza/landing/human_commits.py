@@ -1,7 +1,7 @@
 """A person's own changes reach the integration branch through the same check as everyone's."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from liza.git.repo import work_ref
 from liza.landing import checks
@@ -53,8 +53,10 @@ def sync(workspace: Workspace, ref: str, by: str) -> Task | None:
     return _task_for_conflict(workspace, ref, theirs, conflicts, by) if conflicts else None
 
 
-def checked(workspace: Workspace, base: str, commit: str, what: str, *, writes_code: bool = True) -> Evidence:
-    found = checks.merge_now(workspace, base, commit, writes_code=writes_code)
+def checked(
+    workspace: Workspace, base: str, commit: str, what: str, *, losses: Iterable[str], writes_code: bool = True
+) -> Evidence:
+    found = checks.merge_now(workspace, base, commit, writes_code=writes_code, losses=losses)
     if blockers := evidence.blocking(found.findings):
         raise Refusal(
             f"{what} fails the merge check, so no branch was moved.\n{evidence.describe(blockers)}",
@@ -73,7 +75,8 @@ def _land(workspace: Workspace, by: str, build: Callable[[str], str], what: str,
         if (new := build(tip)) == tip:
             return
         branch.require_not_checked_out(workspace.repo, name)
-        found = checked(workspace, tip, new, what, writes_code=writes_code)
+        any_file = workspace.checkouts.files(tip)  # A person needs no leave to remove a test.
+        found = checked(workspace, tip, new, what, losses=any_file, writes_code=writes_code)
         if branch.land(workspace, Landing(tip, new, {}, tests_ran=bool(found.checks), human=by), []):
             return
     raise Refusal(

@@ -19,7 +19,10 @@ def command(call: Call, branch: str | None, squash: bool, without_plans: bool) -
     """Make a checked branch on top of your HEAD, and the text of its pull request. Nothing is pushed."""
     workspace, by = call.workspace, call.caller.name
     shipment = shipping.prepare(workspace, branch, by, squash=squash, without_plans=without_plans)
-    checked = human_commits.checked(workspace, shipment.base, shipment.commit, "The work on top of your HEAD")
+    losses = shipping.accepted_losses(workspace, shipment)
+    checked = human_commits.checked(
+        workspace, shipment.base, shipment.commit, "The work on top of your HEAD", losses=losses
+    )
     body = workspace.state / pull_request.FILE
     files.replace(body, pull_request.text(workspace, shipment, checked))
     shipping.deliver(workspace, shipment, by)
