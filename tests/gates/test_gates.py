@@ -42,7 +42,7 @@ def test_an_ordinary_task_costs_one_run_of_the_suite_at_submit_and_one_at_merge(
     assert gates.check("base").checks[0].cached and runs() == 3
 
 
-def test_a_tree_that_passed_at_submit_is_not_run_again_and_plans_run_nothing(project):
+def test_a_tree_that_passed_at_submit_is_not_run_again_and_a_new_plan_is_tested_only_at_the_merge(project):
     files, runs = counted(project, SMALL)
     gates = Gates(project, files, UNITTEST, sandbox="off")
     gates.check("base")
@@ -52,10 +52,11 @@ def test_a_tree_that_passed_at_submit_is_not_run_again_and_plans_run_nothing(pro
 
     gates.base = project.git("rev-parse", "HEAD")
     assert not gates.submit({"plan.md": "# Plan\n"}, writes_code=False).findings
-    assert not gates.check("merge", writes_code=False).checks
+    assert runs() == 2
+    assert not gates.check("merge", writes_code=False).findings
     gates.base = project.git("rev-parse", "HEAD")
     assert gates.check("base").checks[0].cached
-    assert runs() == 2
+    assert runs() == 3
 
 
 def test_a_quick_command_stands_in_for_the_suite_until_the_merge(project):
@@ -151,7 +152,7 @@ def test_a_new_test_cannot_prop_up_the_old_ones_or_switch_them_off(project):
     assert kinds(gates.check("merge", accepted_losses=("tests/test_of_another_task.py",))) == {"checks-failed"}
 
 
-def test_bisecting_a_merge_retries_a_failure_only_once(project):
+def test_bisecting_a_merge_retries_a_failure_only_at_its_first_step(project):
     gates = Gates(project, SMALL, f"echo >> {project.signals}/runs; {UNITTEST}", sandbox="off")
     gates.check("base")
 
@@ -159,7 +160,7 @@ def test_bisecting_a_merge_retries_a_failure_only_once(project):
         gates.commit({"calc.py": f"ONE = {number + 2}\n"})
         assert kinds(gates.check("merge")) == {"checks-failed"}
 
-    assert len((project.signals / "runs").read_text()) == 1 + 3 + 1
+    assert len((project.signals / "runs").read_text()) == 1 + 3 + 4  # The base, each step, the retries.
 
 
 @pytest.mark.parametrize("command", ["exit 1", "exit 5", "no-such-runner", "sleep 30"])

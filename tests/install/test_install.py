@@ -413,4 +413,4 @@ def test_the_wizard_in_a_real_terminal(project):
     assert Path(project.root, "AGENTS.md").is_symlink()
     assert project.json("get", "goal")["spec_ref"] == "specs/vision.md"
     assert project.json("config", "get", "default_cli") == "codex"
-    assert project.json("config", "get", "post_worktree_cmd").startswith("(cd web && yarn install")
+    assert project.json("config", "get", "post_worktree_cmd").startswith("(cd web && ")

@@ -29,12 +29,9 @@ class Context:
 
     @cached_property
     def only_plans(self) -> bool:
-        """Whether this is a planning task that changed nothing but documents."""
-        return not self.spec.writes_code and all(map(self._is_plan, self.change.paths))
-
-    def _is_plan(self, path: str) -> bool:
-        may_be_data = path.endswith(".txt") and not self.change.is_new(path)
-        return is_prose(path) and not may_be_data
+        """Whether this is a planning task that only added documents, and that no merge has sent back."""
+        only_adds_documents = all(is_prose(path) and self.change.is_new(path) for path in self.change.paths)
+        return only_adds_documents and not self.spec.writes_code and not self.spec.thorough
 
     def _setup_of(self, commit: str) -> str | None:
         return self.base_commands.setup if commit == self.spec.base else self.commands.setup

@@ -6,25 +6,23 @@ from liza.gates.context import Context
 from liza.gates.findings import checks_failed
 from liza.gates.results import file_of
 from liza.model import evidence
-from liza.model.evidence import Finding
+from liza.model.evidence import Finding, Strength
 
 
 def findings(context: Context) -> Iterator[Finding]:
     spec, command = context.spec, context.test_command
-    if context.only_plans:
-        if command:
-            context.runs.carry_over(spec.base, spec.commit, command)
-        return
     if not command:
-        context.try_setup()
+        if not context.only_plans:
+            context.try_setup()
         return
+    # Plans too: no one can tell which documents a test reads.
     suite = context.suite(command)
     result = suite.run_for_merge()
     found = suite.findings(result)
     for part in context.new_parts:
         _, first_tests = context.new_suite(part)
         found += first_tests.findings(first_tests.run())
-    yield from found
+    yield from (finding for finding in found if finding.strength is not Strength.ANSWER)  # Those were reviewed.
     if evidence.refuses(found):
         return
     lost = [test for test in suite.lost_tests(result) if file_of(test) not in spec.accepted_losses]

@@ -24,6 +24,8 @@ class Result(Record, frozen=True):
     can_narrow: bool = False  # The command can be made to run some files only.
     shares_process: bool = False  # One test file can patch what the others see.
     passed_on_retry: bool = False  # With no per-test results: it failed, and passed when it was run again.
+    options_refused: bool = False  # The runner would not be asked for a report, so the command ran as typed.
+    exit_code_is_presumed: bool = False  # Every run had a flaky failure, and each test passed in some.
     exited_early: tuple[str, ...] = ()  # Files whose process ended with success before it reported a test.
 
     def having(self, *outcomes: Outcome) -> set[str]:

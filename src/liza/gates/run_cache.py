@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
 from liza.checkouts.checkout import Checkout, Interrupted
 from liza.checkouts.manager import CheckoutManager
-from liza.gates import test_run
-from liza.gates.results import Result, files_of, format_list
+from liza.gates import retries, test_run
+from liza.gates.overlap import Overlap
+from liza.gates.results import Result, format_list
 from liza.languages.runners.base import Outcome
 from liza.model.config import Config
 from liza.model.evidence import Check
@@ -34,6 +34,8 @@ class RunCache:
         self.checkouts, self.config, self._setup = checkouts, config, setup
         self.checks: list[Check] = []
         self._stop = stop or threading.Event()
+        self._folder = checkouts.state / "evidence"
+        self._overlap = Overlap(self._folder, self._stop)
 
     def run(
         self,
@@ -45,22 +47,18 @@ class RunCache:
         retry: Callable[[Result], Collection[str]] = lambda result: (),
         label: str | None = "",
     ) -> Result:
-        """A stored result if `reuse` accepts it, else a new one, in which the failures that `retry` picks ran twice.
+        """A stored result if `reuse` accepts it, else a new one, in which the failures that `retry` picks ran again.
 
         Where there are no per-test results, `retry` may pick the command itself. It joins `checks` under its label,
         unless that is None.
         """
         narrowed = self._narrowed(commit, only)
         path = self._path(commit, command, narrowed)
-        with self._alone(path):
+        with self._only_once(path):
             result = _load(path)
-            if not (cached := bool(result and not result.timed_out and reuse(result))):
-                result, output = self._execute(commit, command, narrowed)
-                if result.code in _KILLED and not result.timed_out:  # From outside, which says nothing of the code.
-                    result, output = self._execute(commit, command, narrowed)
-                if not result.timed_out and (doubted := retry(result)):
-                    result, more = self._retry(commit, result, doubted)
-                    output += f"\n\nRun again for {format_list(doubted)}:\n{more}"
+            cached = bool(result and not result.timed_out and reuse(result))
+            if not cached:
+                result, output = self._run_and_retry(commit, command, narrowed, retry)
                 files.replace(path.with_suffix(".log"), output)
                 files.replace(path, msgspec.json.encode(result).decode())
         assert result
@@ -72,20 +70,13 @@ class RunCache:
     def checkout(self, commit: str) -> AbstractContextManager[Checkout]:
         return self.checkouts.borrow("gate", commit, self.config, setup=self._setup(commit), stop=self._stop)
 
-    def carry_over(self, base: str, commit: str, command: str) -> None:
-        """Let the base's result stand for a commit that changes only planning documents."""
-        known, path = self._path(base, command, None), self._path(commit, command, None)
-        if known.exists() and not path.exists():
-            for suffix in (".log", ".json"):
-                files.replace(path.with_suffix(suffix), known.with_suffix(suffix).read_text(encoding="utf-8"))
-
     def unconfirmed_failures(self, base: str, tests: Collection[str]) -> set[str]:
         """The failures that no merge onto this base has confirmed yet. Bisection meets the same ones often."""
-        path = self.checkouts.state / "evidence" / f"{base}.failing"
+        path = self._folder / f"{base}.failing"
         return set(tests) - set(path.read_text(encoding="utf-8").split("\0") if path.exists() else ())
 
     def record_confirmed_failures(self, base: str, tests: Collection[str]) -> None:
-        files.replace(self.checkouts.state / "evidence" / f"{base}.failing", "\0".join(tests))
+        files.replace(self._folder / f"{base}.failing", "\0".join(tests))
 
     def _narrowed(self, commit: str, only: Collection[str] | None) -> tuple[str, ...] | None:
         """A failure that names no file of the commit takes the whole suite to run again."""
@@ -93,14 +84,10 @@ class RunCache:
 
     def _path(self, commit: str, command: str, only: tuple[str, ...] | None) -> Path:
         key = msgspec.json.encode([_FORMAT, command, self._setup(commit), self.config.junit_xml, only])
-        return (
-            self.checkouts.state
-            / "evidence"
-            / f"{self.checkouts.tree(commit)}-{hashlib.sha256(key).hexdigest()[:12]}.json"
-        )
+        return self._folder / f"{self.checkouts.tree(commit)}-{hashlib.sha256(key).hexdigest()[:12]}.json"
 
     @contextmanager
-    def _alone(self, path: Path) -> Iterator[None]:
+    def _only_once(self, path: Path) -> Iterator[None]:
         """Tasks that share a base wait for one run of it."""
         while True:
             with files.locked(path.with_suffix(".lock"), wait=False) as free:
@@ -110,26 +97,53 @@ class RunCache:
             if self._stop.wait(0.05):
                 raise Interrupted
 
-    def _execute(self, commit: str, command: str, only: tuple[str, ...] | None) -> tuple[Result, str]:
-        with self.checkout(commit) as checkout:
-            return test_run.run(checkout, self.checkouts.files(commit), command, only)
+    def _run_and_retry(
+        self, commit: str, command: str, only: tuple[str, ...] | None, retry: Callable[[Result], Collection[str]]
+    ) -> tuple[Result, str]:
+        first, output, had_company = self._execute(commit, command, only, alone=False)
+        if first.code in _KILLED and not first.timed_out:  # From outside, which says nothing of the code.
+            first, output, had_company = self._execute(commit, command, only, alone=False)
+        if had_company and (first.unexplained or retry(first)):
+            first, output = self._repeat_alone(commit, first)
+        doubted = () if first.timed_out else retry(first)
+        if not doubted:
+            return first, output
+        outputs = [output]
 
-    def _retry(self, commit: str, first: Result, doubted: Collection[str]) -> tuple[Result, str]:
-        if not first.runners:
-            second, output = self._execute(commit, first.command, first.only)
-            return replace(second, duration=first.duration + second.duration, passed_on_retry=second.ok), output
-        narrow = first.can_narrow and not first.cut_short
-        only = self._narrowed(commit, files_of(doubted)) if narrow else None
-        second, output = self._execute(commit, first.command, only or first.only)
-        if second.only != first.only and second.passed & set(doubted):  # It may pass only when it runs alone.
-            second, output = self._execute(commit, first.command, first.only)
-        flaky: dict[str, Outcome] = dict.fromkeys(second.passed & set(doubted), "flaky")
-        result = replace(first, tests=second.tests | first.tests | flaky, duration=first.duration + second.duration)
-        if not result.failed:
-            result = replace(
-                result, code=second.code, ending=second.ending, timed_out=second.timed_out, cut_short=False
-            )
+        def run_again(some_files: Collection[str] | None) -> Result:
+            result, more, _ = self._execute(commit, command, self._narrowed(commit, some_files) or only, alone=True)
+            outputs.append(more)
+            return result
+
+        settled = retries.settle(first, doubted, self.known_flaky(), run_again)
+        self._record_flaky(settled.having("flaky"))
+        return settled, f"\n\nRun again for {format_list(doubted)}:\n".join(outputs)
+
+    def _repeat_alone(self, commit: str, overlapped: Result) -> tuple[Result, str]:
+        """The other run may have held a port, a database or the processors."""
+        result, output, _ = self._execute(commit, overlapped.command, overlapped.only, alone=True)
+        if overlapped.failed & result.passed or (overlapped.unexplained and not result.unexplained):
+            self._overlap.forbid()
         return result, output
+
+    def _execute(
+        self, commit: str, command: str, only: tuple[str, ...] | None, *, alone: bool
+    ) -> tuple[Result, str, bool]:
+        """The result, the output, and whether another run overlapped it."""
+        with self.checkout(commit) as checkout, self._overlap.running(alone=alone) as company:
+            result, output = test_run.run(checkout, self.checkouts.files(commit), command, only)
+        return result, output, company.had_any
+
+    def known_flaky(self) -> set[str]:
+        """The tests that have both failed and passed on some tree."""
+        path = self._folder / "flaky"
+        return set(path.read_text(encoding="utf-8").split("\0")) if path.exists() else set()
+
+    def _record_flaky(self, tests: set[str]) -> None:
+        with files.locked(self._folder / "flaky.lock"):
+            known = self.known_flaky()
+            if not tests <= known:
+                files.replace(self._folder / "flaky", "\0".join(known | tests))
 
 
 def _load(path: Path) -> Result | None:

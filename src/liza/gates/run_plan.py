@@ -163,7 +163,8 @@ class SubmissionRuns:
             excuse = None if can_narrow else self._why_not_run_whole_suite()
             if excuse:
                 return red_test.presumed(excuse)
-            expected = {test for test in passing if file_of(test) not in inside_code}
+            steady = passing - self._runs.known_flaky()
+            expected = {test for test in steady if file_of(test) not in inside_code}
             if self._fails_without_code(reported | unreported if can_narrow else None, expected, unreported):
                 return None
         if inside_code:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import cached_property
 
 from liza.checkouts.checkout import SetupFailed
-from liza.gates import comparison
+from liza.gates import comparison, other_steps
 from liza.gates.assertions import is_rewritten
 from liza.gates.change import Change
 from liza.gates.findings import checks_failed, excused_failures
@@ -56,8 +56,11 @@ class Suite:
         return result
 
     def findings(self, result: Result) -> list[Finding]:
-        failure = self._failure(result) or excused_failures.already_failing(result)
-        return [finding for finding in (failure, excused_failures.flaky(result)) if finding]
+        failure = self._failure(result)
+        found = [failure or excused_failures.already_failing(result), excused_failures.flaky(result)]
+        if not failure and self._change.paths:
+            found.append(other_steps.finding(self._runs, self._change, result))
+        return [finding for finding in found if finding]
 
     def lost_tests(self, result: Result) -> set[str]:
         changed_tests = [*self._change.tests, *self._change.inline_tests]

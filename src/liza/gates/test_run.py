@@ -44,10 +44,13 @@ def run(checkout: Checkout, tracked: Collection[str], command: str, only: tuple[
         ran = _run_watched(checkout, request, runners)
         if not ran.ok and any(runner.repair(ran.output) for runner in runners):
             ran = _run_watched(checkout, request, runners)
-        if not ran.ok and any(runner.says_options_refused.search(ran.output) for runner in runners):
+        refused = not ran.ok and any(runner.says_options_refused.search(ran.output) for runner in runners)
+        if refused:
             ran = checkout.shell(command, timeout=checkout.config.check_timeout)
             only = None
-        result = Result(command, ran.code, ran.duration, ran.ending, ran.tail, ran.timed_out, only=only)
+        result = Result(
+            command, ran.code, ran.duration, ran.ending, ran.tail, ran.timed_out, only=only, options_refused=refused
+        )
         return _with_reports(result, checkout, runners, ran), ran.output
 
 

@@ -1,4 +1,4 @@
-"""`already-failing` and `flaky`: failures that are held against no task."""
+"""`already-failing`, `flaky` and `failure-may-be-hidden`: failures that are held against no task."""
 
 from liza.gates.results import Result, format_list
 from liza.model.evidence import Finding, Strength
@@ -9,10 +9,18 @@ def already_failing(result: Result) -> Finding | None:
     if not result.failed:
         return None
     detail = f"These fail on the base, so they are held against no task: {format_list(result.failed)}."
-    if result.cut_short or "&&" in result.command:
-        detail += " What the command runs after them did not run."
+    if result.cut_short:
+        detail += " The runner gave up at a failure, so the tests after it did not run."
     remedy = "if they pass in your own checkout, test_cmd or post_worktree_cmd needs correcting."
     return Finding("already-failing", Strength.NOTE, detail, remedy)
+
+
+def hides_other_steps(result: Result) -> Finding:
+    detail = (
+        f"`{result.command}` fails on tests that are not held against this change, and does not pass without them."
+        " Its exit code therefore says nothing of its other steps, such as a linter."
+    )
+    return Finding("failure-may-be-hidden", Strength.ANSWER, detail, "run those steps, and say what they showed.")
 
 
 def flaky(result: Result) -> Finding | None:

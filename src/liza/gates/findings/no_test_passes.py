@@ -23,7 +23,8 @@ def find(result: Result, test_files: Sequence[str]) -> Finding | None:
         return _finding(f"The project has tests ({_some(test_files)}), and no command was found that runs them.")
     if result.tests:
         return _finding(f"No test passes under `{result.command}`. {_first_error(result)}")
-    if result.runners or result.no_tests or is_sure_to_report(result.command):
+    owes_report = is_sure_to_report(result.command) and not result.options_refused
+    if result.runners or result.no_tests or owes_report:
         return _finding(f"`{result.command}` runs none of the tests ({_some(test_files)}).\n{result.tail}")
     return None  # Only its exit code speaks, and that is 0.
 

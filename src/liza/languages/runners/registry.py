@@ -1,5 +1,7 @@
 """Every test runner that Liza knows."""
 
+import re
+
 from liza.languages.runners.ava import Ava
 from liza.languages.runners.base import Runner
 from liza.languages.runners.bun import BunTest
@@ -41,7 +43,13 @@ RUNNERS: tuple[type[Runner], ...] = (
     JUnitXml,
 )
 
+_MAY_HAVE_MORE_STEPS = re.compile(r"[;&|\n]|\b(make|just|task|run|yarn|pnpm|tox|nox|sh|bash)\s")
 OWN_VARIABLES = frozenset(name for runner in RUNNERS for name in runner.own_variables)
+
+
+def is_only_a_runner(command: str) -> bool:
+    """Whether it starts one runner by name, and nothing else."""
+    return is_sure_to_report(command) and not _MAY_HAVE_MORE_STEPS.search(command)
 
 
 def is_sure_to_report(command: str) -> bool:
