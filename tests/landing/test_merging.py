@@ -173,3 +173,18 @@ def test_repairs_of_one_file_take_turns_and_cost_no_iteration(project):
 
     assert sorted(project.landed("list.txt").split()) == sorted(names)
     assert max(len(project.turns("coder", name) + project.turns("code-reviewer", name)) for name in names) <= 6
+
+
+@pytest.mark.slow
+def test_two_tasks_that_break_one_of_the_projects_checks_only_together_never_both_land_unrepaired(project):
+    project.script(f"""{TOGETHER}
+    FIRST = {{f"{{TASK}}.txt": "x"}}
+
+    def repair():
+        deliver({{"peace.txt": "x"}})
+    """)
+    project.init("--test-cmd", "true", tasks="ab", checks=ONLY_ONE)
+
+    project.run()
+
+    assert ONLY_ONE in repaired(project)

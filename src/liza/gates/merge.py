@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from liza.gates import submission
 from liza.gates.context import Context
 from liza.gates.findings import checks_failed
 from liza.gates.results import file_of
@@ -10,6 +11,20 @@ from liza.model.evidence import Finding, Strength
 
 
 def findings(context: Context) -> Iterator[Finding]:
+    found = list(_tests(context))
+    yield from found
+    if not evidence.refuses(found):
+        yield from _project_checks(context)
+
+
+def _project_checks(context: Context) -> Iterator[Finding]:
+    """They stay out of the evidence's `checks`, by which a landing tells whether any test ran."""
+    listed = list(context.runs.checks)
+    yield from submission.project_checks(context)
+    context.runs.checks[:] = listed
+
+
+def _tests(context: Context) -> Iterator[Finding]:
     spec, command = context.spec, context.test_command
     if not command:
         if not context.only_plans:
