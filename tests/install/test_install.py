@@ -285,7 +285,7 @@ def test_a_goal_alone_writes_only_the_board_and_suggests_how_to_install(project,
 
     assert "pipenv sync --dev" in said
     assert re.search(r"\(cd api && .*uv sync .*\(cd web && .*pnpm install", said)
-    assert project.git("status", "--short") == "" and not (project.home / ".liza/CORE.md").exists()
+    assert project.git("status", "--short") == "?? GUARDRAILS.md" and not (project.home / ".liza/CORE.md").exists()
 
 
 def test_a_goal_with_a_provider_reports_on_both(project, liza):

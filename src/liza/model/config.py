@@ -208,6 +208,9 @@ def checked(config: Config) -> Config:
 def steps_of(key: str) -> list[str]:
     first, *rest = key.strip().lower().removeprefix("config.").split(".")
     steps = [first.replace("-", "_"), *rest]
+    if steps[0] == "model":  # Or the nearest key, `mode`, would be suggested.
+        remedy = "set roles.ROLE.model, such as roles.coder.model, or give --model."
+        raise Refusal("There is no setting 'model': each role has its own.", remedy=remedy, code="not_found")
     if steps[0] not in KEYS:
         raise unknown("setting", steps[0], KEYS, remedy="`liza get config` lists every setting.")
     return steps
