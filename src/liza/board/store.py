@@ -16,21 +16,34 @@ from liza.util.refusal import Refusal
 T = TypeVar("T")
 
 
+class _Connection:
+    """Shared by the threads of a process, one at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self.lock = threading.RLock()
+        self.db = apsw.Connection(str(path))
+        self.db.set_busy_timeout(60_000)
+        self.db.pragma("journal_mode", "wal")
+        self.db.pragma("synchronous", "full")  # An acknowledged change survives a power cut.
+
+
+class _Thread(threading.local):
+    in_transaction_on: _Connection | None = None
+
+
 class Store:
-    """One connection, shared by the threads of a process."""
+    """Writes and reads have a connection each, so that a slow write holds up no reader."""
 
     def __init__(self, path: Path, *, create: bool = False) -> None:
         self.path = path
         self.notifier = ChangeNotifier(path)
-        self._lock = threading.RLock()
+        self._thread = _Thread()
         if not create and not path.stat().st_size:
             raise self.damaged("the file is empty")
         with self._guarded():
-            self._db = apsw.Connection(str(path))
-            self._db.set_busy_timeout(60_000)
-            self._db.pragma("journal_mode", "wal")
-            self._db.pragma("synchronous", "full")  # An acknowledged change survives a power cut.
-            schema.migrate(self._db)
+            self._writer = _Connection(path)
+            schema.migrate(self._writer.db)
+            self._reader = _Connection(path)
         self._inode = path.stat().st_ino
 
     def file_exists(self) -> bool:
@@ -46,8 +59,16 @@ class Store:
             raise Refusal("This goal's board has been removed or replaced.", remedy=remedy, code="not_found")
 
     def close(self) -> None:
-        with self._lock:
-            self._db.close()
+        for connection in (self._reader, self._writer):
+            with connection.lock:
+                connection.db.close()
+
+    def is_being_written(self) -> bool:
+        """By another thread of this process."""
+        if not self._writer.lock.acquire(blocking=False):
+            return True
+        self._writer.lock.release()
+        return False
 
     @contextmanager
     def transaction(self, *, write: bool = True, news: bool = True) -> Iterator[None]:
@@ -55,25 +76,31 @@ class Store:
 
         Without `news`, nobody is woken for it.
         """
-        with self._guarded():
-            if self._db.in_transaction:
-                yield
-                return
-            before = self._db.total_changes()
-            self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        if self._thread.in_transaction_on:
+            yield
+            return
+        connection = self._writer if write else self._reader
+        db = connection.db
+        with connection.lock, self._guarded():
+            before = db.total_changes()
+            db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            self._thread.in_transaction_on = connection
             try:
                 yield
-                self._db.execute("COMMIT")
+                db.execute("COMMIT")
             finally:
-                if self._db.in_transaction:
-                    self._db.execute("ROLLBACK")
-            changed = self._db.total_changes() != before
+                self._thread.in_transaction_on = None
+                if db.in_transaction:
+                    db.execute("ROLLBACK")
+            changed = db.total_changes() != before
         if changed and news:
             self.notifier.notify()
 
     def rows(self, sql: str, *values: Any) -> list[Any]:
-        with self._guarded():
-            return self._db.execute(sql, values).fetchall()
+        outside_a_transaction = self._reader if sql.startswith("SELECT") else self._writer
+        connection = self._thread.in_transaction_on or outside_a_transaction
+        with connection.lock, self._guarded():
+            return connection.db.execute(sql, values).fetchall()
 
     def column(self, sql: str, *values: Any) -> list[Any]:
         return [row[0] for row in self.rows(sql, *values)]
@@ -83,7 +110,8 @@ class Store:
 
     def version(self) -> int:
         """Grows with every commit, by this process or another."""
-        return int(self.column("SELECT data_version + total_changes() FROM pragma_data_version")[0])
+        with self._reader.lock, self._guarded():  # Each connection counts in its own way.
+            return int(self._reader.db.pragma("data_version")) + self._reader.db.total_changes()
 
     def get(self, kind: str, key: str, shape: type[T]) -> T | None:
         found = self.decoded(shape, "SELECT data FROM records WHERE kind = ? AND key = ?", kind, key)
@@ -115,20 +143,19 @@ class Store:
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        with self._lock:
-            try:
-                yield
-            except (apsw.CorruptError, apsw.NotADBError) as error:
-                raise self.damaged(error) from error
-            except apsw.BusyError as error:
-                raise Refusal(
-                    "Another process has held the board for a minute.",
-                    remedy="look for a suspended `liza` process and continue or end it.",
-                    code="lock_timeout",
-                ) from error
-            except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError) as error:
-                raise Refusal(
-                    f"The board {self.path} cannot be written: {error}.",
-                    remedy="free disk space or correct the permissions, then repeat the command.",
-                    code="filesystem",
-                ) from error
+        try:
+            yield
+        except (apsw.CorruptError, apsw.NotADBError) as error:
+            raise self.damaged(error) from error
+        except apsw.BusyError as error:
+            raise Refusal(
+                "Another process has held the board for a minute.",
+                remedy="look for a suspended `liza` process and continue or end it.",
+                code="lock_timeout",
+            ) from error
+        except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError) as error:
+            raise Refusal(
+                f"The board {self.path} cannot be written: {error}.",
+                remedy="free disk space or correct the permissions, then repeat the command.",
+                code="filesystem",
+            ) from error

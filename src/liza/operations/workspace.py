@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from liza.board import events, records
+from liza.board import events, pipeline_hold, records
 from liza.board.board import Board
 from liza.git.repo import Repo
 from liza.model.pipeline import Pipeline
@@ -83,6 +83,8 @@ class Workspace:
         path = self.state / PIPELINE
         if not path.exists() or (source := path.read_bytes()) == frozen.source:
             return frozen.pipeline
+        if pipeline_hold.holds(self.board, source, self.warnings.append):
+            return frozen.pipeline
         from liza.model import pipeline_file
 
         edited = pipeline_file.load(source, f"{STATE}/{PIPELINE}")
@@ -105,5 +107,4 @@ class Workspace:
         return self.state / "leader.lock"
 
     def is_supervised(self) -> bool:
-        with files.locked(self.leader_lock, wait=False) as free:
-            return not free
+        return files.is_owned(self.leader_lock)

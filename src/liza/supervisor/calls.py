@@ -17,6 +17,7 @@ from liza.git.private import Work
 from liza.model.task import Stage, Task
 from liza.model.turn import Turn
 from liza.operations.workspace import Caller, Workspace
+from liza.supervisor import storage
 from liza.util.record import Record
 from liza.util.refusal import Refusal
 
@@ -40,6 +41,7 @@ class AgentCalls:
         self.workspace = workspace
         self.board_changed = threading.Condition()
         self.closing = False
+        self.storage_fault: Refusal | None = None
 
     async def handle(self, turn_id: str, request_id: str, request: Request) -> Response:
         """Every agent call comes through here, and the caller is whoever the turn is."""
@@ -70,6 +72,7 @@ class AgentCalls:
             return Response(*dispatch.execute(_agent_commands, request.argv, call), settled=board.turn(turn_id).settled)
         except Exception as error:
             logging.getLogger(__name__).exception("liza %s failed", request.argv[:1])
+            self.storage_fault = self.storage_fault or storage.fault_in(error, self.workspace.state)
             refusal = Refusal(
                 f"Liza itself failed: {error!r}", remedy="try once more, then end your turn.", code="internal"
             )

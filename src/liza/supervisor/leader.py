@@ -40,7 +40,7 @@ class Leader:
         """Returns whether this process has just taken over."""
         if self.leading:
             return False
-        self.leading = self._lock.enter_context(files.locked(self._workspace.leader_lock, wait=False))
+        self.leading = self._lock.enter_context(files.owned(self._workspace.leader_lock))
         if self.leading:
             branch.reconcile(self._workspace)
         else:
@@ -48,7 +48,11 @@ class Leader:
         return self.leading
 
     def watch_branch(self) -> None:
-        branch.watch(self._workspace, agents_could_move_it=not sandbox.is_active(self._workspace.board.config))
+        board = self._workspace.board
+        # Git is asked first with no transaction open, and nearly always the branch is where we left it.
+        tip = self._workspace.repo.branch_tip(board.config.integration_branch)
+        if tip != board.goal.tip:
+            branch.watch(self._workspace, agents_could_move_it=not sandbox.is_active(board.config))
 
     def tick(self) -> None:
         workspace = self._workspace

@@ -12,31 +12,36 @@ from functools import partial
 from msgspec.structs import replace
 
 from liza.agents.spec import Handle
-from liza.board import notifications
+from liza.board import notifications, pipeline_hold
 from liza.commands import clock_alerts
 from liza.execution import env_files, sandbox
+from liza.gates.spec import CheckSpec
 from liza.landing import merge_queue
 from liza.landing.checks import Checks
+from liza.model import evidence
 from liza.model.config import Mode
+from liza.model.evidence import Evidence
 from liza.model.goal import Need, Progress
 from liza.model.task import Stage
 from liza.model.turn import Outcome, Turn, TurnResult
 from liza.operations.agent import seats, turns
 from liza.operations.goal import branch, checkpoints, sprints
-from liza.operations.workspace import Workspace
+from liza.operations.workspace import STORED_PIPELINE, Workspace
 from liza.reports import goal_status
-from liza.supervisor import notify, prompts
+from liza.supervisor import notify, prompts, storage
 from liza.supervisor.calls import AgentCalls
 from liza.supervisor.jobs import Jobs
 from liza.supervisor.leader import Leader
 from liza.supervisor.runner import LocalRunner, Runner, run_loop
 from liza.supervisor.setup_ahead import SetupAhead
 from liza.supervisor.staffing import FixedSeat, Staffing
+from liza.util import files
 from liza.util.record import Record
 from liza.util.refusal import Refusal
 from liza.util.text import one_line
 
 _DEBOUNCE_SECONDS = 0.02  # A process that only follows takes in a burst of changes at once.
+_WRITE_POLL_SECONDS = 0.003
 _POLL_SECONDS = 2.0  # How soon we notice that another process died, that state.yaml was saved, or that time is up.
 _HARMLESS_SLEEP_SECONDS = 30.0  # A shorter sleep of the machine does no harm.
 
@@ -94,7 +99,8 @@ class Supervisor:
         self._owner = seats.this_process()
         self._wake = asyncio.Event()
         self._turns = Jobs(self._wake.set)
-        self._checks = Checks(workspace, runner.check)
+        self._checks = Checks(workspace, self._check)
+        self._storage_fault: Refusal | None = None
         self._leader = Leader(workspace, self._checks, self._wake.set)
         self._staffing = Staffing(workspace, self._owner, fixed_seat)
         # A single seat does not know who will take the next turn, and workers have checkouts of their own.
@@ -157,6 +163,7 @@ class Supervisor:
         check = asyncio.create_task(self._checks.base())
         try:
             while not check.done():
+                self._require_storage()
                 if self._board.config.mode is Mode.STOPPED:
                     return goal_status.needs(self._workspace)
                 self._beat()
@@ -177,6 +184,11 @@ class Supervisor:
 
     async def _tick(self) -> None:
         self._board.require_file()
+        self._require_storage()
+        while self._board.is_being_written():  # Waiting for the lock itself would stop us answering agents.
+            await asyncio.sleep(_WRITE_POLL_SECONDS)
+        if not sandbox.is_active(self._board.config):
+            pipeline_hold.expose(self._board)
         if failure := self._turns.failure or self._leader.jobs.failure:
             raise failure
         with self._calls.board_changed:
@@ -188,6 +200,7 @@ class Supervisor:
         for turn_id in self._turns.names():
             if self._should_end(self._board.turn(turn_id)):
                 await self._runner.cancel(turn_id)
+        self._require_storage()
         if self._base_works and not self._lost_seat():
             for turn in self._staffing.claim():
                 self._turns.start(turn.id, partial(self._take_turn, turn))
@@ -195,6 +208,34 @@ class Supervisor:
             self._ahead.during_submission_checks()
         if self._leader.leading:  # After staffing, or the first moment of a run would look like a stall.
             clock_alerts.raise_due(self._workspace)
+
+    def _require_storage(self) -> None:
+        fault = self._storage_fault or self._calls.storage_fault
+        if fault:
+            raise fault
+
+    def _storage_is_to_blame(self, error: Exception | None = None) -> bool:
+        """After a turn or a check has failed. If our own writes fail, the run stops and no task is charged."""
+        workspace = self._workspace
+        fault = self._storage_fault or self._calls.storage_fault
+        if error and not fault:
+            fault = storage.fault_in(error, workspace.state)
+        self._storage_fault = fault or storage.fault_under([workspace.state, workspace.checkouts.folder, files.TMP])
+        if self._storage_fault:
+            self._wake.set()
+        return self._storage_fault is not None
+
+    async def _check(self, spec: CheckSpec) -> Evidence:
+        try:
+            found = await self._runner.check(spec)
+        except Exception as error:
+            if not self._storage_is_to_blame(error):
+                raise
+        else:
+            if not (evidence.blocking(found.findings) and self._storage_is_to_blame()):
+                return found
+        # There is no verdict. The run is stopping and cancels this wait; the next run checks the commit again.
+        return await asyncio.Future[Evidence]()
 
     def _beat(self) -> None:
         self._notice_sleep()
@@ -227,6 +268,7 @@ class Supervisor:
         return task.stage is Stage.ABANDONED or (task.turn != turn.id and not self._board.turn(turn.id).settled)
 
     async def _take_turn(self, turn: Turn, *, started: bool = False) -> None:
+        failure: Exception | None = None
         try:
             if not started:
                 spec = await asyncio.to_thread(prompts.build_turn_spec, self._workspace, turn, log=self._log)
@@ -239,12 +281,16 @@ class Supervisor:
                 await self._runner.cancel(turn.id)
             result = await self._runner.wait(turn.id)
         except Refusal as refusal:
+            failure = refusal
             result = TurnResult(Outcome.UNPREPARED, refusal.message)
         except Exception as error:  # One failing task never stops the others.
             logging.getLogger(__name__).exception("Turn %s failed", turn.id)
+            failure = error
             result = TurnResult(Outcome.CRASHED, f"Liza itself failed: {error!r}")
+        if not self._board.turn(turn.id).settled and self._storage_is_to_blame(failure):
+            result = replace(result, outcome=Outcome.CANCELLED, detail="Liza could not write its files")
         if not sandbox.is_active(self._board.config):
-            self._leader.watch_branch()
+            await asyncio.to_thread(self._leader.watch_branch)
         self._notice_sleep()  # A turn may end on waking, before the next tick.
         turns.end(self._workspace, turn.id, result)
         self._calls.forget(turn.id)
@@ -326,4 +372,7 @@ class Supervisor:
             await self._ahead.cancel()
         await self._leader.stop_leading()
         seats.leave(self._board, self._owner)
+        in_force = STORED_PIPELINE.get(self._board)
+        if in_force:
+            pipeline_hold.end_exposure(self._board, in_force.source, self._workspace.warnings.append)
         self._board.notifier.notify()  # Another process may take the lead now.

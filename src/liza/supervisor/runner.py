@@ -22,6 +22,7 @@ from liza.gates.spec import CheckSpec
 from liza.git.private import Work
 from liza.model.evidence import Evidence
 from liza.model.turn import Outcome, TurnResult
+from liza.supervisor import storage
 from liza.util.refusal import Refusal
 
 T = TypeVar("T")
@@ -96,6 +97,7 @@ class LocalRunner:
             except Interrupted:
                 return TurnResult(Outcome.CANCELLED)
             except Refusal as refusal:
+                self._raise_if_ours(refusal)
                 return TurnResult(Outcome.UNPREPARED, refusal.message)
             published = [""]
 
@@ -126,8 +128,14 @@ class LocalRunner:
             except Interrupted:
                 return replace(result, outcome=Outcome.CANCELLED)
             except Refusal as refusal:
+                self._raise_if_ours(refusal)
                 return replace(result, outcome=Outcome.CRASHED, detail=refusal.message)
             return result
+
+    def _raise_if_ours(self, refusal: Refusal) -> None:
+        """A failed write is not the result of a turn."""
+        if not self._worker and storage.fault_in(refusal, self._checkouts.state):
+            raise refusal
 
     def _prepare(self, spec: TurnSpec, stop: threading.Event, borrowed: ExitStack) -> tuple[Checkout, TurnSpec]:
         setup = self._checkouts.commands(spec.config, spec.tip, spec.commit).setup

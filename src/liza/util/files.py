@@ -2,12 +2,14 @@
 
 import fcntl
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-_TMP = Path("/tmp")  # Whatever TMPDIR says, because a socket's path is limited to about 100 bytes.
+TMP = Path("/tmp")  # Whatever TMPDIR says, because a socket's path is limited to about 100 bytes.
+_LONGEST_LOOK = 5.0  # In seconds. Only a suspended process takes so long.
 _SCRATCH_MARK = ".liza-scratch"
 
 
@@ -35,6 +37,30 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[bool]:
         yield held
 
 
+@contextmanager
+def owned(path: Path) -> Iterator[bool]:
+    """Hold a lock that others watch with `is_owned`. Yields False if it has an owner; a watcher is waited for."""
+    give_up = time.monotonic() + _LONGEST_LOOK
+    while True:
+        with locked(path, wait=False) as held:
+            if held or is_owned(path) or time.monotonic() > give_up:
+                yield held
+                return
+        time.sleep(0.001)
+
+
+def is_owned(path: Path) -> bool:
+    """The lock that this takes is shared, so neither another watcher nor `owned` mistakes it for an owner's."""
+    try:
+        with path.open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except BlockingIOError:
+        return True
+    return False
+
+
 def remove(path: Path) -> None:
     """A file, or as much of a folder as can be removed. Build tools leave read-only folders."""
     import shutil
@@ -56,14 +82,14 @@ def scratch_folder() -> Iterator[Path]:
     import tempfile  # Most commands never get here.
 
     _sweep_scratch()
-    with tempfile.TemporaryDirectory(prefix="liza-", dir=_TMP, ignore_cleanup_errors=True) as name, _holding(name):
+    with tempfile.TemporaryDirectory(prefix="liza-", dir=TMP, ignore_cleanup_errors=True) as name, _holding(name):
         Path(name, _SCRATCH_MARK).touch()  # Only now, because a marked folder that nobody holds is swept.
         yield Path(name)
 
 
 @cache
 def _sweep_scratch() -> None:
-    for folder in _TMP.glob("liza-*"):
+    for folder in TMP.glob("liza-*"):
         with suppress(OSError):
             if (folder / _SCRATCH_MARK).lstat().st_uid == os.getuid():
                 with _holding(folder, fcntl.LOCK_NB):

@@ -1,0 +1,133 @@
+"""What is Liza's doing, or an agent's, is not put down to a task or a human."""
+
+import errno
+import fcntl
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from liza.board import pipeline_hold, records
+from liza.board.board import Board
+from liza.git.command import GitError
+from liza.operations.workspace import Workspace
+from liza.supervisor import storage
+from liza.util import files
+from liza.util.refusal import Refusal
+
+
+@pytest.fixture
+def board(tmp_path):
+    board = Board(tmp_path / "board.db", create=True)
+    yield board
+    board.close()
+
+
+@pytest.mark.slow
+def test_an_agents_edit_of_the_pipeline_waits_for_resume(project):
+    path = project.root / ".liza/pipeline.yaml"
+    project.script(f"""
+        def coder():
+            path = Path({str(path)!r})
+            path.write_text(path.read_text().replace("CODE_REJECTED", "SENT_BACK"))
+            deliver()
+    """)
+    project.init("--sandbox", "off", tasks="a")
+
+    assert "is not in force" in project.run().stderr
+    assert "SENT_BACK" in path.read_text()
+    assert "SENT_BACK" not in repr(Workspace(project.root).pipeline)
+
+    assert "is confirmed" in project.liza("resume").stdout
+    assert "SENT_BACK" in repr(Workspace(project.root).pipeline)
+
+
+def test_only_the_edit_that_was_held_is_confirmed(board, tmp_path):
+    warnings = []
+    pipeline_hold.expose(board)
+    (tmp_path / "pipeline.yaml").write_bytes(b"first")
+    assert pipeline_hold.holds(board, b"first", warnings.append)
+
+    assert pipeline_hold.confirm(board, supervised=True)
+
+    assert not pipeline_hold.holds(board, b"first", warnings.append)
+    assert pipeline_hold.holds(board, b"second", warnings.append)
+
+
+def test_an_edit_after_a_run_that_left_the_pipeline_alone_is_a_humans(board, tmp_path):
+    (tmp_path / "pipeline.yaml").write_bytes(b"in force")
+    pipeline_hold.expose(board)
+
+    pipeline_hold.end_exposure(board, b"in force", pytest.fail)
+
+    assert not pipeline_hold.holds(board, b"edited", pytest.fail)
+
+
+def test_a_look_at_the_leaders_lock_is_not_taken_for_a_leader(project):
+    project.liza("init", "Build it", "--default-cli", project.cli)
+    workspace = Workspace(project.root)
+    with workspace.leader_lock.open("a") as looking:
+        fcntl.flock(looking, fcntl.LOCK_SH)  # Another process, in the middle of its look.
+        assert not workspace.is_supervised()
+        threading.Timer(0.1, fcntl.flock, [looking, fcntl.LOCK_UN]).start()
+
+        with files.owned(workspace.leader_lock) as leads, files.owned(workspace.leader_lock) as second_leads:
+            assert (leads, second_leads, workspace.is_supervised()) == (True, False, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", ["agent-outputs", "evidence"])
+def test_a_failed_write_stops_the_run_and_costs_the_task_nothing(project, folder):
+    obstacle = project.root / ".liza" / folder
+    project.script(f"""
+        def coder():
+            if {folder == "evidence"} and first_time():
+                sh("rm -r {obstacle} && touch {obstacle}")
+            deliver()
+    """)
+    project.init("--sandbox", "off", "--test-cmd", "true", tasks="a")
+    if folder == "agent-outputs":
+        obstacle.touch()
+
+    stopped = project.run(code=1, timeout=60)
+
+    assert "cannot write" in stopped.stderr and folder in stopped.stderr
+    task = Workspace(project.root).board.task("a")
+    assert not task.crashes and not task.evidence.findings
+    obstacle.unlink()
+    project.run()
+    assert project.task("a")["status"] == "MERGED"
+    assert len(project.turns("coder")) == 1
+
+
+def test_a_disks_errors_are_told_from_a_tasks(tmp_path):
+    state = tmp_path / ".liza"
+    ours = [
+        OSError(errno.ENOSPC, "No space left on device"),
+        PermissionError(errno.EACCES, "Permission denied", str(state / "evidence")),
+        GitError(["fetch"], tmp_path, "fatal: write error: No space left on device"),
+    ]
+    theirs = [
+        PermissionError(errno.EACCES, "Permission denied", str(tmp_path / "worktree/out")),
+        Refusal("The hook printed: No space left on device", remedy="fix it."),
+    ]
+
+    assert all(storage.fault_in(error, state) for error in ours)
+    assert not any(storage.fault_in(error, state) for error in theirs)
+
+
+def test_a_slow_write_holds_up_no_reader_and_shows_it_nothing_unfinished(board):
+    def read():
+        with board.transaction(write=False):
+            return records.GRAPH_VERSION.get(board)
+
+    records.GRAPH_VERSION.put(board, 1)
+    version = board.version()
+    with ThreadPoolExecutor() as other_thread, board.transaction():
+        records.GRAPH_VERSION.put(board, 2)
+
+        assert other_thread.submit(read).result(timeout=10) == 1
+        assert other_thread.submit(records.GRAPH_VERSION.get, board).result(timeout=10) == 1
+
+    assert read() == 2
+    assert board.version() > version
