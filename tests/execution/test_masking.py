@@ -86,6 +86,32 @@ def test_a_word_that_the_repository_is_full_of_is_not_hidden(project, files):
     assert Mask(project.root)("import warehouse") == "import warehouse"
 
 
+@pytest.mark.parametrize("said", ["warehouse", 'PASSWORD="warehouse"'])
+def test_an_agents_prose_is_masked_even_if_it_is_one_word(project, said):
+    project.write({".env": "POSTGRES_PASSWORD=warehouse\n"})
+    sent = client.pack([b"4", b"mark-blocked", b"warehouse", b"--reason", said.encode()])
+
+    request = turn_socket.decode(sent, Mask(project.root))
+
+    assert list(request.argv) == ["mark-blocked", "warehouse", "--reason", said.replace("warehouse", "***")]
+
+
+@pytest.mark.slow
+def test_an_agents_command_with_a_secret_is_refused_and_not_stored_masked(project):
+    project.script(f"""
+        def coder():
+            entry = dict(desc="Part", done_when="It works", scope="src", validation=["login {SECRET}"])
+            note("reply", attempt("set-task-output", TASK, "--output", "-", stdin=json.dumps([entry])))
+            deliver()
+    """)
+    project.init(tasks="a")
+    project.write({".env": f"API_KEY={SECRET}\n"})
+
+    project.run()
+
+    assert "has a secret at ***" in project.notes("reply")[0]["error"]["message"]
+
+
 def test_an_agents_ids_and_commands_arrive_as_they_were_sent(project):
     project.write({".env": "POSTGRES_PASSWORD=warehouse\n"})
     argv = ["add-task", "--id", "warehouse", "--validation", "pytest -k warehouse", "--reason", "it is warehouse"]

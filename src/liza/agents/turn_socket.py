@@ -1,6 +1,7 @@
 """The turn's end of the socket that its `liza` calls."""
 
 import asyncio
+import re
 import shlex
 import socket
 import struct
@@ -16,7 +17,12 @@ from liza import client
 from liza.agents.spec import Request, Response
 from liza.execution.masking import Mask
 
-_TASK_OPTIONS = ("--desc", "--done", "--scope", "--spec", "--depends", "--validation", "--files-to-modify")
+_TASK_OPTIONS = (
+    *("--id", "--desc", "--done", "--scope", "--spec", "--depends", "--validation", "--files-to-modify"),
+    *("--file", "--tasks-file", "--output"),
+)
+_FLAGS = ("--", "--json", "--detailed", "--follow", "--prompt", "--raw")
+_ID_OR_PATH = re.compile(r"[\w./,-]+")
 
 
 class TurnSocket:
@@ -90,10 +96,11 @@ def decode(data: bytes, mask: Mask) -> Request:
 
 
 def _masked_argument(word: str, before: str, mask: Mask) -> str:
-    """Only prose loses a password that looks like a name. One word alone is an id or a path."""
+    """Only prose loses a password that looks like a name. A bare word is an id or a path."""
     defines_a_task = before in _TASK_OPTIONS or word.partition("=")[0] in _TASK_OPTIONS
-    is_prose = len(word.split()) > 1 and not defines_a_task
-    return mask(word) if is_prose else mask.keeping_names(word)
+    is_an_options_value = before.startswith("--") and before not in _FLAGS and "=" not in before
+    is_bare_word = bool(_ID_OR_PATH.fullmatch(word)) and not is_an_options_value
+    return mask.keeping_names(word) if defines_a_task or is_bare_word else mask(word)
 
 
 def _refused(problem: str, remedy: str) -> Response:

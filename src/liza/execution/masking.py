@@ -16,7 +16,7 @@ _SHORTEST_SECRET = 8
 # Masking a stock password or a path would garble every text that has the word.
 _NO_SECRET = re.compile(r"password|postgres|changeme|development|required|disabled|[~.]?(/[a-z_.-]+){2,}|\$.*", re.I)
 # A password such as `warehouse` or `shop_dev2` may as well be the name of a task, a file or a program.
-_LIKE_A_NAME = re.compile(r"[A-Za-z][a-z]{1,14}([A-Z][a-z]{2,14}){0,2}([_.-][a-z]{1,15})*[_-]?\d{0,4}")
+_LIKE_A_NAME = re.compile(r"[A-Za-z][a-z]{1,14}([A-Z][a-z]{2,14}){0,2}([_.-][a-z]{1,15}){0,2}[_-]?\d{0,4}")
 _LINES_OF_A_COMMON_WORD = 3
 _IN_URL = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 _PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]*PRIVATE KEY-----)(?:(?:\s|\\+n)+[A-Za-z0-9+/=]{16,})+")
