@@ -7,6 +7,7 @@ from liza.agents import turn_socket
 from liza.execution import env_files
 from liza.execution.masking import Mask
 from support.gates import Gates, kinds
+from support.project import wait_until
 
 SECRET = "q7Zp2Lx9Vt4Rb8Kw3Mn6"
 
@@ -99,15 +100,15 @@ def test_an_agents_prose_is_masked_even_if_it_is_one_word(project, said):
 @pytest.mark.slow
 def test_an_agents_command_with_a_secret_is_refused_and_not_stored_masked(project):
     project.script(f"""
-        def coder():
+        def code_planner():
             entry = dict(desc="Part", done_when="It works", scope="src", validation=["login {SECRET}"])
             note("reply", attempt("set-task-output", TASK, "--output", "-", stdin=json.dumps([entry])))
-            deliver()
     """)
-    project.init(tasks="a")
+    project.init(tasks=[{"id": "a", "role_pair": "code-planning-pair"}])
     project.write({".env": f"API_KEY={SECRET}\n"})
 
-    project.run()
+    project.spawn("run")
+    wait_until(lambda: project.notes("reply"))
 
     assert "has a secret at ***" in project.notes("reply")[0]["error"]["message"]
 
