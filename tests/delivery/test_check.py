@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from gates.test_base import RUNS_THEM, SHELL
 
 from liza.delivery.check.wording import FOR_A_PERSON
 from support import ROOT
@@ -144,3 +145,27 @@ def test_the_settings_are_those_of_the_base_and_a_protected_path_needs_only_an_a
     (project.root / "bad.md").unlink()
     project.liza("check", code=1)
     project.liza("check", *explained)
+
+
+def test_a_repeat_runs_again_only_what_failed(branch):
+    server = branch.signals / "server"
+    branch.write({"notes.md": "new"})
+    command = ("check", "--set", f"checks=test -f {server}", "--set", f"sandbox_writable={branch.signals}")
+    branch.liza(*command, code=1)
+
+    server.touch()
+    assert "Judging" in branch.liza(*command).stderr
+    assert "Judging" not in branch.liza(*command).stderr
+    assert "Judging" in branch.liza(*command, "--fresh").stderr
+
+
+def test_a_guess_that_failed_on_one_base_is_not_tried_on_the_next(project):
+    project.commit(SHELL | {"Makefile": f"test:\n\tfalse\ncheck:\n\t{RUNS_THEM}\n"})
+    project.write({"notes.md": "first"})
+    first = project.liza("check")
+    project.commit({})
+    project.write({"notes.md": "second"})
+    second = project.liza("check")
+
+    assert "make test" in first.stderr and "`make check`" in first.stdout
+    assert "make test" not in second.stderr and "`make check`" in second.stdout

@@ -50,7 +50,7 @@ def command(call: Call, **options: Any) -> Reply:
     reviewer = _reviewer(call, config, options) if options["review"] else None
     checkouts = CheckoutManager(repo)
     with progress.showing_time():
-        report, config = judging.judge(checkouts, chosen, config, explanations, progress.say, fresh=options["fresh"])
+        report = judging.judge(checkouts, chosen, config, explanations, progress.say, fresh=options["fresh"])
         if reviewer and report.changed:
             report = _reviewed(checkouts, report, config, reviewer, task)
         elif task and report.changed:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from msgspec.structs import replace
 
 from liza.checkouts.manager import CheckoutManager
-from liza.delivery.check import base_trial, wording
+from liza.delivery.check import base_trial, last_report, wording
 from liza.delivery.check.report import Report
 from liza.delivery.check.target import Target, explanations_in_trailers
 from liza.execution.masking import Mask
@@ -40,12 +40,27 @@ def judge(
     say: Callable[[str], None],
     *,
     fresh: bool = False,
-) -> tuple[Report, Config]:
-    """The report, and the settings under which the project's commands worked."""
+) -> Report:
+    mask = Mask(checkouts.repo.root)
+    path, key = checkouts.state / base_trial.FOLDER / "last.json", last_report.key_of(target, config, mask)
+    report = None if fresh else last_report.load(path, key)
+    if report is None:
+        report = _run_gates(checkouts, target, config, say, fresh=fresh)
+        last_report.save(path, key, report)
+
+    given = explanations_in_trailers(checkouts.repo, target) | dict(explanations)
+    masked = {kind: mask(why) for kind, why in given.items()}
+    explained = evidence.with_explanations(Evidence(report.findings), masked, Evidence())
+    return replace(report, findings=tuple(wording.for_a_person(finding, target) for finding in explained.findings))
+
+
+def _run_gates(
+    checkouts: CheckoutManager, target: Target, config: Config, say: Callable[[str], None], *, fresh: bool
+) -> Report:
     changed = tuple(checkouts.repo.changed(target.base, target.commit))
     gaps = [f"{path} is a repository of its own, and is left out." for path in target.left_out]
     if target.commit == target.base:
-        return Report(target, gaps=tuple(gaps)), config
+        return Report(target, gaps=tuple(gaps))
 
     if changed:
         trial = base_trial.try_base(checkouts, target.base, config, say, fresh=fresh)
@@ -55,9 +70,8 @@ def judge(
             say("Setup or tests do not work on the base. Trying whether the change repairs them.")
             trial = examine(checkouts, CheckSpec.for_base(target.commit, config, wording.IN_A_CHECK))
         if evidence.refuses(trial.findings):
-            findings = tuple(wording.for_a_person(finding, target) for finding in trial.findings)
             gap = "The change itself: setup or tests work neither on it nor on the base. --test-cmd names a command."
-            return Report(target, changed, findings, trial.checks, (gap,), could_not_judge=True), config
+            return Report(target, changed, trial.findings, trial.checks, (gap,), could_not_judge=True)
         config = replace(config, rejected_guesses=trial.rejected_guesses)
 
     tests = checkouts.commands(config, target.base, target.commit).test
@@ -65,15 +79,11 @@ def judge(
     # No merge follows to run what a quicker check would leave out.
     spec = CheckSpec.for_change(target.base, target.commit, config, wording.IN_A_CHECK, thorough=True)
     found = examine(checkouts, replace(spec, by_person=True))
-
-    mask = Mask(checkouts.repo.root)
-    given = explanations_in_trailers(checkouts.repo, target) | dict(explanations)
-    found = evidence.with_explanations(found, {kind: mask(why) for kind, why in given.items()}, Evidence())
     # Commits that cancel out are still searched for secrets, but to change nothing is no fault here.
-    findings = tuple(wording.for_a_person(item, target) for item in found.findings if item.kind != "empty-change")
+    findings = tuple(finding for finding in found.findings if finding.kind != "empty-change")
     if changed:
         gaps += _gaps_in_tests(found, tests)
-    return Report(target, changed, findings, found.checks, tuple(gaps)), config
+    return Report(target, changed, findings, found.checks, tuple(gaps), rejected_guesses=config.rejected_guesses)
 
 
 def _gaps_in_tests(found: Evidence, tests: str | None) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The outcome of a check, as plain data for every format."""
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from liza.delivery.check.target import Target
 from liza.model import evidence
@@ -28,6 +28,7 @@ class Report(Record, frozen=True):
     gaps: tuple[str, ...] = ()  # What was not checked, beyond what the findings say.
     could_not_judge: bool = False  # The findings say why.
     review: Review | None = None
+    rejected_guesses: tuple[str, ...] = ()  # The detected commands that did not work.
 
     @property
     def blocking(self) -> list[Finding]:
@@ -73,14 +74,15 @@ class Report(Record, frozen=True):
         return replace(self, gaps=(*self.gaps, gap))
 
     def as_json(self) -> dict[str, object]:
+        """With every key, also those at their default, which a stored record leaves out."""
         return {
             "passed": self.passed,
             "verdict": self.verdict,
             "base": self.target.base,
             "commit": self.target.commit,
             "changed": self.changed,
-            "findings": self.findings,
-            "checks": self.checks,
+            "findings": [asdict(finding) for finding in self.findings],
+            "checks": [asdict(check) for check in self.checks],
             "not_checked": self.not_checked,
             "review": self.review,
         }

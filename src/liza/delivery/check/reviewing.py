@@ -77,7 +77,7 @@ def _turn_spec(call: ReviewersCall, config: Config, route: Route, *, reminder: b
         prompt=mask(prompt),
         attachments={"task.md": mask(call.task)},
         timeout=config.roles.get(ROLE, RoleSettings()).timeout or _TURN_TIMEOUT,
-        config=config,
+        config=replace(config, rejected_guesses=call.report.rejected_guesses),
     )
 
 
