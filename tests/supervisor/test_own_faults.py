@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import shlex
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -131,3 +132,26 @@ def test_a_slow_write_holds_up_no_reader_and_shows_it_nothing_unfinished(board):
 
     assert read() == 2
     assert board.version() > version
+
+
+@pytest.mark.slow
+def test_an_agent_reads_the_board_while_the_branch_is_slow_to_move(project):
+    project.script("""
+        def coder():
+            if TASK == "b":
+                note("started"), wait_for("moving"), task(), note("read")
+            wait_for("started"), deliver()
+    """)
+    project.init("--sandbox", "off", tasks="ab")
+    hook = f"""\
+        #!/bin/sh
+        grep -q refs/heads/integration || exit 0
+        cd {shlex.quote(str(project.signals))} && touch moving
+        timeout 15 sh -c 'until [ -e read ]; do sleep 0.05; done' || touch frozen
+    """
+    project.write({".git/hooks/reference-transaction": hook})
+    (project.root / ".git/hooks/reference-transaction").chmod(0o755)
+
+    project.run()
+
+    assert not (project.signals / "frozen").exists()

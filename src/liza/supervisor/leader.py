@@ -47,12 +47,13 @@ class Leader:
             self._lock.close()
         return self.leading
 
-    def watch_branch(self) -> None:
+    def watch_branch(self, *, agents_have_run: bool = True) -> None:
         board = self._workspace.board
         # Git is asked first with no transaction open, and nearly always the branch is where we left it.
         tip = self._workspace.repo.branch_tip(board.config.integration_branch)
         if tip != board.goal.tip:
-            branch.watch(self._workspace, agents_could_move_it=not sandbox.is_active(board.config))
+            agents_could_move_it = agents_have_run and not sandbox.is_active(board.config)
+            branch.watch(self._workspace, agents_could_move_it=agents_could_move_it)
 
     def tick(self) -> None:
         workspace = self._workspace

@@ -25,7 +25,7 @@ from liza.model.goal import Need, Progress
 from liza.model.task import Stage
 from liza.model.turn import Outcome, Turn, TurnResult
 from liza.operations.agent import seats, turns
-from liza.operations.goal import branch, checkpoints, sprints
+from liza.operations.goal import checkpoints, sprints
 from liza.operations.workspace import STORED_PIPELINE, Workspace
 from liza.reports import goal_status
 from liza.supervisor import notify, prompts, storage
@@ -134,7 +134,7 @@ class Supervisor:
         sprints.reopen_if_unscanned(workspace)
         # With no turn on the board, no agent was running when the branch moved.
         if not any(turn.owner for turn in self._board.live_turns()):
-            branch.watch(workspace, agents_could_move_it=False)
+            self._leader.watch_branch(agents_have_run=False)
         self._reap()
         staffs_it = not self._fixed_seat or self._fixed_seat.role == workspace.pipeline.orchestrator
         sprints.forget_failures(workspace, orchestrator=staffs_it)  # Another role's arrival is no cause to wake it.
