@@ -179,3 +179,14 @@ def test_a_copy_of_a_project_leaves_the_worktrees_to_the_original(project):
     project.liza("cancel-task", "a", "Not needed", cwd=copy)
 
     assert (worktree / ".git/liza-project").read_text() == str(project.root)
+
+
+@pytest.mark.sandboxed
+def test_the_sandbox_hides_the_spare_board(project):
+    spare = project.root / ".git/liza/board.db"
+    project.script(f"note('seen', os.path.exists({str(spare)!r}))")
+    project.init(tasks="a")
+
+    project.run()
+
+    assert spare.exists() and set(project.notes("seen")) == {False}

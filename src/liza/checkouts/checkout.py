@@ -9,9 +9,11 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from liza.execution import environment, masking, process, sandbox
 from liza.git.private import PrivateRepo
-from liza.git.repo import Repo
+from liza.git.repo import Repo, records_folder
 from liza.languages import registry
 from liza.languages.runners.registry import OWN_VARIABLES
 from liza.model.config import Config
@@ -84,9 +86,10 @@ class Checkout:
         """Confines a command to this checkout, the caches of package managers and `writable`."""
         if not sandbox.is_active(self.config):
             return []
+        hidden = (*self.config.sandbox_hidden, str(records_folder(self.repo.root)))  # The board has a name there too.
         return sandbox.command_prefix(
             self.repo,
-            self.config,
+            replace(self.config, sandbox_hidden=hidden),
             writable=[self.path, *writable],
             protected=protected,
             caches=registry.download_caches(Path.home()),

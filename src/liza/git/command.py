@@ -11,6 +11,7 @@ from pathlib import Path
 from liza.util.refusal import Refusal
 
 MINIMUM = (2, 38)  # The first with `merge-tree --write-tree`.
+_SETTINGS = ("GIT_SSL_", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")  # These only configure it.
 _LOCK_PATIENCE = 5.0
 _LOCKED = re.compile(r"\.lock'?: File exists|could not lock")
 
@@ -25,8 +26,8 @@ class GitError(Refusal):
 
 
 def environment() -> dict[str, str]:
-    """Ours, without the variables that would point git at another repository. Those for TLS only configure it."""
-    return {key: value for key, value in os.environ.items() if not key.startswith("GIT_") or key.startswith("GIT_SSL_")}
+    """Ours, without the variables that would point git at another repository."""
+    return {key: value for key, value in os.environ.items() if not key.startswith("GIT_") or key.startswith(_SETTINGS)}
 
 
 class Git:

@@ -11,15 +11,23 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from liza.git import keeping, lfs, nested
+from liza.git import keeping, lfs, nested, partial
 from liza.git.command import Git, GitError
 from liza.git.repo import Repo
 from liza.util import files
 from liza.util.record import Record
+from liza.util.refusal import Refusal
 
 _CARRIED = re.compile(
     r"(filter|merge|diff|lfs)\.|core\.(hookspath|autocrlf|eol|filemode|ignorecase|precomposeunicode|symlinks)$"
 )
+_NEEDED = {  # Whatever the user prefers.
+    "merge.verifysignatures": "false",  # Our commits are not signed.
+    "merge.autostash": "false",
+    "core.safecrlf": "false",  # Or one file's line ends keep all files from being saved.
+    "core.splitindex": "false",  # We copy the index as one file.
+    "log.showsignature": "false",
+}
 _EDITOR_FILES = (".*.sw[op]", "*~", r"\#*#", ".#*", ".DS_Store")  # People work in these checkouts too.
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "submodule.recurse=false")
 _ONLY_HERE = "--git-dir=.git"  # Were ours damaged, git would go on to a repository above, such as the user's dotfiles.
@@ -61,6 +69,8 @@ class PrivateRepo:
             shutil.copytree(
                 source.git_dir / "hooks", self.git_dir / "hooks", ignore=samples, ignore_dangling_symlinks=True
             )
+        if (source.git_dir / "git-crypt").is_dir():  # Its filter looks for the keys in the repository that runs it.
+            shutil.copytree(source.git_dir / "git-crypt", self.git_dir / "git-crypt")
         (self.git_dir / "HEAD").write_text(f"{head}\n")
         (self.git_dir / "packed-refs").write_text("".join(f"{commit} {name}\n" for name, commit in tags.items()))
         (self.git_dir / "config").write_text(self._config())
@@ -79,6 +89,7 @@ class PrivateRepo:
         settings = {key: value for key, value in theirs.items() if _CARRIED.match(key)} | self.source.identity
         settings |= {"core.repositoryformatversion": "0", "gc.auto": "0", "maintenance.auto": "false"}
         settings |= {"commit.gpgsign": "false", "tag.gpgsign": "false"}  # Nobody is there to type a PIN.
+        settings |= _NEEDED | partial.private_settings(self.source)
         if hashes := theirs.get("extensions.objectformat"):
             settings |= {"core.repositoryformatversion": "1", "extensions.objectformat": hashes}
         lines = []
@@ -98,18 +109,30 @@ class PrivateRepo:
     def check_out(self, commit: str, branch: str | None = None) -> None:
         if branch and not self._is_new:  # The branch is private, and so protects nothing in the user's repository.
             keeping.keep_for_goal(self.source.git, commit)
+        partial.download_files(self.source, commit)
         self._filling("checkout", "-q", "--force", *(["-B", branch] if branch else ["--detach"]), commit)
         if (self.path / ".gitmodules").exists():
             self._check_out_submodules()
 
     def _check_out_submodules(self) -> None:
-        nearby = []
+        nearby, not_initialised = [], []
         for path, section in self._submodules().items():
             if (self.source.root / path / ".git").exists():  # The user's copy needs no network and no login.
                 nearby += ["-c", f"{section}.url={self.source.root / path}"]
-        self.git(
-            "-c", "protocol.file.allow=always", *nearby, "submodule", "update", "-q", "--init", "--recursive", "-f"
-        )
+            else:
+                not_initialised.append(path)
+        update = ("submodule", "update", "-q", "--init", "--recursive", "-f")
+        try:
+            self.git("-c", "protocol.file.allow=always", *nearby, *update)
+        except GitError as error:
+            if not not_initialised:
+                raise
+            raise Refusal(
+                f"The submodule {', '.join(not_initialised)} is not initialised in {self.source.root}, and could not"
+                f" be cloned. Run `git submodule update --init --recursive` there. {error.message}",
+                remedy="git submodule update --init --recursive",
+                code="git",
+            ) from None
 
     def _submodules(self) -> dict[str, str]:
         return nested.submodules(self.git, "-f", ".gitmodules") if (self.path / ".gitmodules").exists() else {}
@@ -156,8 +179,14 @@ class PrivateRepo:
 
     def start_merge(self, commit: str, branch: str) -> None:
         """Merge the integration branch in, and leave any conflict for the agent."""
-        if not (self.git_dir / "MERGE_HEAD").exists():
-            self.git.run("merge", "--ff", "--no-edit", "-m", f"Merge {branch}", commit, ok=(0, 1, 2, 128))
+        if (self.git_dir / "MERGE_HEAD").exists():
+            return
+        partial.download_files(self.source, commit)
+        merge = ("merge", "--ff", "--no-edit", "-m", f"Merge {branch}", commit)
+        done = self.git.run(*merge, ok=(0, 1, 2, 128))
+        # Where uncommitted files are in the way, the agent commits them and merges.
+        if done.returncode and not (self.git_dir / "MERGE_HEAD").exists() and not self.work().loose:
+            raise GitError(merge, self.path, done.stderr or done.stdout)
 
     def drop_locks(self) -> None:
         """Only while no process works here: then a lock is what a killed git left."""

@@ -1,14 +1,18 @@
 """The user's repository. Only objects and refs are written here: never its files, index, HEAD or stash."""
 
+import os
+import re
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from liza.git import keeping
-from liza.git.command import Git
+from liza.git.command import Git, GitError
 from liza.util.files import scratch_folder
 from liza.util.record import Record
 from liza.util.refusal import Refusal
+
+_UNREADABLE = re.compile(r"promisor remote|is corrupt|unable to (read|unpack)")
 
 
 class Merge(Record, frozen=True):
@@ -55,14 +59,16 @@ class Repo:
     @cached_property
     def settings(self) -> dict[str, str]:
         """Git's configuration as it applies here."""
-        return dict(entry.partition("\n")[::2] for entry in self.git.names("config", "--list", "-z"))
+        entries = (entry.partition("\n") for entry in self.git.names("config", "--list", "-z"))
+        return {key: value if has_value else "true" for key, has_value, value in entries}
 
     @cached_property
     def identity(self) -> dict[str, str]:
-        return {
-            "user.name": self.settings.get("user.name") or "Liza",
-            "user.email": self.settings.get("user.email") or "liza@localhost",
-        }
+        """In git's own order of precedence."""
+        settings = self.settings
+        name = os.environ.get("GIT_AUTHOR_NAME") or settings.get("author.name") or settings.get("user.name")
+        email = os.environ.get("GIT_AUTHOR_EMAIL") or settings.get("author.email") or settings.get("user.email")
+        return {"user.name": name or "Liza", "user.email": email or os.environ.get("EMAIL") or "liza@localhost"}
 
     def resolve(self, name: str) -> str | None:
         found = self.git.run("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}", ok=(0, 1, 128))
@@ -70,6 +76,7 @@ class Repo:
 
     def head(self) -> str:
         if (commit := self.resolve("HEAD")) is None:
+            self.git("rev-parse", "--git-dir")  # If git cannot use the repository at all, this says why.
             remedy = "git add -A && git commit --allow-empty -m start"
             raise Refusal("This repository has no commit yet.", remedy=remedy)
         return commit
@@ -102,6 +109,8 @@ class Repo:
 
     def read(self, commit: str, path: str) -> str | None:
         found = self.git.run("cat-file", "blob", f"{commit}:{path}", ok=(0, 128))
+        if found.returncode and _UNREADABLE.search(found.stderr):
+            raise GitError(["cat-file", "blob", f"{commit}:{path}"], self.root, found.stderr)
         return None if found.returncode else found.stdout
 
     def changed(self, base: str, commit: str) -> list[str]:
@@ -143,6 +152,8 @@ class Repo:
     def merge(self, ours: str, theirs: str, message: str) -> Merge:
         """A merge commit on no branch."""
         done = self.git.run("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs, ok=(0, 1))
+        if not done.stdout:  # It exits with 1 for a conflict, and also for a commit that it cannot read.
+            raise GitError(["merge-tree", ours, theirs], self.root, done.stderr)
         tree, *conflicts = done.stdout.split("\0")[:-1]
         if done.returncode:
             return Merge(None, tuple(dict.fromkeys(conflicts)))

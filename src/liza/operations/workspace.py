@@ -59,12 +59,15 @@ def has_goal(root: Path) -> bool:
 class Workspace:
     def __init__(self, root: Path) -> None:
         board = root / STATE / BOARD
-        if not (board.exists() or spare_board.restore(root, board) or has_goal(root)):
+        restored = not board.exists() and spare_board.restore(root, board)
+        if not has_goal(root):
             raise Refusal(f"There is no goal in {root}.", remedy='liza run "GOAL" --spec FILE', code="not_found")
         self.root = root
         self.state = root / STATE
         self.repo = Repo(root)
         self.warnings: list[str] = []  # For the person at the terminal.
+        if restored:
+            self.warnings.append(f"{STATE}/ was deleted, and the goal is restored. `liza cleanup` gives it up.")
         self.board = Board(board)
         spare_board.link(root, board)
 

@@ -161,6 +161,8 @@ def _require_possible_branch(repo: Repo, branch: str) -> None:
         raise Refusal(f"Git cannot have a branch {branch} beside your {clash}.", remedy=remedy)
     if branch == "task":
         raise Refusal("Git cannot have a branch task beside the agents' task/ID.", remedy=remedy)
+    if branch == "liza":
+        raise Refusal("Git cannot have a branch liza beside liza/review, which shows you plans.", remedy=remedy)
 
 
 def _base(repo: Repo, branch: str) -> tuple[str | None, str, str]:
