@@ -68,4 +68,4 @@ def test_a_submodule_that_is_not_initialised_and_cannot_be_cloned_is_named(proje
     said = project.run(code=3).stdout
 
     assert "lib is not initialised" in said and not project.turns()
-    assert "--test-cmd" not in said and "test_cmd" not in said, said
+    assert "next: git submodule update --init" in said
