@@ -67,12 +67,12 @@ def test_a_secret_cannot_be_explained_and_its_remedy_is_for_a_person(branch):
     assert not re.search(f"{TOKEN}|the task|human|git reset", shown)
 
 
-def test_an_empty_diff_passes_unless_a_commit_on_the_way_holds_a_secret(branch):
+def test_no_work_passes_and_commits_that_cancel_out_are_judged_as_a_submission(branch):
     assert branch.liza("check").stdout.startswith("NOTHING TO CHECK")
     branch.commit({"notes.md": TOKEN})
     branch.git("revert", "--no-edit", "HEAD")
 
-    assert kinds(branch.refused("check")["details"]) == ["secret"]
+    assert kinds(branch.refused("check")["details"]) == ["secret", "empty-change"]
 
 
 def test_what_was_merged_in_from_the_default_branch_is_no_part_of_the_change(branch):

@@ -79,11 +79,9 @@ def _run_gates(
     # No merge follows to run what a quicker check would leave out.
     spec = CheckSpec.for_change(target.base, target.commit, config, wording.IN_A_CHECK, thorough=True)
     found = examine(checkouts, replace(spec, by_person=True))
-    # Commits that cancel out are still searched for secrets, but to change nothing is no fault here.
-    findings = tuple(finding for finding in found.findings if finding.kind != "empty-change")
     if changed:
         gaps += _gaps_in_tests(found, tests)
-    return Report(target, changed, findings, found.checks, tuple(gaps), rejected_guesses=config.rejected_guesses)
+    return Report(target, changed, found.findings, found.checks, tuple(gaps), rejected_guesses=config.rejected_guesses)
 
 
 def _gaps_in_tests(found: Evidence, tests: str | None) -> Iterator[str]:

@@ -6,7 +6,9 @@ from liza.delivery.check.target import Target
 from liza.model.evidence import Finding
 from liza.model.wording import Wording
 
-IN_A_CHECK = Wording(set_setting="liza check --set {key}={value}", add_work="change a file")
+IN_A_CHECK = Wording(
+    set_setting="liza check --set {key}={value}", add_work="add the work, or drop the commits that do nothing"
+)
 
 # The gates write for an agent with a task, which must ask a human for what this reader can simply do.
 FOR_A_PERSON = {
