@@ -280,3 +280,11 @@ def test_a_change_that_brings_a_dependency_and_a_new_folder_gets_its_own_setup(p
     commands = gates.checkouts.commands(gates.config, base, project.git("rev-parse", "HEAD"))
 
     assert "requirements.txt" in commands.setup
+
+
+def test_one_of_the_projects_checks_that_fails_on_the_base_stops_the_run(project):
+    gates = Gates(project, SMALL, UNITTEST, checks=("test -e LICENSE",), sandbox="off")
+
+    assert "`test -e LICENSE`" in detail(gates.check("base"), "checks-failed")
+    gates.configure(require_passing_base=False)
+    assert not gates.check("base").findings

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from liza.checkouts.checkout import SetupFailed
+from liza.gates import submission
 from liza.gates.context import Context
 from liza.gates.findings import checks_failed, no_test_passes
 from liza.gates.pre_commit import gate as pre_commit
@@ -53,10 +54,19 @@ def _try_guesses(context: Context) -> Evidence:
 
     if rejections and (problem or not context.test_command or _main_language_is_untested(context)):
         problem = no_test_passes.under_any_guess([(part.id, finding) for part, finding in rejections])
+    problem = problem or _failing_project_check(context)
     if problem:
         return Evidence((problem,), tuple(context.runs.checks))
     notes = (*_rejection_notes(context, rejections), *_notes(context, result))
     return Evidence(notes, tuple(context.runs.checks), rejected_guesses=context.spec.config.rejected_guesses)
+
+
+def _failing_project_check(context: Context) -> Finding | None:
+    """It would refuse every task."""
+    config = context.spec.config
+    failure = next(submission.project_checks(context), None) if config.require_passing_base else None
+    remedy = "make it pass, or take it out of `checks`. If a task is to mend it, set require_passing_base to false."
+    return failure and replace(failure, remedy=remedy)
 
 
 def _main_language_is_untested(context: Context) -> bool:
