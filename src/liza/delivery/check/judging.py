@@ -75,7 +75,8 @@ def _run_gates(
         config = replace(config, rejected_guesses=trial.rejected_guesses)
 
     tests = checkouts.commands(config, target.base, target.commit).test
-    say(f"Judging {target.name}: {tests or 'no tests'}")
+    planned = ", then ".join([tests or "no tests", *config.checks])
+    say(f"Judging {target.name}: {planned}")
     # No merge follows to run what a quicker check would leave out.
     spec = CheckSpec.for_change(target.base, target.commit, config, wording.IN_A_CHECK, thorough=True)
     found = examine(checkouts, replace(spec, by_person=True))
