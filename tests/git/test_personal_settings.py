@@ -69,3 +69,4 @@ def test_a_submodule_that_is_not_initialised_and_cannot_be_cloned_is_named(proje
 
     assert "lib is not initialised" in said and not project.turns()
     assert "next: git submodule update --init" in said
+    assert "--test-cmd" not in said

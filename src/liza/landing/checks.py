@@ -79,11 +79,15 @@ class Checks:
         if not blockers:
             self._record_working_base(found)
             return None
+        remedy = (
+            "liza run --test-cmd 'COMMAND' --post-worktree-cmd 'COMMAND',"
+            f" or commit a fix on {board.config.integration_branch} and liza run"
+        )
+        commands_never_ran = all(finding.cause is Cause.LIZA for finding in blockers)
         return Need(
             "base",
             f"Setup or tests do not work on {tip:.8}, before any agent has touched it.\n{evidence.describe(blockers)}",
-            "liza run --test-cmd 'COMMAND' --post-worktree-cmd 'COMMAND',"
-            f" or commit a fix on {board.config.integration_branch} and liza run",
+            "correct that, then liza run" if commands_never_ran else remedy,
         )
 
     def _record_working_base(self, found: Evidence) -> None:
