@@ -6,7 +6,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from support.gates import PYTEST, PYTHON
+from support.gates import UNITTEST
 from support.project import Project
 
 FILES, ROUNDS = 10_000, 5
@@ -14,7 +14,7 @@ FILES, ROUNDS = 10_000, 5
 
 def own_seconds(project):
     began = time.perf_counter()
-    result = project.json("check", "--test-cmd", f"{PYTEST} tests", "--set", "sandbox=required")
+    result = project.json("check", "--test-cmd", UNITTEST, "--set", "sandbox=required")
     whole = time.perf_counter() - began
     return whole - sum(run["duration"] for run in result["checks"] if not run["cached"])
 
@@ -23,15 +23,16 @@ def add_function(project, number):
     project.write(
         {
             f"part{number}.py": f"def double(x):\n    return 2 * x + {number}\n",
-            f"tests/test_part{number}.py": f"from part{number} import double\n\n"
-            f"def test_double():\n    assert double(4) == {8 + number}\n",
+            f"tests/test_part{number}.py": f"import unittest, part{number}\n\nclass Case(unittest.TestCase):\n"
+            f"    def test_double(self):\n        assert part{number}.double(4) == {8 + number}\n",
         }
     )
 
 
 def check():
     with tempfile.TemporaryDirectory(prefix="bench-") as folder, closing(Project(Path(folder))) as project:
-        project.commit(PYTHON | {f"data/{number // 100}/{number}.txt": f"{number}\n" for number in range(FILES)})
+        add_function(project, ROUNDS + 1)
+        project.commit({f"data/{number // 100}/{number}.txt": f"{number}\n" for number in range(FILES)})
         add_function(project, 0)
         first = own_seconds(project)
         changed, repeated = [], []

@@ -5,8 +5,6 @@ import re
 import pytest
 from gates.test_base import RUNS_THEM, SHELL
 
-from liza.delivery.check.wording import FOR_A_PERSON
-from support import ROOT
 from support.gates import PYTEST, PYTHON, edited
 
 SUB = edited(PYTHON, {"calc.py": ("", "\n\ndef sub(a, b):\n    return a - b\n")})
@@ -128,12 +126,6 @@ def test_results_that_a_branch_brings_along_are_not_trusted(branch):
 
 def test_an_unknown_ref_is_named(branch):
     assert "'nowhere'" in branch.refused("check", "--base", "nowhere")["message"]
-
-
-def test_each_phrase_that_is_reworded_is_still_one_of_the_gates():
-    sources = "".join(path.read_text() for path in (ROOT / "src/liza/gates").rglob("*.py"))
-
-    assert [phrase for phrase in FOR_A_PERSON if phrase not in sources] == []
 
 
 def test_the_settings_are_those_of_the_base_and_a_protected_path_needs_only_an_answer(project):

@@ -20,6 +20,7 @@ from liza.checkouts.pool import REVIEW, Pool
 from liza.checkouts.preparation import Preparation, Setup, only_installs
 from liza.checkouts.store import EnvironmentStore
 from liza.git.repo import Repo, work_ref
+from liza.git.snapshots import Snapshots
 from liza.languages import detection, registry
 from liza.languages.detection import Commands
 from liza.languages.project import Project
@@ -220,7 +221,7 @@ class CheckoutManager:
             if not checkout.path.exists():
                 return None
             checkout.private.drop_locks()
-            if not checkout.private.salvage_everything(saved, unless_in=merged, caches=_CACHES):
+            if not Snapshots(checkout.private).salvage_everything(saved, unless_in=merged, caches=_CACHES):
                 return None
             listed = self.repo.git("for-each-ref", "--format=%(refname) %(tree) %(parent)", saved.rpartition("/")[0])
             contents = dict(line.split(" ", 1) for line in listed.splitlines())
@@ -240,7 +241,7 @@ class CheckoutManager:
             kept = False
             if checkout.path.exists():
                 checkout.private.drop_locks()
-                kept = checkout.private.salvage_everything(saved, unless_in=merged, caches=_CACHES)
+                kept = Snapshots(checkout.private).salvage_everything(saved, unless_in=merged, caches=_CACHES)
                 discard(checkout.sibling_path("old"))
                 checkout.path.rename(checkout.sibling_path("old"))
             elif (commit := self.repo.resolve(work)) and not (merged and self.repo.contains(merged, commit)):

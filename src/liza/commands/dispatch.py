@@ -11,7 +11,6 @@ import click
 import msgspec
 from click.exceptions import NoArgsIsHelpError
 
-from liza.board import pipeline_hold
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section
 from liza.util.refusal import Refusal, suggestion
@@ -112,17 +111,7 @@ def _invoke(group: click.Group, argv: list[str], call: Call) -> Reply:
         return Reply({"help": asked_about.get_help()}, asked_about.get_help())
     with group.make_context("liza", argv, obj=call) as context:
         reply: Reply = group.invoke(context)
-    if context.invoked_subcommand == "resume":
-        return _confirming_pipeline(call, reply)
     return reply
-
-
-def _confirming_pipeline(call: Call, reply: Reply) -> Reply:
-    workspace = call.workspace
-    if not pipeline_hold.confirm(workspace.board, supervised=workspace.is_supervised()):
-        return reply
-    workspace.warnings[:] = [text for text in workspace.warnings if pipeline_hold.HELD.message not in text]
-    return Reply(reply.result, f"Your edit of {pipeline_hold.FILE} is confirmed.\n{reply.text}", reply.code)
 
 
 def _asks_for_help(group: click.Group, argv: list[str], call: Call) -> click.Context | None:

@@ -44,19 +44,22 @@ _MESSAGE = "its message"
 def committed(change: Change, allowed: Collection[str], wording: Wording) -> Iterator[Finding]:
     """Findings name a secret by its fingerprint, never by its value."""
     places: dict[str, str] = {}
+    commits = set()
     known = Mask(change.repo.root).values
     for commit, path, text in _additions(change):
         for kind, value in _secrets(path, text, known):
             mark = hashlib.sha256(value.encode()).hexdigest()[:12]
             permitted = mark in allowed or any(fnmatch(path, pattern) for pattern in allowed)
             if mark not in places and not permitted and not _is_in_base(change, value):
-                places[mark] = f"{kind} in {path}, commit {commit:.8} (fingerprint {mark})"
+                where = "not yet committed" if commit == wording.uncommitted else f"commit {commit:.8}"
+                places[mark] = f"{kind} in {path}, {where} (fingerprint {mark})"
+                commits.add(commit)
     if places:
-        remedy = (
-            f"take it out of every commit: `git reset --soft {change.base:.12}`, correct the files and commit again."
-            " If it is no secret, block the task and ask a human for:"
-            f" {wording.setting('allowed_secrets', ','.join([*allowed, *places]))}"
-        )
+        removal = f"take it out of every commit: `git reset --soft {change.base:.12}`, correct it and commit again"
+        if commits == {wording.uncommitted}:
+            removal = "take it out, or have git ignore the file"
+        allowing = wording.setting("allowed_secrets", ",".join([*allowed, *places]))
+        remedy = f"{removal}. If it is no secret, {wording.to_allow}: {allowing}"
         yield Finding("secret", Strength.REFUSE, format_list(places.values()), remedy)
 
 

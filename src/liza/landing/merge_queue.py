@@ -52,7 +52,7 @@ class MergeQueue:
             records.MERGE_WAIT.delete(self._board)
 
     async def _land_a_batch(self) -> None:
-        self._watch_branch()
+        await asyncio.to_thread(self._watch_branch)
         if not checkpoints.running(self._board):
             return
         tip = self._board.goal.tip

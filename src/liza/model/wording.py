@@ -9,6 +9,8 @@ class Wording(Record, frozen=True):
     set_setting: str = "liza config set {key} {value}"
     block: str = "liza mark-blocked"
     rejection: str = "REJECTED"
+    to_allow: str = "block the task and ask a human for"
+    uncommitted: str = ""  # The commit that Liza made of a person's uncommitted files, if there is one.
     add_work: str = "commit your work"
 
     def setting(self, key: str, value: str) -> str:

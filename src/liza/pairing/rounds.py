@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from liza.execution.masking import Mask
 from liza.gates.examine import examine
 from liza.gates.spec import CheckSpec
+from liza.git.snapshots import Snapshots
 from liza.languages.paths import is_test_code
 from liza.model import evidence
 from liza.model.config import Config
@@ -129,7 +130,7 @@ def _snapshot(blackboard: Blackboard, increment: Increment, stage: Stage) -> str
     subject = one_line(increment.goal.splitlines()[0], 72)
     message = [subject, *[increment.goal] * (increment.goal != subject), f"Liza-Pairing: {increment.name}"]
     ref = f"refs/liza/rounds/{increment.name}/{stage.name}-{increment.rounds(stage)}"
-    return private.snapshot(ref, [increment.base_sha], "\n\n".join(message))
+    return Snapshots(private).snapshot(ref, [increment.base_sha], "\n\n".join(message))
 
 
 def _examine(

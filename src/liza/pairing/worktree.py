@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from liza.checkouts.checkout import Checkout
 from liza.git.command import GitError
 from liza.git.private import PrivateRepo
+from liza.git.snapshots import Snapshots
 from liza.model.config import Config
 from liza.pairing import moves
 from liza.pairing.blackboard import Blackboard, Page
@@ -49,7 +50,9 @@ def verify(blackboard: Blackboard, page: Page) -> None:
         return
     private = checkout(blackboard, increment).private
     if increment.binds_tree and increment.submitted_sha:
-        edited = private.git.names("diff-tree", "-r", "-z", "--name-only", increment.submitted_sha, private.tree())
+        edited = private.git.names(
+            "diff-tree", "-r", "-z", "--name-only", increment.submitted_sha, Snapshots(private).tree()
+        )
         if edited:
             page.add(f"Void: {increment.round}", f"Edited after it was submitted: {', '.join(edited[:20])}.")
             page.increment = moves.void(increment)
@@ -77,7 +80,7 @@ def remove(blackboard: Blackboard, increment: Increment) -> str:
     if commit and checkouts.worktree_path(increment.name).exists():
         private = checkouts.checkout(increment.name, increment.config).private
         private.drop_locks()
-        if private.tree() == checkouts.repo.tree(commit):
+        if Snapshots(private).tree() == checkouts.repo.tree(commit):
             private.git("reset", "-q", commit)  # These very files are committed, so they are not loose.
     result = checkouts.repo.branch_tip(increment.topic_branch) if commit else None
     saved = checkouts.remove_worktree(increment.name, increment.config, merged=result or increment.base_sha)

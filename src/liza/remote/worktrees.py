@@ -1,6 +1,7 @@
 """Moving a task's worktree between machines. The coordinator's is the task's own; a worker's lasts one turn."""
 
 from liza.checkouts.manager import CheckoutManager
+from liza.git.snapshots import Snapshots
 from liza.model.config import Config
 from liza.remote.messages import TaskWork
 
@@ -12,7 +13,7 @@ def pack(checkouts: CheckoutManager, task: str, config: Config) -> TaskWork | No
     ref = f"refs/liza/outgoing/{task}"
     private = checkouts.checkout(task, config).private
     private.drop_locks()
-    private.salvage(ref)
+    Snapshots(private).salvage(ref)
     held = in_snapshot(checkouts, ref)
     checkouts.repo.git("update-ref", "-d", ref)
     return held
@@ -27,4 +28,4 @@ def unpack(checkouts: CheckoutManager, task: str, config: Config, held: TaskWork
     checkouts.remove_worktree(task, config, merged=held.newest)
     checkouts.repo.git("update-ref", checkouts.work_ref(task), held.commit)
     if held.snapshot:
-        checkouts.worktree(task, config, tip=tip).private.restore(held.snapshot, tip)
+        Snapshots(checkouts.worktree(task, config, tip=tip).private).restore(held.snapshot, tip)

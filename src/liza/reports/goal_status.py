@@ -2,7 +2,7 @@
 
 import time
 
-from liza.board import events, health, records
+from liza.board import events, health, pipeline_hold, records
 from liza.board.board import Board
 from liza.model.config import Mode
 from liza.model.goal import Need, Progress, over_budget
@@ -61,6 +61,7 @@ def needs(workspace: Workspace) -> list[Need]:
         None,
         [
             settings.held(board),
+            pipeline_hold.held(board),
             records.MERGE_WAIT.get(board),
             halt_reason(workspace) or _no_work_possible(workspace),
         ],

@@ -72,6 +72,8 @@ def build_turn_spec(workspace: Workspace, turn: Turn, *, log: bool = True) -> Tu
         "commands": workspace.checkouts.commands(config, goal.tip),
         "is_set_up": is_set_up,
         "quick_test": config.quick_test_cmd,
+        "checks": config.checks,
+        "protected": config.protected,
         "lessons": _lessons(workspace, goal.tip),
         **(_about_task(workspace, task) if task else _about_goal(workspace, turn)),
     }

@@ -1,3 +1,4 @@
+from liza.board import pipeline_hold
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, changed_by_option, verb
 from liza.operations.goal import checkpoints, settings, sprints
@@ -12,6 +13,9 @@ def command(call: Call, changed_by: str) -> Reply:
     text = sprints.resume(workspace, changed_by)
     if confirmed := settings.confirm(workspace.board, changed_by):
         text += f"\nYour edit of {', '.join(confirmed)} is now in force."
+    if pipeline_hold.confirm(workspace.board, supervised=workspace.is_supervised()):
+        workspace.warnings[:] = [line for line in workspace.warnings if pipeline_hold.HELD.message not in line]
+        text += f"\nYour edit of {pipeline_hold.FILE} is confirmed."
     if checkpoints.running(workspace.board) and not workspace.is_supervised():
         text += "\n  next: liza run"
     return Reply({"mode": workspace.board.config.mode, "sprint": shapes.sprint(workspace.board)}, text)

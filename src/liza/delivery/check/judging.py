@@ -51,7 +51,7 @@ def judge(
     given = explanations_in_trailers(checkouts.repo, target) | dict(explanations)
     masked = {kind: mask(why) for kind, why in given.items()}
     explained = evidence.with_explanations(Evidence(report.findings), masked, Evidence())
-    return replace(report, findings=tuple(wording.for_a_person(finding, target) for finding in explained.findings))
+    return replace(report, findings=explained.findings)
 
 
 def _run_gates(
@@ -77,8 +77,9 @@ def _run_gates(
     tests = checkouts.commands(config, target.base, target.commit).test
     planned = ", then ".join([tests or "no tests", *config.checks])
     say(f"Judging {target.name}: {planned}")
+    words = replace(wording.IN_A_CHECK, uncommitted=target.commit if target.is_uncommitted else "")
     # No merge follows to run what a quicker check would leave out.
-    spec = CheckSpec.for_change(target.base, target.commit, config, wording.IN_A_CHECK, thorough=True)
+    spec = CheckSpec.for_change(target.base, target.commit, config, words, thorough=True)
     found = examine(checkouts, replace(spec, by_person=True))
     if changed:
         gaps += _gaps_in_tests(found, tests)

@@ -7,8 +7,8 @@ from liza.gates.results import Result, format_list
 from liza.model.evidence import Cause, Finding, checks_failed
 from liza.model.wording import Wording
 
-_TOO_SLOW = "end what hangs; if it is only slow, a human can raise check_timeout."
-_NO_REPORT = "let the test runner run to its end; for a new runner, a human must set test_cmd or junit_xml."
+_TOO_SLOW = "end what hangs; if it is only slow, the setting check_timeout must be raised."
+_NO_REPORT = "let the test runner run to its end; a new runner needs the setting test_cmd or junit_xml."
 
 
 def of_suite(base: Result, candidate: Result, changed: Collection[str], *, owes_report: bool) -> Finding | None:

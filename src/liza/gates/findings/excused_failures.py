@@ -8,7 +8,7 @@ def already_failing(result: Result) -> Finding | None:
     """For a result whose failures the base shares."""
     if not result.failed:
         return None
-    detail = f"These fail on the base, so they are held against no task: {format_list(result.failed)}."
+    detail = f"These fail on the base, so they are held against no change: {format_list(result.failed)}."
     if result.cut_short:
         detail += " The runner gave up at a failure, so the tests after it did not run."
     remedy = "if they pass in your own checkout, test_cmd or post_worktree_cmd needs correcting."

@@ -35,4 +35,6 @@ def languages(untested: Collection[str]) -> Finding | None:
     if not untested:
         return None
     detail = f"No detected command could run these tests, so they are left out: {format_list(untested)}."
-    return Finding("tests-not-run", Strength.NOTE, detail, "a human can name commands: test_cmd, post_worktree_cmd.")
+    return Finding(
+        "tests-not-run", Strength.NOTE, detail, "name commands in the settings test_cmd and post_worktree_cmd."
+    )

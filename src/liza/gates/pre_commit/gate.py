@@ -78,7 +78,7 @@ def _try_on_base(runs: RunCache, base: str, hooks: list[Hook]) -> Iterator[Findi
     failing = [hook for hook in hooks if hook.number in trial.failing]
     if failing:
         detail = f"These pre-commit hooks already fail on the base: {_ids(failing)}."
-        yield Finding("already-failing", Strength.NOTE, f"{detail} Only new errors count against a task.")
+        yield Finding("already-failing", Strength.NOTE, f"{detail} Only new errors count against a change.")
 
 
 class _Submission:
@@ -176,11 +176,13 @@ def _cannot_run(hooks: Sequence[Hook], obstacles: Mapping[int, Obstacle]) -> Fin
     lines = [f"These pre-commit hooks cannot run here, so what they check is not checked: {_ids(blocked)}"]
     for obstacle in list(by_cause.values())[:_CAUSES_SHOWN]:
         lines.append(f"{obstacle.cause} (see .liza/{obstacle.log})")
-    return _not_checked("\n".join(lines), "make `pre-commit run --all-files` work here and start the run again")
+    return _not_checked(
+        "\n".join(lines), "make `pre-commit run --all-files` work here; the next start tries them again"
+    )
 
 
 def _not_checked(detail: str, repair: str) -> Finding:
-    return Finding("pre-commit-missing", Strength.NOTE, detail, f"a human can {repair}.")
+    return Finding("pre-commit-missing", Strength.NOTE, detail, f"to have them run, {repair}.")
 
 
 def _ids(hooks: Sequence[Hook]) -> str:

@@ -1,5 +1,6 @@
 """`.worktrees/review`: the integration branch's files, for a person to read and edit at a checkpoint."""
 
+from liza.git.snapshots import Snapshots
 from liza.model.graph import READING_COPY as NAME
 from liza.operations.workspace import Workspace
 from liza.util import files
@@ -41,7 +42,7 @@ def snapshot(workspace: Workspace, tip: str) -> str | None:
 def _snapshot(workspace: Workspace, tip: str) -> str | None:
     repo = workspace.repo
     private = workspace.checkouts.checkout(NAME, workspace.board.config).private
-    if not (exists(workspace) and private.salvage(_SNAPSHOT, unless_in=tip)):
+    if not (exists(workspace) and Snapshots(private).salvage(_SNAPSHOT, unless_in=tip)):
         return None
     head, tree = repo.git("rev-parse", f"{_SNAPSHOT}^", f"{_SNAPSHOT}^{{tree}}").split()
     repo.git("update-ref", "-d", _SNAPSHOT)

@@ -1,0 +1,189 @@
+"""Commits of a checkout's files as they are, committed or not: to salvage work, to move it, or to judge it."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from liza.git import nested
+from liza.git.command import GitError
+from liza.git.private import PrivateRepo, Work, has_files
+
+_SNAPSHOT = "refs/liza/snapshot"
+_DEEPEST_NESTING = 8
+_MERGING = "Merging: "
+_LARGEST_IGNORED = 50_000_000  # Bytes in one ignored file or folder. More is taken for a build or a download.
+
+
+class Snapshots:
+    def __init__(self, private: PrivateRepo) -> None:
+        self._private = private
+        self.source = private.source
+        self.path = private.path
+        self.git = private.git
+        self.git_dir = private.git_dir
+
+    def salvage(self, ref: str, *, unless_in: str | None = None) -> bool:
+        """Save commits, other branches, stashes and loose files under one ref of the user's repository."""
+        work = self._private.work()
+        if unless_in and self._is_all_in(work, unless_in):
+            return False
+        merging = self._merging()
+        self.snapshot(ref, self._tips(work), f"Salvaged work\n\n{_MERGING}{merging}" if merging else "Salvaged work")
+        return True
+
+    def salvage_everything(self, ref: str, *, unless_in: str | None, caches: Iterable[str]) -> bool:
+        """Like `salvage`, with what no commit would hold: ignored files, and the work in repositories inside this one.
+
+        The result is for a person to read, and not for `restore`. `caches` are names that are not worth saving.
+        """
+        work = self._private.work()
+        ignored, too_large = self._ignored_files(caches)
+        submodules = [path for path in self._private.submodules() if self._private.has_own_work(path)]
+        if unless_in and not (ignored or too_large or submodules) and self._is_all_in(work, unless_in):
+            return False
+        tree, entered = self._write_tree(submodules, ignored)
+        parents = self._tips(work)
+        for path in entered:
+            with suppress(GitError):  # It is damaged. Its files are saved even so.
+                parents += self._fetch_own_commits(path)
+        notes = "".join(f"\nToo large to save: {path}" for path in too_large)
+        self._commit_to(ref, tree, list(dict.fromkeys(parents)), f"Salvaged work\n{notes}")
+        return True
+
+    def _merging(self) -> str:
+        return self.git("rev-parse", "MERGE_HEAD") if (self.git_dir / "MERGE_HEAD").exists() else ""
+
+    def _loose_ends(self) -> list[str]:
+        stashes = self.git("stash", "list", "--format=%H").split() if (self.git_dir / "refs/stash").exists() else []
+        return [*stashes, *self._merging().split()]
+
+    def _is_all_in(self, work: Work, commit: str) -> bool:
+        if work.loose:
+            return False
+        return not self.git("rev-list", "-1", "HEAD", "--branches", *self._loose_ends(), "--not", commit, "--")
+
+    def _tips(self, work: Work) -> list[str]:
+        return list(dict.fromkeys([work.commit, *self.git("rev-parse", "--branches").split(), *self._loose_ends()]))
+
+    def _fetch_own_commits(self, path: str) -> list[str]:
+        """Returns the tips of that history. Git cannot take any from a shallow repository."""
+        commits = self._private.own_commits(path)
+        if not commits or self._private.inner(path)("rev-parse", "--is-shallow-repository") == "true":
+            return []
+        tips = sorted(set(commits) & set(self._private.inner(path)("rev-list", "--no-walk", "--all").split()))
+        quiet = ("-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        self.git("-c", "protocol.file.allow=always", "-c", "protocol.version=2", "fetch", *quiet, f"./{path}", *tips)
+        return tips
+
+    def _ignored_files(self, caches: Iterable[str]) -> tuple[list[str], list[str]]:
+        """The ignored files that neither setup nor a known tool made, and the paths that are too large to save."""
+        users = set(_lines(self.source.git_dir / "info/exclude"))
+        ours = [line for line in _lines(self.git_dir / "info/exclude") if line not in users]
+        patterns = dict.fromkeys([*ours, *self._private.ignored, *caches])
+        excludes = [f"--exclude={pattern}" for pattern in patterns if pattern]
+        candidates = self.git.names("ls-files", "--others", "-z", *excludes)
+        if not candidates:
+            return [], []
+        ignored = set(self.git.names("ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"))
+        by_entry: dict[str, list[str]] = {}
+        for path in candidates:
+            folders = [f"{folder}/" for folder in Path(path).parents]
+            if entry := next((name for name in (path, *folders) if name in ignored), None):
+                by_entry.setdefault(entry, []).append(path)
+        wanted, too_large = [], []
+        for entry, paths in by_entry.items():
+            if sum(_size(self.path / path) for path in paths) > _LARGEST_IGNORED:
+                too_large.append(entry)
+            else:
+                wanted += paths
+        return wanted, too_large
+
+    def restore(self, salvaged: str, tip: str) -> None:
+        """Undo `salvage` in a new checkout of its commit. Stashes and other branches come back as `kept/*`."""
+        parents, _, body = self.git("show", "-s", "--no-show-signature", "--format=%P%n%b", salvaged).partition("\n")
+        head, *others = parents.split()
+        merging = body.removeprefix(_MERGING)
+        for commit in set(others) - {merging, tip}:
+            if not (self.source.contains(head, commit) or self.source.contains(tip, commit)):
+                self.git("branch", f"kept/{commit:.8}", commit)
+        self.git("read-tree", "--reset", "-u", salvaged)
+        if merging:
+            (self.git_dir / "MERGE_HEAD").write_text(f"{merging}\n")
+        else:
+            self.git("reset", "-q")
+
+    def tree(self) -> str:
+        """The files as they are now, committed or not. The index stays as it is."""
+        return self._write_tree()[0]
+
+    def _write_tree(self, submodules: Collection[str] = (), ignored: Collection[str] = ()) -> tuple[str, list[str]]:
+        """Also returns the repositories that it holds as plain files: these submodules, and any that is not one."""
+        declared = self._private.submodules()
+        links = [path for path in nested.gitlinks(self.git) if path in submodules or path not in declared]
+        links = [path for path in links if has_files(self.path / path)]
+        ignored_repositories = [path.rstrip("/") for path in ignored if path.endswith("/")]
+        ignored_files = [path for path in ignored if not path.endswith("/")]
+        with tempfile.TemporaryDirectory(dir=self.git_dir) as folder:
+            index = {"GIT_INDEX_FILE": f"{folder}/index"}
+            if (self.git_dir / "index").exists():
+                shutil.copy2(self.git_dir / "index", folder)
+            if links:
+                self.git("update-index", "--force-remove", "--", *links, env=index)
+            entered = [*links, *self._enter_nested(index)]
+            self.git("add", "--all", env=index)
+            for path in ignored_repositories:
+                with suppress(GitError):  # It is damaged, and git cannot tell its files.
+                    inside = self._private.inner(path).names(
+                        "ls-files", "--cached", "--others", "--exclude-standard", "-z"
+                    )
+                    ignored_files += [f"{path}/{name}" for name in inside]
+            if present := [path for path in ignored_files if _can_be_added(self.path / path)]:
+                names = "".join(f"{path}\0" for path in present)
+                self.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=names, env=index)
+            return self.git("write-tree", env=index), list(dict.fromkeys([*entered, *ignored_repositories]))
+
+    def _enter_nested(self, index: dict[str, str]) -> list[str]:
+        """Git skips the files of an untracked repository, unless the index has a path in it. `add` drops that again."""
+        entered: list[str] = []
+        for _ in range(_DEEPEST_NESTING):
+            others = self.git("ls-files", "--others", "--exclude-standard", "-z", env=index).split("\0")
+            repositories = [path.rstrip("/") for path in others if path.endswith("/")]
+            if not repositories:
+                break
+            blob = self.git("hash-object", "-w", "--stdin")
+            entries = "".join(f"100644 {blob}\t{path}/.liza-placeholder\0" for path in repositories)
+            self.git("update-index", "-z", "--index-info", stdin=entries, env=index)
+            entered += repositories
+        return entered
+
+    def snapshot(self, ref: str, parents: Sequence[str], message: str) -> str:
+        """Commit the files as they are now to a ref of the user's repository."""
+        return self._commit_to(ref, self.tree(), parents, message)
+
+    def _commit_to(self, ref: str, tree: str, parents: Sequence[str], message: str) -> str:
+        lineage = [part for parent in parents for part in ("-p", parent)]
+        commit = self.git("commit-tree", *lineage, tree, stdin=f"{message}\n")
+        self.git("update-ref", _SNAPSHOT, commit)
+        self._private.publish(ref, _SNAPSHOT)
+        return commit
+
+
+def _lines(path: Path) -> list[str]:
+    return path.read_text(errors="replace").splitlines() if path.is_file() else []
+
+
+def _can_be_added(path: Path) -> bool:
+    return path.is_symlink() or (path.is_file() and os.access(path, os.R_OK))
+
+
+def _size(path: Path) -> int:
+    """0 for what cannot be read."""
+    if path.is_dir() and not path.is_symlink():
+        return sum(_size(Path(folder, name)) for folder, _, names in os.walk(path) for name in names)
+    try:
+        return path.lstat().st_size
+    except OSError:
+        return 0
