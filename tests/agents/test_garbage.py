@@ -114,11 +114,15 @@ def test_a_stream_of_noise_is_a_crash_that_says_so_and_is_not_held_in_memory(cli
     assert result.outcome == "crashed" and "no result in its output" in result.detail
 
 
+class NoSecrets:
+    __call__ = keeping_names = staticmethod(str)
+
+
 @examples(200)
 @given(st.binary() | st.lists(st.binary() | st.integers().map(b"%d".__mod__)).map(client.pack))
 def test_any_bytes_on_the_socket_are_a_request_or_the_one_error_that_is_answered(data):
     with suppress(ValueError):
-        request = turn_socket.decode(data, str)
+        request = turn_socket.decode(data, NoSecrets())
         assert sum(map(len, request.argv)) <= len(data)
 
 

@@ -22,6 +22,8 @@ from liza.util.record import Record
 from liza.util.refusal import Refusal
 
 _KEPT_LINES = 20_000
+_TAIL = 2000  # Characters.
+_LONG_LINE = 300
 
 
 class Interrupted(Exception):
@@ -54,7 +56,11 @@ class CommandRun(Record, frozen=True):
 
     @property
     def tail(self) -> str:
-        return self.output[-2000:].strip()
+        """The end of the output. A line that it cuts is left out, unless it is a long one."""
+        end = self.output.strip()[-_TAIL:]
+        first_line, _, rest = end.partition("\n")
+        cuts_a_short_line = len(end) == _TAIL and len(first_line) < _LONG_LINE
+        return rest if cuts_a_short_line else end
 
 
 class Checkout:

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from liza.languages.dependencies import Reader
 from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
 from liza.util.record import Record
@@ -34,6 +35,7 @@ class Language:
     tool_caches: tuple[str, ...] = ()  # Folders that tests may write inside what setup installed.
     build_caches: tuple[str, ...] = ()  # Folders that setup makes, and that the build tool keeps current by itself.
     is_fallback = False  # Its guesses count only where no other language has a test command.
+    dependency_readers: dict[str, Reader] = {}  # By a pattern of the manifest's name.
     suspicious: dict[str, str] = {}  # Patterns of product code, by the sign of cheating that each is.
 
     def guesses(self, project: Project, *, test_given: bool) -> list[Guess]:

@@ -8,6 +8,7 @@ import shutil
 from functools import cache
 from pathlib import Path
 
+from liza.languages import dependencies
 from liza.languages.base import Guess, Language, made
 from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
@@ -64,6 +65,7 @@ class Go(Language):
     manifests = re.compile(r"(^|/)go\.(mod|sum|work|work\.sum)$")
     test_support = re.compile(r"(^|/)testdata/")
     suspicious = {"code that asks whether it is being tested": r"testing\.(Testing|Verbose)\(|flag\.Lookup\(.test\."}
+    dependency_readers = {r"go\.mod": dependencies.matching(r"^[ \t]*(?:require[ \t]+)?(\S+\.\S+)[ \t]+v\d\S*[ \t]*$")}
 
     def guesses(self, project: Project, *, test_given: bool) -> list[Guess]:
         guesses = []

@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+from liza.languages import dependencies
 from liza.languages.base import Guess, Language
 from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
@@ -93,6 +94,9 @@ class Ruby(Language):
     suspicious = {
         "an object that equals anything": r"def (==|eql\?)\s*\(\w+\)\s*[;=]\s*true\b",
         "code that asks whether it is being tested": r"defined\?\s*\(?\s*(::)?(Minitest|RSpec|Test::Unit)\b",
+    }
+    dependency_readers = {
+        r"Gemfile|[^/]*\.gemspec": dependencies.matching(r"""^[ \t]*(?:gem|\w+\.add_\w*dependency)[ (]+["']([^"']+)""")
     }
 
     def guesses(self, project: Project, *, test_given: bool) -> list[Guess]:

@@ -8,6 +8,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from liza.languages import dependencies
 from liza.languages.base import Guess, Language, made
 from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
@@ -79,6 +80,7 @@ class Rust(Language):
         "an object that equals anything": r"fn eq\(.*\{\s*true\s*\}",
         "code that asks whether it is being tested": r"cfg!\(test\)",
     }
+    dependency_readers = {r"Cargo\.toml": dependencies.in_toml}
 
     def guesses(self, project: Project, *, test_given: bool) -> list[Guess]:
         if not project.has("Cargo.toml"):

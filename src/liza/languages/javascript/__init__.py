@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+from liza.languages import dependencies
 from liza.languages.base import Guess, Language, made, prepend_path
 from liza.languages.javascript import guesses
 from liza.languages.javascript.managers import manager_of
@@ -52,6 +53,7 @@ class JavaScript(Language):
         ),
         "code that reaches into the test runner": r"['\"]node:test['\"]|\bassert\.\w+\s*=[^=]",
     }
+    dependency_readers = {r"package\.json": dependencies.in_json}
 
     def guesses(self, project: Project, *, test_given: bool) -> list[Guess]:
         return guesses.guesses(project)

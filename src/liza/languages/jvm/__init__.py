@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+from liza.languages import dependencies
 from liza.languages.base import Guess, Language, made
 from liza.languages.jvm import settings
 from liza.languages.jvm.syntax import JAVA, KOTLIN
@@ -44,6 +45,10 @@ class Jvm(Language):
     suspicious = {
         "an object that equals anything": r"equals\(.*\{\s*return true;?\s*\}",
         "code that asks whether it is being tested": r'"(surefire\.[\w.]+|org\.gradle\.test\.worker)"',
+    }
+    dependency_readers = {
+        r"pom\.xml": dependencies.matching(r"<dependency>\s*(?:<groupId>[^<]*</groupId>\s*)?<artifactId>([^<]+)"),
+        r"build\.gradle(\.kts)?": dependencies.matching(r"""^[ \t]*\w+[ (]+["']([\w.-]+:[\w.-]+)[:"']"""),
     }
 
     def guesses(self, project: Project, *, test_given: bool) -> list[Guess]:

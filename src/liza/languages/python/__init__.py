@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from liza.languages import dependencies
 from liza.languages.base import Guess, Language, made
 from liza.languages.project import Project
 from liza.languages.python import activation, guesses, hints, settings
@@ -36,6 +37,11 @@ class Python(Language):
             r"PYTEST_CURRENT_TEST|(pytest|unittest)['\"] in sys\.|inspect\.stack\(|sys\._getframe\("
         ),
         "code that reaches into the test runner": r"(?m)^\s*(import|from) (_?pytest|unittest)\b",
+    }
+    dependency_readers = {
+        r"pyproject\.toml": dependencies.in_toml,
+        "Pipfile": dependencies.in_pipfile,
+        r"[^/]*requirements[^/]*\.(txt|in)|requirements/[^/]*\.(txt|in)": dependencies.in_lines,
     }
 
     def guesses(self, project: Project, *, test_given: bool) -> list[Guess]:
