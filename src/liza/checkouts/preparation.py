@@ -11,7 +11,7 @@ import msgspec
 from liza.checkouts import products
 from liza.checkouts.checkout import Checkout, SetupFailed
 from liza.checkouts.store import Environment, EnvironmentStore
-from liza.execution import masking
+from liza.execution import env_files
 from liza.languages.paths import is_manifest
 from liza.util import files
 from liza.util.record import Record
@@ -178,7 +178,7 @@ class Preparation:
         checkout, repo = self._checkout, self._checkout.repo
         if not checkout.config.copy_worktree_env_files:
             return
-        names = "".join(f"{path.name}\0" for path in masking.env_files(repo.root))
+        names = "".join(f"{path.name}\0" for path in env_files.paths(repo.root))
         ignored = repo.git.run("check-ignore", "-z", "--stdin", stdin=names, ok=(0, 1)).stdout.split("\0")[:-1]
         for name in ignored:
             (checkout.path / name).unlink(missing_ok=True)  # It may be a link that an agent left.

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from liza.execution import env_files as env_file_reader
+from liza.execution import env_files
 from liza.git.command import Git, GitError
 
 _SECRET_NAME = re.compile(
@@ -25,8 +25,6 @@ TOKEN = re.compile(
     r"|sk-(?:ant|proj)-[\w-]{32,}|[rs]k_live_[A-Za-z0-9]{24,}|xox[abposr]-\d+-[A-Za-z0-9-]{10,}|AIzaSy[\w-]{33}"
 )
 MASKED = "***"
-
-env_files = env_file_reader.paths
 
 
 class Mask:
@@ -57,7 +55,7 @@ def _secret_values(root: Path | None) -> list[str]:
     """The longest first, since one may contain another."""
     variables = list(os.environ.items())
     if root:
-        variables += env_file_reader.read(root).assignments
+        variables += env_files.read(root).assignments
     values = {value for name, value in variables if _SECRET_NAME.search(name)}
     values |= {password for _, value in variables if "://" in value for password in _IN_URL.findall(value)}
     secrets = [value for value in values if len(value) >= _SHORTEST_SECRET and not _NO_SECRET.fullmatch(value)]
