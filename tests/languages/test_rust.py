@@ -120,7 +120,9 @@ class TestWithCargo:
     def test_failures_have_reasons_and_a_kept_build_is_never_stale(self, project):
         gates = Gates(project, CALC)
 
-        gates.commit({"src/parse.rs": ("= 1;", "= 2;"), "tests/api.rs": ("{}", "{ std::process::abort() }")})
+        # It is alone in its file, since the abort could cut another test's line short.
+        aborts = "#[test]\nfn works() { std::process::abort() }\n"
+        gates.commit({"src/parse.rs": ("= 1;", "= 2;"), "tests/api.rs": aborts})
         result = run_tests(gates)
         assert result.failed == {"src/parse.rs::parse::tests::one", "tests/api.rs"}
         assert result.reasons["src/parse.rs::parse::tests::one"] == "not one"

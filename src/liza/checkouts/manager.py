@@ -230,10 +230,13 @@ class CheckoutManager:
                 self.repo.git("update-ref", "-d", saved)
         return same or saved
 
-    def remove_worktree(self, name: str, config: Config, *, merged: str | None = None) -> str | None:
+    def remove_worktree(
+        self, name: str, config: Config, *, merged: str | None = None, to_restore: bool = False
+    ) -> str | None:
         """Remove a worktree, and return the ref that now holds whatever of it `merged` does not contain.
 
-        If saving fails, this raises and nothing is removed.
+        If saving fails, this raises and nothing is removed. With `to_restore`, the ref is one from which the work
+        can go on elsewhere: it keeps a merge in progress, and has no ignored files.
         """
         self.drop_unused_worktree(name, config)
         saved, checkout, work = _salvage_ref(name), self.checkout(name, config), self.work_ref(name)
@@ -241,7 +244,11 @@ class CheckoutManager:
             kept = False
             if checkout.path.exists():
                 checkout.private.drop_locks()
-                kept = Snapshots(checkout.private).salvage_everything(saved, unless_in=merged, caches=_CACHES)
+                snapshots = Snapshots(checkout.private)
+                if to_restore:
+                    kept = snapshots.salvage(saved, unless_in=merged)
+                else:
+                    kept = snapshots.salvage_everything(saved, unless_in=merged, caches=_CACHES)
                 discard(checkout.sibling_path("old"))
                 checkout.path.rename(checkout.sibling_path("old"))
             elif (commit := self.repo.resolve(work)) and not (merged and self.repo.contains(merged, commit)):

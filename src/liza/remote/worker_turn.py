@@ -79,17 +79,16 @@ class WorkerTurn:
     def _save_worktree(self, result: TurnResult) -> TurnReport:
         checkouts, saved = self._checkouts, None
         if self._task and checkouts.worktree_path(self._task).exists():
-            saved = self._retire(self._task)
+            saved = self._retire(self._task, to_restore=True)
         held = worktrees.in_snapshot(checkouts, saved) if saved else None
         if result.detail:
             result = replace(result, detail=f"{result.detail} (on {self._worker})")
         return TurnReport(self._worker, result, transcript.text(self._log), held, saved)
 
-    def _retire(self, task: str) -> str | None:
-        repair(
-            self._checkouts, task, self._spec.config, self._spec.tip
-        )  # `liza recover-task` cannot reach this machine.
-        return self._checkouts.remove_worktree(task, self._spec.config)
+    def _retire(self, task: str, *, to_restore: bool = False) -> str | None:
+        # `liza recover-task` cannot reach this machine.
+        repair(self._checkouts, task, self._spec.config, self._spec.tip)
+        return self._checkouts.remove_worktree(task, self._spec.config, to_restore=to_restore)
 
     async def _show_progress(self) -> None:
         shown = ""
