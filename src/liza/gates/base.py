@@ -40,11 +40,7 @@ def _try_guesses(context: Context) -> Evidence:
     rejections: list[tuple[Part, Finding]] = []
     failed_setups: dict[str | None, Finding] = {}  # Several guesses may share one, and an install is slow to fail.
     while True:
-        problem, result = failed_setups.get(context.commands.setup), Result()
-        if not problem:
-            problem, result = _try_commands(context)
-        if problem and problem.cause is Cause.SETUP:
-            failed_setups[context.commands.setup] = problem
+        problem, result = _try_unless_setup_failed(context, failed_setups)
         wrong = _wrong_guesses(context, problem, result)
         if not wrong:
             break
@@ -59,6 +55,19 @@ def _try_guesses(context: Context) -> Evidence:
         return Evidence((problem,), tuple(context.runs.checks))
     notes = (*_rejection_notes(context, rejections), *_notes(context, result))
     return Evidence(notes, tuple(context.runs.checks), rejected_guesses=context.spec.config.rejected_guesses)
+
+
+def _try_unless_setup_failed(
+    context: Context, failed_setups: dict[str | None, Finding]
+) -> tuple[Finding | None, Result]:
+    """Adds the setup command to `failed_setups` if it fails now."""
+    setup = context.commands.setup
+    if setup in failed_setups:
+        return failed_setups[setup], Result()
+    problem, result = _try_commands(context)
+    if problem and problem.cause is Cause.SETUP:
+        failed_setups[setup] = problem
+    return problem, result
 
 
 def _failing_project_check(context: Context) -> Finding | None:

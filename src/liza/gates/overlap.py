@@ -13,8 +13,8 @@ from liza.checkouts.checkout import Interrupted
 
 
 @dataclass
-class Company:
-    had_any: bool = False  # Another run was under way at some moment of this one. Final once this one has ended.
+class RunState:
+    overlapped: bool = False  # Another run was under way at some moment of this one. Final once this one has ended.
 
 
 class Overlap:
@@ -27,7 +27,7 @@ class Overlap:
         self._forbidden.touch()
 
     @contextmanager
-    def running(self, *, alone: bool) -> Iterator[Company]:
+    def running(self, *, alone: bool) -> Iterator[RunState]:
         self._folder.mkdir(parents=True, exist_ok=True)
         last_started = self._folder / "running.lock"
         token = os.urandom(8)
@@ -35,15 +35,15 @@ class Overlap:
             # Runs enter one by one, or a stream of overlapping runs would keep out one that must be alone.
             with (self._folder / "starting.lock").open("ab") as entrance:
                 self._wait_for(entrance, fcntl.LOCK_EX)
-                company = Company(had_any=not _try_lock(lock, fcntl.LOCK_EX))
+                state = RunState(overlapped=not _try_lock(lock, fcntl.LOCK_EX))
                 if alone or self._forbidden.exists():
                     self._wait_for(lock, fcntl.LOCK_EX)
-                    company.had_any = False
+                    state.overlapped = False
                 else:
                     self._wait_for(lock, fcntl.LOCK_SH)
                 last_started.write_bytes(token)
-            yield company
-            company.had_any |= last_started.read_bytes() != token
+            yield state
+            state.overlapped |= last_started.read_bytes() != token
 
     def _wait_for(self, file: BinaryIO, mode: int) -> None:
         while not _try_lock(file, mode):

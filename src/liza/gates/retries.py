@@ -66,9 +66,8 @@ def _joined(first: Result, repeats: list[Result], doubted: set[str]) -> Result:
     if joined.failed or not repeats:
         return joined
     without_failures = [result for result in repeats if not result.failed]
-    if (
-        not without_failures
-    ):  # Each run had some flaky failure, so no exit code has spoken for the command's other steps.
+    if not without_failures:
+        # Each run had some flaky failure, so no exit code has spoken for the command's other steps.
         return replace(joined, code=0, cut_short=False, exit_code_is_presumed=True)
     last = without_failures[-1]
     return replace(

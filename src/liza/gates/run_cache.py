@@ -72,8 +72,7 @@ class RunCache:
 
     def unconfirmed_failures(self, base: str, tests: Collection[str]) -> set[str]:
         """The failures that no merge onto this base has confirmed yet. Bisection meets the same ones often."""
-        path = self._folder / f"{base}.failing"
-        return set(tests) - set(path.read_text(encoding="utf-8").split("\0") if path.exists() else ())
+        return set(tests) - _load_names(self._folder / f"{base}.failing")
 
     def record_confirmed_failures(self, base: str, tests: Collection[str]) -> None:
         files.replace(self._folder / f"{base}.failing", "\0".join(tests))
@@ -100,10 +99,10 @@ class RunCache:
     def _run_and_retry(
         self, commit: str, command: str, only: tuple[str, ...] | None, retry: Callable[[Result], Collection[str]]
     ) -> tuple[Result, str]:
-        first, output, had_company = self._execute(commit, command, only, alone=False)
+        first, output, overlapped = self._execute(commit, command, only, alone=False)
         if first.code in _KILLED and not first.timed_out:  # From outside, which says nothing of the code.
-            first, output, had_company = self._execute(commit, command, only, alone=False)
-        if had_company and (first.unexplained or retry(first)):
+            first, output, overlapped = self._execute(commit, command, only, alone=False)
+        if overlapped and (first.unexplained or retry(first)):
             first, output = self._repeat_alone(commit, first)
         doubted = () if first.timed_out else retry(first)
         if not doubted:
@@ -130,20 +129,23 @@ class RunCache:
         self, commit: str, command: str, only: tuple[str, ...] | None, *, alone: bool
     ) -> tuple[Result, str, bool]:
         """The result, the output, and whether another run overlapped it."""
-        with self.checkout(commit) as checkout, self._overlap.running(alone=alone) as company:
+        with self.checkout(commit) as checkout, self._overlap.running(alone=alone) as state:
             result, output = test_run.run(checkout, self.checkouts.files(commit), command, only)
-        return result, output, company.had_any
+        return result, output, state.overlapped
 
     def known_flaky(self) -> set[str]:
         """The tests that have both failed and passed on some tree."""
-        path = self._folder / "flaky"
-        return set(path.read_text(encoding="utf-8").split("\0")) if path.exists() else set()
+        return _load_names(self._folder / "flaky")
 
     def _record_flaky(self, tests: set[str]) -> None:
         with files.locked(self._folder / "flaky.lock"):
             known = self.known_flaky()
             if not tests <= known:
                 files.replace(self._folder / "flaky", "\0".join(known | tests))
+
+
+def _load_names(path: Path) -> set[str]:
+    return set(path.read_text(encoding="utf-8").split("\0")) if path.exists() else set()
 
 
 def _load(path: Path) -> Result | None:
