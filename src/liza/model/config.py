@@ -87,6 +87,8 @@ class Config(Struct, frozen=True, kw_only=True):
     check_timeout: Seconds = 1800
     junit_xml: str | None = None
     pre_commit: Literal["auto", "off"] = "auto"
+    proof: Literal["answer", "note", "off"] = "answer"  # What it costs when no test notices wrong code.
+    proof_budget: Seconds = 60
     rejected_guesses: tuple[str, ...] = ()  # Detected commands that did not work on the base.
     require_passing_base: bool = True
     max_parallel_checks: Count = 2

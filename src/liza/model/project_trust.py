@@ -15,7 +15,7 @@ _FREE = (
     *("crash_restart_threshold", "heartbeat_interval", "lease_duration", "agent_progress_timeout"),
     *("coder_poll_interval", "reviewer_poll_interval", "orchestrator_poll_interval"),
     *("doer_max_wait", "reviewer_max_wait", "orchestrator_max_wait"),
-    *("escalate_after_rejections", "security_audit", "sprint_analysis"),
+    *("escalate_after_rejections", "security_audit", "sprint_analysis", "proof", "proof_budget"),
 )
 ONLY_ADDED_TO = ("sandbox_hidden", "agent_env_deny")
 _CAPS = ("max_turns", "max_tokens", "max_cost_usd", "max_hours")

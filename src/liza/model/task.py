@@ -9,6 +9,7 @@ from liza.model.config import Complexity
 from liza.model.evidence import Evidence
 from liza.model.review import Objections
 from liza.util.record import Record
+from liza.util.text import one_line
 
 Text = Annotated[str, Meta(min_length=1, max_length=20_000)]
 
@@ -48,6 +49,7 @@ class Subtask(Record, frozen=True):
     desc: Text
     done_when: Text
     scope: Text
+    title: str = ""
     spec_ref: str = ""
     epic_ref: str = ""
     plan_ref: str = ""
@@ -107,6 +109,7 @@ class Task(Record, frozen=True, kw_only=True):
     description: str
     done_when: str
     created: float
+    title: str = ""
     scope: str = ""
     spec_ref: str = ""
     epic_ref: str = ""
@@ -163,6 +166,12 @@ class Task(Record, frozen=True, kw_only=True):
     opened_paths: tuple[str, ...] = ()  # Protected paths that a human has let this task change.
     integration_failure: str = ""
     merge_commit: str | None = None
+
+    @property
+    def headline(self) -> str:
+        """A few words for a list or a commit's subject."""
+        first_line = self.description.strip().partition("\n")[0]
+        return one_line(self.title or first_line)
 
     @property
     def references(self) -> tuple[str, ...]:
