@@ -9,6 +9,7 @@ from liza.board import events
 from liza.commands.call import Call
 from liza.model.task import Task
 from liza.operations.goal import human_notes
+from liza.reports import requirements
 from liza.util.refusal import unknown
 from liza.util.times import span, stamp
 from liza.views import health_shapes, shapes
@@ -35,6 +36,7 @@ class Queries:
             "config": lambda: shapes.to_builtins(board.config),
             "sprint": lambda: self._about_sprint(rest[:1]),
             "metrics": self.metrics,
+            "requirements": lambda: self._requirements(rest),
             "human_notes": self._notes,
             "quarantined_verdicts": list,  # A verdict from a turn that lost its claim is refused, never held.
             "anomalies": lambda: health_shapes.sections(board)["anomalies"],
@@ -150,6 +152,11 @@ class Queries:
                 sum(bool(task.merge_commit) for task in reviewed), len(reviewed)
             ),
         }
+
+    def _requirements(self, steps: Sequence[str]) -> list[Shape] | Shape:
+        """By id where the query goes on to name one."""
+        rows: list[Shape] = shapes.to_builtins(requirements.table(self._board))
+        return {row["id"]: row for row in rows} if steps else rows
 
     def _notes(self) -> list[Shape]:
         return [

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from msgspec.structs import replace
 
+from liza.model.repro import Attempt
 from liza.util.record import Record
 
 
@@ -39,6 +40,7 @@ class Finding(Record, frozen=True):
     tests: tuple[str, ...] = ()  # The first few that fail, by which the breaker compares tasks.
     lost_from: tuple[str, ...] = ()  # The files whose tests are gone.
     cause: Cause | None = None
+    subjects: tuple[str, ...] = ()  # The numbers of the criteria, or the ids of the requirements, that it is about.
 
 
 class Check(Record, frozen=True):
@@ -51,6 +53,16 @@ class Check(Record, frozen=True):
     output: str = ""  # Its end; all of it is in `log`.
     log: str = ""  # Relative to `.liza/`.
     cached: bool = False
+    purpose: str = ""  # Why it ran, since one command may run several times.
+    failures: dict[str, tuple[str, ...]] = {}  # Some of the failed tests, by their runner's reason.
+
+
+class Proof(Record, frozen=True):
+    """The tests that a doer named for one criterion or requirement, as far as they exist."""
+
+    subject: str  # The criterion's number, or the requirement's id.
+    tests: tuple[str, ...]
+    problem: str = ""
 
 
 class Evidence(Record, frozen=True):
@@ -58,6 +70,9 @@ class Evidence(Record, frozen=True):
     checks: tuple[Check, ...] = ()
     changed: tuple[str, ...] = ()
     rejected_guesses: tuple[str, ...] = ()  # Of a base that works: what that setting must be from now on.
+    proofs: tuple[Proof, ...] = ()
+    outcomes: dict[str, str] = {}  # Of the tests that stand for requirements.
+    attempts: dict[int, Attempt] = {}  # Of each repro, under the number that it was given with.
 
 
 def checks_failed(cause: Cause, detail: str, remedy: str = "", tests: Iterable[str] = ()) -> Finding:

@@ -107,6 +107,9 @@ def children(
             role_pair=transition.target,
             description=entry.desc,
             done_when=entry.done_when,
+            title=entry.title,
+            criteria=entry.criteria,
+            covers=entry.covers,
             scope=entry.scope,
             spec_ref=entry.spec_ref or first.spec_ref,
             epic_ref=entry.epic_ref or _common(source.epic_ref for source in sources),
@@ -131,6 +134,7 @@ def _carried_forward(sources: Sequence[Task]) -> Subtask:
         desc=f"Take the approved work of {names} through this stage.{origin}",
         done_when=f"Everything that {names} delivered is covered, and nothing else is added.",
         scope="; ".join(dict.fromkeys(source.scope for source in sources if source.scope)),
+        covers=tuple(dict.fromkeys(name for source in sources for name in source.covers)),
         spec_ref=_common(source.spec_ref for source in sources) or sources[0].spec_ref.partition("#")[0],
     )
 

@@ -291,6 +291,7 @@ def take_over_from(heir: Task, superseded: Task) -> Task:
     return replace(
         heir,
         supersedes=(*heir.supersedes, superseded.id),
+        covers=heir.covers or superseded.covers,
         parent_tasks=heir.parent_tasks or superseded.parent_tasks,
         depends_on=tuple(name for name in heir.depends_on if name != superseded.id),
         lineage=max(heir.lineage, lineage, key=len),

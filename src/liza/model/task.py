@@ -57,6 +57,8 @@ class Subtask(Record, frozen=True):
     depends_on: tuple[int, ...] = ()  # Indexes of siblings.
     task_depends_on: tuple[str, ...] = ()  # Ids of tasks that already exist.
     validation: tuple[Text, ...] = ()
+    criteria: tuple[Text, ...] = ()
+    covers: tuple[str, ...] = ()  # Ids of the goal's requirements.
     complexity: Complexity | None = None
 
     @property
@@ -80,6 +82,7 @@ class Submission(Record, frozen=True):
     base: str  # Where the commit left the integration branch.
     number: int = 1
     explanations: dict[str, str] = {}
+    proves: dict[str, tuple[str, ...]] = {}  # The tests named for each criterion's number, or requirement's id.
 
 
 class Approval(Record, frozen=True):
@@ -116,6 +119,8 @@ class Task(Record, frozen=True, kw_only=True):
     plan_ref: str = ""
     arch_ref: str = ""
     validation: tuple[str, ...] = ()
+    criteria: tuple[str, ...] = ()  # Numbered from 1. Its doer names a test for each.
+    covers: tuple[str, ...] = ()  # Ids of the requirements that it owns.
     complexity: Complexity | None = None
     priority: int = 1  # Lower goes first.
     sprint: int = 1

@@ -17,6 +17,11 @@ from liza.util import documents
 @click.option("--id", help="The new task's id: letters, digits, - and _.")
 @click.option("--desc", type=TEXT, help="What to do.")
 @click.option("--done", type=TEXT, help="The standard that the reviewer will apply.")
+@click.option("--title", type=TEXT, help="A few words for lists and commits.  [default: the first line of --desc]")
+@click.option(
+    "--criterion", "criteria", type=TEXT, multiple=True, help="One behaviour for which the doer must name a test."
+)
+@click.option("--covers", multiple=True, metavar="R1,R2", help="The requirements that it owns.")
 @click.option("--scope", help="What it may touch.")
 @click.option("--spec", metavar="FILE", help="A committed document.  [default: the goal's]")
 @click.option(
@@ -27,11 +32,12 @@ from liza.util import documents
 @click.option("--validation", multiple=True, metavar="CMD", help="A command that must pass at submission.")
 @click.option("--complexity", type=click.Choice(get_args(Complexity)), help="Picks the model, if model_routing is set.")
 @click.option("--file", metavar="FILE", help="The same fields as YAML or JSON.")
-def command(call: Call, file: str | None, depends: tuple[str, ...], **options: object) -> Reply:
+def command(
+    call: Call, file: str | None, depends: tuple[str, ...], covers: tuple[str, ...], **options: object
+) -> Reply:
     """Add one task to the goal."""
-    given = {
-        key: value for key, value in (options | {"depends": split_commas(depends)}).items() if value not in (None, ())
-    }
+    options |= {"depends": split_commas(depends), "covers": split_commas(covers)}
+    given = {key: value for key, value in options.items() if value not in (None, ())}
     if file:
         from_file = task_lists.read(call, file, tasks.NewTask)
         given = {key: getattr(from_file, key) for key in from_file.__struct_fields__} | given

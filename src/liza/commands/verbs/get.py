@@ -7,6 +7,7 @@ from liza.commands.call import Call, Reply
 from liza.commands.queries import Queries
 from liza.commands.verb import Section, split_commas, verb
 from liza.model.task import LIVE
+from liza.reports import requirements
 from liza.util.refusal import unknown
 from liza.util.text import one_line
 from liza.views.shapes import Shape
@@ -54,7 +55,7 @@ _AGENT_COLUMNS = {
 @click.option("--output-summary", is_flag=True, help="Only what a task plans.")
 @click.option("--zombies", is_flag=True, help="Only agents whose process is dead.")
 def command(call: Call, query: str, name: str | None, form: str | None, field: tuple[str, ...], **flags: bool) -> Reply:
-    """Read the board: tasks, tasks ID, agents, metrics, or a path such as config.mode.
+    """Read the board: tasks, tasks ID, requirements, agents, metrics, or a path such as config.mode.
 
     Also: goal, sprint, config, anomalies, discovered, circuit_breaker, human_notes, ID.FIELD, sprint.elapsed,
     sprint.progress_percent, tasks.completion_rate and agents.active_count.
@@ -66,6 +67,8 @@ def command(call: Call, query: str, name: str | None, form: str | None, field: t
     )
     columns = {"tasks": _TASK_COLUMNS, "agents": _AGENT_COLUMNS}.get(query)
     as_table = not call.json and (form == "table" or (form is None and columns is not None))
+    if query == "requirements" and form in (None, "table") and not (fields or call.json):
+        return _requirements_table(call)
     with board.transaction(write=False):
         value: Any
         if query == "tasks":
@@ -88,6 +91,15 @@ def command(call: Call, query: str, name: str | None, form: str | None, field: t
         rows = value if isinstance(value, list) else [value]
         return Reply(value, "\n".join("\t".join(_cell(cell, 20_000) for cell in row.values()) for row in rows))
     return Reply(value, {"json": formats.as_json, "yaml": formats.as_yaml}.get(form or "", formats.as_value)(value))
+
+
+def _requirements_table(call: Call) -> Reply:
+    rows = requirements.table(call.workspace.board)
+    if not rows:
+        return Reply(rows, requirements.NONE_FOUND)
+    headings = [heading.upper() for heading in requirements.HEADINGS]
+    table = formats.table(headings, [requirements.cells(row, 60) for row in rows])
+    return Reply(rows, f"{table}\n\n{requirements.summary(rows)}")
 
 
 def _only(item: object, fields: tuple[str, ...]) -> Shape:

@@ -15,7 +15,7 @@ from liza.model.config import Complexity
 from liza.model.goal import Progress, Sprint
 from liza.model.task import DELIVERED, DROPPED, FOR_DOER, LIVE, Stage, Task, Text
 from liza.operations.agent import orchestration
-from liza.operations.goal import branch
+from liza.operations.goal import branch, requirements
 from liza.operations.workspace import Caller, Workspace
 from liza.util.record import Record
 from liza.util.refusal import Refusal
@@ -33,6 +33,9 @@ class NewTask(Record, frozen=True):
     plan_ref: str = ""
     validation: tuple[Text, ...] = ()
     complexity: Complexity | None = None
+    title: str = ""
+    criteria: tuple[Text, ...] = ()
+    covers: tuple[str, ...] = ()
 
 
 def add(workspace: Workspace, caller: Caller, wanted: Sequence[NewTask]) -> list[Task]:
@@ -49,6 +52,9 @@ def add(workspace: Workspace, caller: Caller, wanted: Sequence[NewTask]) -> list
                 role_pair=new.role_pair or pipeline.default_pair,
                 description=new.desc,
                 done_when=new.done,
+                title=new.title,
+                criteria=new.criteria,
+                covers=requirements.covered(board, new.covers),
                 scope=new.scope,
                 spec_ref=new.spec or goal.spec_ref,
                 plan_ref=new.plan_ref,

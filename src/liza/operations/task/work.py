@@ -15,6 +15,7 @@ from liza.model import graph, lifecycle, review
 from liza.model.evidence import Evidence, Finding, Strength
 from liza.model.task import Checkpoint, Handoff, Stage, Submission, Subtask, Task
 from liza.model.turn import Turn
+from liza.operations.goal import requirements
 from liza.operations.task import tasks
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
@@ -31,6 +32,7 @@ def set_output(workspace: Workspace, turn: Turn, task_id: str, output: Sequence[
     board = workspace.board
     graph.require_valid_output(output)
     with board.transaction():
+        output = [replace(entry, covers=requirements.covered(board, entry.covers)) for entry in output]
         task = lifecycle.set_output(board.task(task_id), turn, output)
         for name, index in {
             name: index for index, entry in enumerate(output) for name in entry.task_depends_on

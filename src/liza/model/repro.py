@@ -1,0 +1,38 @@
+"""A command that shows a defect by failing, with the files that it needs."""
+
+import base64
+from enum import StrEnum
+
+from liza.util.record import Record
+
+
+class SavedFile(Record, frozen=True):
+    path: str  # From the root of the checkout.
+    content: str
+    executable: bool = False
+    is_base64: bool = False  # It was not text.
+
+    @property
+    def data(self) -> bytes:
+        return base64.b64decode(self.content) if self.is_base64 else self.content.encode()
+
+
+class Ending(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    CANNOT_RUN = "cannot-run"  # Which says nothing about the code.
+
+
+class Attempt(Record, frozen=True):
+    """One run of a repro."""
+
+    commit: str
+    ending: Ending
+    detail: str  # Such as "exited with 1".
+    output: str = ""  # Its end.
+
+
+class Repro(Record, frozen=True):
+    command: str
+    files: tuple[SavedFile, ...] = ()
+    latest: Attempt | None = None
