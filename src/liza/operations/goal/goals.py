@@ -17,6 +17,7 @@ from liza.model.goal import Goal, Progress, Spent, Sprint
 from liza.model.task import Task
 from liza.model.turn import HUMAN
 from liza.operations import spare_board
+from liza.operations.goal import requirements
 from liza.operations.task import tasks
 from liza.operations.workspace import BOARD, PIPELINE, STATE, STORED_PIPELINE, FrozenPipeline, Workspace, has_goal
 from liza.util import files
@@ -87,6 +88,7 @@ def begin(repo: Repo, proposal: Proposal) -> Workspace:
             stale.unlink()
         board = Board(state / "new.db", create=True)
         _fill(board, proposal)
+        requirements.record(board, repo)
         board.close()
         (state / PIPELINE).write_bytes(proposal.pipeline.source)
         (state / "new.db").rename(state / BOARD)

@@ -186,7 +186,7 @@ def replan(workspace: Workspace, task_id: str, by: str, reason: str, edits: Sequ
 
 _INHERITED = (
     *("role_pair", "done_when", "scope", "spec_ref", "epic_ref", "arch_ref", "plan_ref"),
-    *("validation", "complexity", "priority", "depends_on", "parent_tasks"),
+    *("validation", "complexity", "priority", "depends_on", "parent_tasks", "title", "criteria", "covers"),
 )
 
 
