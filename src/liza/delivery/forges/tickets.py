@@ -1,0 +1,37 @@
+"""The issue that a goal is for."""
+
+import re
+
+from liza.board import records
+from liza.delivery.forges import projects, registry
+from liza.delivery.forges.base import Project, Ticket
+from liza.git.repo import Repo
+from liza.util.refusal import Refusal
+from liza.util.text import printable
+
+# Put a goal's ticket here, and its pull request closes the issue.
+OF_GOAL = records.Single("ticket", Ticket)
+
+_NUMBER = re.compile(r"#?([0-9]{1,12})")
+_URL = re.compile(r"(?P<project>https?://.+?)(/-)?/(issues|work_items)/(?P<number>[0-9]{1,12})/?([?#].*)?")
+
+
+def read(repo: Repo, number_or_url: str | int) -> Ticket:
+    """A number is an issue of the repository's own project; a URL may name any."""
+    project, number = parse(str(number_or_url))
+    ticket = registry.forge_of(project or projects.upstream(repo)).ticket(number)
+    return Ticket(ticket.number, printable(ticket.title).strip(), printable(ticket.body).strip(), ticket.url)
+
+
+def parse(given: str) -> tuple[Project | None, int]:
+    number = _NUMBER.fullmatch(given.strip())
+    if number:
+        return None, int(number[1])
+    url = _URL.fullmatch(given.strip())
+    project = projects.from_url(url["project"]) if url else None
+    if url is None or project is None:
+        raise Refusal(
+            f"'{given:.200}' is not an issue.",
+            remedy="give its number, or its URL, such as https://github.com/OWNER/NAME/issues/7.",
+        )
+    return project, int(url["number"])
