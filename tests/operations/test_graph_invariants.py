@@ -14,7 +14,7 @@ from liza.model.review import Verdict
 from liza.model.task import DELIVERED, DROPPED, FOR_DOER, FOR_REVIEWER, LIVE, Checkpoint, Stage, Subtask
 from liza.model.turn import Outcome, Turn, TurnResult
 from liza.operations.agent import seats, turns
-from liza.operations.goal import branch, checkpoints, goals, plans, sprints
+from liza.operations.goal import branch, checkpoints, goals, plans, rescans, sprints
 from liza.operations.task import tasks, work
 from liza.operations.workspace import Caller
 from liza.reports import goal_status
@@ -170,7 +170,7 @@ class Goal:
             if task.id not in earlier and not task.supersedes:
                 self.check_origin(task)
         if self.board.goal.status is Progress.COMPLETED:
-            assert not live and not self.unaccepted and not sprints.scan_due(self.workspace)
+            assert not live and not self.unaccepted and not rescans.due(self.workspace)
             for task in known.values():
                 due = self.pipeline.leaving(task.role_pair) if task.stage is Stage.MERGED else ()
                 assert task.superseded_by or {step.name for step in due} <= set(task.transitions_executed), task

@@ -294,6 +294,42 @@ pipeline:
       trigger: manual
       cardinality: per-subtask
       task-slug: cp
+    # A plan whose entries all have `coding_allocation` takes one of these instead.
+    - name: epic-main-to-coding
+      when: coding-allocation
+      from: epic-spec-subpipeline.epic-planning-main-pair.approved
+      to: coding-subpipeline.coding-pair.initial
+      trigger: manual
+      cardinality: per-subtask
+      task-slug: code
+    - name: epic-to-coding
+      when: coding-allocation
+      from: epic-spec-subpipeline.epic-planning-pair.approved
+      to: coding-subpipeline.coding-pair.initial
+      trigger: manual
+      cardinality: per-subtask
+      task-slug: code
+    - name: architecture-main-to-coding
+      when: coding-allocation
+      from: architecture-subpipeline.architecture-main-pair.approved
+      to: coding-subpipeline.coding-pair.initial
+      trigger: manual
+      cardinality: per-subtask
+      task-slug: code
+    - name: architecture-to-coding
+      when: coding-allocation
+      from: architecture-subpipeline.architecture-pair.approved
+      to: coding-subpipeline.coding-pair.initial
+      trigger: manual
+      cardinality: per-subtask
+      task-slug: code
+    - name: code-plan-main-to-coding
+      when: coding-allocation
+      from: coding-subpipeline.code-planning-main-pair.approved
+      to: coding-subpipeline.coding-pair.initial
+      trigger: manual
+      cardinality: per-subtask
+      task-slug: code
 
   entry-points:
     general-objective: epic-spec-subpipeline.epic-planning-pair

@@ -54,6 +54,17 @@ class GoalCompleted(Details, frozen=True):
     commit: str = ""
 
 
+class HiddenTestsRun(Details, frozen=True):
+    NAME = "hidden_tests_run"
+    commit: str = ""
+    summary: str = ""
+
+
+class ScanSkipped(Details, frozen=True):
+    NAME = "scan_skipped"
+    reason: str = ""
+
+
 class SprintStarted(Details, frozen=True):
     NAME = "sprint_started"
     sprint: int = 0

@@ -4,7 +4,7 @@ from typing import Generic, TypeVar
 
 from liza.board.store import Store
 from liza.model.anomaly import Discovery
-from liza.model.goal import Landing, Need, Sprint
+from liza.model.goal import Acceptance, Landing, Need, Sprint
 from liza.model.turn import Outage, Queued, Seat
 
 T = TypeVar("T")
@@ -53,6 +53,7 @@ class Keyed(Generic[T]):
 
 GRAPH_VERSION = Single("graph", int)  # Grows with each change of a dependency.
 LANDING = Single("landing", Landing)
+ACCEPTANCE = Single("acceptance", Acceptance)
 MERGE_WAIT = Single("merge_wait", Need)
 REFUSED_EDIT = Single("refused_edit", Need)  # `validate` fails on it until the settings next change.
 NOTIFIED = Single("notified", list[Need])  # What `notify_cmd` was last told.
@@ -65,6 +66,7 @@ OUTAGES = Keyed("outage", Outage)
 QUEUED = Keyed("queued", Queued)
 PAST_SPRINTS = Keyed("sprint", Sprint)
 DISCOVERIES = Keyed("discovery", Discovery)
+FIXES_TRIED_ON = Keyed("fixes-tried", str)  # For a pair that scans: the commit on which its commands last ran.
 HELD_SETTINGS = Keyed("held-setting", object)
 SENT_ALERTS = Keyed("alerted", bool)
 WAKE_CAUSES = Keyed("wake", str)

@@ -82,8 +82,7 @@ class Pool:
         # Only the index is kept, and only as we last wrote it: it spares git from rewriting every file.
         git_dir, saved_index = checkout.private.git_dir, checkout.sibling_path("index")
         if anew:
-            for path in (checkout.path, saved_index, checkout.sibling_path("setup")):
-                discard(path)
+            erase(checkout)
         discard(git_dir)
         checkout.private.create_git_dir(commit, self._tags())
         with suppress(FileNotFoundError):
@@ -91,3 +90,9 @@ class Pool:
         checkout.private.check_out(commit)
         shutil.copy2(git_dir / "index", checkout.sibling_path("index-new"))
         checkout.sibling_path("index-new").replace(saved_index)
+
+
+def erase(checkout: Checkout) -> None:
+    """Leave nothing of a borrowed checkout, not even ignored files. Its next borrower gets a new one."""
+    for path in (checkout.sibling_path("setup"), checkout.sibling_path("index"), checkout.path):
+        discard(path)

@@ -19,6 +19,7 @@ _SAID_BY_AN_ALERT = (events.Blocked, events.CircuitBreakerTripped)
 _WORDS = {
     events.ReclaimedAfterRejection.NAME: "reworking",
     events.ClaimedForIntegrationFix.NAME: "repairing",
+    events.GoalCompleted.NAME: "the goal has ended",
     events.BaseTested.NAME: "the base is tested",
     events.ReviewClaimed.NAME: "reviewing",
     events.SubmittedForReview.NAME: "passed the gates",

@@ -84,7 +84,7 @@ def command_prefix(
         ("none", [*_credentials(home), *(folder for folder, _ in closed)]),
         ("write", opened),
         ("read", protected),
-        ("none", [repo.root / Path(path).expanduser() for path in (".liza", *config.sandbox_hidden)]),
+        ("none", [repo.root / Path(path).expanduser() for path in (".liza", *config.hidden_paths)]),
     ]
     # Most of these do not exist, and resolving is slow. A checkout is made only after its prefix.
     access = {

@@ -17,7 +17,12 @@ from liza.gates.findings import checks_failed
 from liza.gates.spec import CheckSpec
 from liza.model.evidence import Evidence, Finding
 
-_GATES = {"submit": submission.findings, "merge": merge.findings, "hooks": submission.hooks}
+_GATES = {
+    "submit": submission.findings,
+    "merge": merge.findings,
+    "hooks": submission.hooks,
+    "commands": submission.commands,
+}
 
 
 def examine(checkouts: CheckoutManager, spec: CheckSpec, stop: threading.Event | None = None) -> Evidence:

@@ -37,6 +37,10 @@ _TRUTHS = {"true": "true", "yes": "true", "false": "false", "no": "false"}
 
 Severity = Literal["critical", "high", "medium", "low"]
 Urgency = Literal["immediate", "deferred"]
+Source = Literal["discovery", "caveat", "reservation", "scan"]
+SERIOUS = ("critical", "high")
+DEFERRED = "deferred"
+DISMISSED = "dismissed"
 
 
 class Anomaly(Record, frozen=True):
@@ -57,7 +61,7 @@ class Setback(Record, frozen=True):
 
 
 class Discovery(Record, frozen=True, kw_only=True):
-    """Work that an agent noticed and that is not its task."""
+    """Something that is known to be wrong or missing, and that no task was about."""
 
     id: str
     by: str
@@ -68,6 +72,9 @@ class Discovery(Record, frozen=True, kw_only=True):
     recommendation: str
     created: float
     converted_to_task: str | None = None  # A task's id, `deferred` or `dismissed`.
+    source: Source = "discovery"
+    commands: tuple[str, ...] = ()  # They fail while it is there.
+    settled_by_human: bool = False
 
 
 def checked_details(kind: str, details: Mapping[str, str]) -> dict[str, str]:

@@ -89,6 +89,7 @@ class Config(Struct, frozen=True, kw_only=True):
     pre_commit: Literal["auto", "off"] = "auto"
     proof: Literal["answer", "note", "off"] = "answer"  # What it costs when no test notices wrong code.
     proof_budget: Seconds = 60
+    acceptance: str | None = None  # The folder with the owner's hidden tests.
     rejected_guesses: tuple[str, ...] = ()  # Detected commands that did not work on the base.
     require_passing_base: bool = True
     max_parallel_checks: Count = 2
@@ -99,6 +100,11 @@ class Config(Struct, frozen=True, kw_only=True):
 
     security_audit: bool = False
     sprint_analysis: bool = False
+
+    @property
+    def hidden_paths(self) -> tuple[str, ...]:
+        """What the settings keep from agents, and from the code that they write."""
+        return (*self.sandbox_hidden, *filter(None, [self.acceptance]))
 
 
 KEYS = Config.__struct_fields__

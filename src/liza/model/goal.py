@@ -21,6 +21,7 @@ class Trigger(StrEnum):
     INTEGRATION_FINDINGS = "INTEGRATION_FINDINGS"
     MANUAL = "MANUAL"
     DROPPED_WORK = "DROPPED_WORK"
+    KNOWN_ISSUES = "KNOWN_ISSUES"
     FOREIGN_MOVE = "FOREIGN_MOVE"
     CIRCUIT_BREAKER = "CIRCUIT_BREAKER"
 
@@ -47,6 +48,8 @@ class Scans(Record, frozen=True):
 
     changes: int = 0  # The goal's count of changes when its last scan began.
     with_findings: int = 0
+    task: str = ""  # Its last scan.
+    commit: str = ""  # What that looked at.
 
 
 class Goal(Record, frozen=True, kw_only=True):
@@ -62,6 +65,20 @@ class Goal(Record, frozen=True, kw_only=True):
     changes: int = 0  # Counts what reached the branch, so that a scan knows when it is out of date.
     scans: dict[str, Scans] = {}
     dropped: tuple[str, ...] = ()  # Tasks that agents gave up and no human has signed off.
+
+
+class Acceptance(Record, frozen=True):
+    """What the owner's hidden tests showed on one commit."""
+
+    commit: str
+    passed: int = 0  # None are counted where the runner gives no per-test results.
+    failures: tuple[str, ...] = ()  # Each with its name and message, and none of its source.
+    not_run: tuple[str, ...] = ()
+    problem: str = ""  # Why they show nothing.
+
+    @property
+    def ok(self) -> bool:
+        return not (self.failures or self.problem)
 
 
 class Landing(Record, frozen=True):

@@ -172,8 +172,8 @@ def judge(task: Task, turn: Turn, verdict: review.Verdict, *, quorum: int, confi
     if not (disputes := review.disputes(task.objections)):
         return task
     if task.stage is Stage.BLOCKED:
-        return replace(task, blocked_questions=disputes)
-    return block(task, "The doer and the reviewer disagree.", disputes)
+        return replace(task, blocked_questions=disputes, asks_human=True)
+    return block(task, "The doer and the reviewer disagree.", disputes, asks_human=True)
 
 
 def land(task: Task, commit: str, *, clean: bool, transitions: Sequence[str]) -> Task:
@@ -216,7 +216,7 @@ def backoff(failures: int) -> float:
     return min(0.5 * 2.0 ** min(failures - 1, 8), 60)
 
 
-def block(task: Task, reason: str, questions: Sequence[str] = ()) -> Task:
+def block(task: Task, reason: str, questions: Sequence[str] = (), *, asks_human: bool = False) -> Task:
     require(task, LIVE, "blocked")
     return replace(
         _unclaimed(task),
@@ -224,6 +224,7 @@ def block(task: Task, reason: str, questions: Sequence[str] = ()) -> Task:
         blocked_reason=reason,
         blocked_questions=tuple(questions),
         blocks=task.blocks + 1,
+        asks_human=asks_human,
         limit_reached=task.blocks >= _AGENTS_ANSWERS,
     )
 
@@ -236,6 +237,12 @@ def unblock(task: Task, answer: str, *, by_human: bool) -> Task:
             remedy="replace it with better-cut tasks (`liza supersede-task`), or leave it for the human.",
             code="permission_denied",
         )
+    if task.asks_human and not by_human:
+        raise Refusal(
+            f"{task.id} has a question that only a human can answer.", remedy="leave it.", code="permission_denied"
+        )
+    if task.blocked_questions:
+        answer += f" (Asked: {' '.join(task.blocked_questions)})"
     if task.limit_reached:
         task = replace(task, iteration=0, continuation=False, review_cycles_current=0, handoffs=0)
     return replace(
@@ -246,6 +253,7 @@ def unblock(task: Task, answer: str, *, by_human: bool) -> Task:
         blocked_reason="",
         blocked_questions=(),
         limit_reached=False,
+        asks_human=False,
         crashes=0,
         not_before=0,
         catch_up=True,

@@ -154,8 +154,22 @@ class Pipeline(Part, frozen=True):
         return named[name]
 
     def leaving(self, pair: str) -> list[Transition]:
-        """The transitions that fire for this pair's tasks. Nothing here allocates code past the planner."""
+        """The transitions that usually fire for this pair's tasks."""
         return [step for step in self.transitions if step.source == pair and step.when != "coding-allocation"]
+
+    def straight_to_coders(self, pair: str) -> list[Transition]:
+        """Those that fire instead for a plan that needs no more planning."""
+        return [step for step in self.transitions if step.source == pair and step.when == "coding-allocation"]
+
+    def skips_planning(self, task: Task) -> bool:
+        is_asked_for = bool(task.output) and all(entry.coding_allocation for entry in task.output)
+        return is_asked_for and bool(self.straight_to_coders(task.role_pair))
+
+    def following(self, task: Task) -> list[Transition]:
+        """The transitions that fire for this task."""
+        if self.skips_planning(task):
+            return self.straight_to_coders(task.role_pair)
+        return self.leaving(task.role_pair)
 
     def status(self, task: Task) -> str:
         return self.state_name(task.role_pair, task.stage)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from liza.model.anomaly import Severity
 from liza.model.config import Complexity
 from liza.model.evidence import Evidence
 from liza.model.review import Objections
@@ -60,6 +61,8 @@ class Subtask(Record, frozen=True):
     criteria: tuple[Text, ...] = ()
     covers: tuple[str, ...] = ()  # Ids of the goal's requirements.
     complexity: Complexity | None = None
+    coding_allocation: bool = False  # It is small enough to go to a coder with no more planning.
+    severity: Severity | None = None  # Of a scan's finding.
 
     @property
     def references(self) -> tuple[str, ...]:
@@ -74,6 +77,8 @@ class Checkpoint(Record, frozen=True):
     tdd_not_required: str = ""
     assumptions: str = ""
     risks: str = ""
+    spec_verdict: str = ""  # Why the spec is ready to be planned.
+    root_cause: str = ""  # Of a bug.
 
 
 class Submission(Record, frozen=True):
@@ -83,6 +88,7 @@ class Submission(Record, frozen=True):
     number: int = 1
     explanations: dict[str, str] = {}
     proves: dict[str, tuple[str, ...]] = {}  # The tests named for each criterion's number, or requirement's id.
+    caveats: tuple[str, ...] = ()
 
 
 class Approval(Record, frozen=True):
@@ -91,6 +97,7 @@ class Approval(Record, frozen=True):
     commit: str
     timestamp: float
     diverse: bool = False  # Its provider was not the doer's.
+    reservations: tuple[str, ...] = ()
 
 
 class Handoff(Record, frozen=True):
@@ -166,6 +173,7 @@ class Task(Record, frozen=True, kw_only=True):
     blocked_reason: str = ""
     blocked_questions: tuple[str, ...] = ()
     blocks: int = 0
+    asks_human: bool = False  # No agent could answer, so the orchestrator is not woken.
     limit_reached: bool = False  # Blocked by a limit, which no agent may lift.
     answers: tuple[str, ...] = ()  # Given when it was unblocked.
     opened_paths: tuple[str, ...] = ()  # Protected paths that a human has let this task change.

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from liza.board import health
 from liza.model.goal import Progress, Trigger
 from liza.model.review import Objection
 from liza.model.task import DELIVERED, DROPPED, LIVE, Stage, Task
 from liza.operations.goal import plans, reading_copy
 from liza.operations.workspace import Workspace
+from liza.reports import known_issues
 from liza.util.text import one_line, plural
 
 FILE = "sprint_summary.md"
@@ -33,9 +33,7 @@ def text(workspace: Workspace, *, choices: bool = True) -> str:
             "Contested reviews": [
                 _contest(task, item) for task in [*landed, *live] for item in task.objections if item.harm
             ],
-            "Discoveries that nobody has settled (`liza set-discovery-disposition`)": truncated(
-                _discoveries(workspace)
-            ),
+            "Known issues": truncated([f"- {line}" for line in known_issues.lines(board)]),
             "Landed" if complete else "Landed in this sprint": truncated(
                 [_item(task) for task in landed if not (task.transitions_due or task.superseded_by)]
             ),
@@ -98,14 +96,6 @@ def _contest(task: Task, objection: Objection) -> str:
         f"- {task.id}, objection {objection.number}: {one_line(objection.text, 300)}\n"
         f"  - the doer: {one_line(objection.harm, 300)}\n  - the outcome: {one_line(outcome, 300)}"
     )
-
-
-def _discoveries(workspace: Workspace) -> list[str]:
-    return [
-        f"- {found.id} ({found.severity}): {one_line(found.description, 300)}"
-        for found in health.discoveries(workspace.board).values()
-        if not found.converted_to_task
-    ]
 
 
 def _choices(workspace: Workspace) -> list[str]:

@@ -10,7 +10,7 @@ from liza.model.task import LIVE, Stage, Task
 from liza.model.turn import Queued, Turn
 from liza.operations.agent import orchestration
 from liza.operations.agent.logins import login_needed
-from liza.operations.goal import checkpoints, settings, sprints
+from liza.operations.goal import acceptance, checkpoints, rescans, settings, sprints
 from liza.operations.workspace import Workspace
 from liza.util.text import one_line
 
@@ -69,6 +69,12 @@ def needs(workspace: Workspace) -> list[Need]:
     return found
 
 
+def ended_with_nothing(board: Board) -> bool:
+    """All of its tasks were given up."""
+    goal = board.goal
+    return goal.status is Progress.COMPLETED and goal.tip == goal.base_commit and board.any_task([Stage.ABANDONED])
+
+
 def queued_for_workers(workspace: Workspace) -> dict[str, Queued]:
     if not (sent := records.QUEUED.all(workspace.board)):
         return {}
@@ -101,7 +107,10 @@ def _no_work_possible(workspace: Workspace) -> Need | None:
             f"The orchestrator made no tasks{cause and f' ({cause})'}. Its transcript is in .liza/agent-outputs/.",
             "liza run to let it try again, or liza add-task",
         )
-    if (pair := sprints.scan_due(workspace)) and sprints.out_of_scans(workspace, pair):
+    if acceptance.stands_in_the_way(board):
+        return acceptance.need(board)
+    pair = rescans.due(workspace)
+    if pair and rescans.are_used_up(workspace, pair) and not rescans.commands_that_could_replace(board, pair):
         key = "max_global_integration_generations"
         limit = board.config.max_global_integration_generations
         message = (

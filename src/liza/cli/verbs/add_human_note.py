@@ -4,6 +4,7 @@ from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, changed_by_option, verb
 from liza.operations.goal import human_notes
 from liza.util.refusal import Refusal
+from liza.util.text import decode
 
 _MAX_BYTES = 4096
 
@@ -14,16 +15,15 @@ _MAX_BYTES = 4096
 @click.option("--note-file", metavar="FILE", help="The note as a file, or - for standard input.")
 @changed_by_option
 def command(call: Call, subject: str, text: str | None, note_file: str | None, changed_by: str) -> Reply:
-    """Wake the orchestrator with a note. One on a task is in that task's next prompts too."""
+    """Leave a note for an open task's next turns, or else for the orchestrator."""
     if (text is None) == (note_file is None):
         raise click.UsageError("Give the note either as TEXT or with --note-file.", click.get_current_context())
     data = call.read(note_file) if note_file else (text or "").encode(errors="replace")
-    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    note = "\n".join(data.decode(encoding, errors="replace").splitlines()).strip()
+    note = "\n".join(decode(data, errors="replace").splitlines()).strip()
     if not 0 < len(note.encode()) <= _MAX_BYTES:
         raise Refusal(
             f"A note has between 1 and {_MAX_BYTES:,} bytes, and this has {len(note.encode()):,}.",
             remedy="for more, commit a document, `liza sync`, and name it in the note.",
         )
-    human_notes.add(call.workspace.board, subject, note, changed_by)
-    return Reply({"for": subject, "message": note}, "Noted. The orchestrator reads it as soon as agents are running.")
+    reader = human_notes.add(call.workspace.board, subject, note, changed_by)
+    return Reply({"for": subject, "message": note}, f"Noted. {reader} will read it.")

@@ -9,11 +9,13 @@ from liza.commands.verb import Section, verb
 from liza.model.goal import Progress
 from liza.model.task import LIVE
 from liza.operations.agent import orchestration
+from liza.operations.health import known_issues
 from liza.operations.task import transitions
 from liza.reports import goal_status, task_waits
+from liza.reports import known_issues as issues_in_words
 from liza.util.text import one_line
 from liza.util.times import span
-from liza.views import shapes
+from liza.views import health_shapes, shapes
 
 _SHOWN = 50
 
@@ -45,6 +47,7 @@ def command(call: Call, form: str, detailed: bool) -> Reply:
                     for step, sources in transitions.ready(workspace, "manual")
                 ]
             ),
+            "known_issues": [health_shapes.discovery_shape(found) for found in known_issues.listed(board)],
             "needs": (needs := goal_status.needs(workspace)),
         }
         goal, sprint = board.goal, board.sprint
@@ -73,9 +76,12 @@ def command(call: Call, form: str, detailed: bool) -> Reply:
     if due:
         lines += ["", "Plans that wait for approval (to let one go ahead alone: liza proceed TASK TRANSITION)"]
         lines.append(formats.table([], [list(entry.values()) for entry in due[: None if detailed else _SHOWN]], "  "))
+    lines += issues_in_words.section(board)
     for need in needs:
         lines += ["", need.message, f"  next: {need.remedy}"]
-    if goal.status is Progress.COMPLETED:
+    if goal_status.ended_with_nothing(board):
+        lines += ["", "The goal has ended, and nothing was built: its tasks were given up."]
+    elif goal.status is Progress.COMPLETED:
         lines += ["", f"The goal is complete, on {board.config.integration_branch}.", "  next: liza ship"]
     elif not (needs or waiting or workspace.is_supervised()):
         lines += ["", "Nothing is running.", "  next: liza run"]

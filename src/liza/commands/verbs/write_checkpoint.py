@@ -14,6 +14,8 @@ from liza.operations.task import work
 @click.option("--tdd-not-required", default="", metavar="WHY", help="Why no test can fail before this change.")
 @click.option("--assumptions", default="", help="What you take for true and have not checked.")
 @click.option("--risks", default="", help="What could go wrong.")
+@click.option("--spec-verdict", default="", metavar="WHY", help="For the first plan: why the spec is ready.")
+@click.option("--root-cause", default="", help="For a bug: where it arises, and how you know.")
 @agent_option
 def command(call: Call, task_id: str, agent_id: str | None, files_to_modify: tuple[str, ...], **words: str) -> Reply:
     """State your plan before you change anything."""

@@ -30,6 +30,8 @@ def causes(workspace: Workspace) -> dict[str, str]:
     if not board.any_task():
         found[PLAN] = "The goal has no tasks yet."
     for task in board.tasks([Stage.BLOCKED]):
+        if task.asks_human:
+            continue
         limit = " It has reached a limit, so you cannot unblock it." if task.limit_reached else ""
         questions = "".join(f" Question: {question}" for question in task.blocked_questions)
         found[f"blocked:{task.id}:{task.blocks}"] = f"{task.id} is BLOCKED: {task.blocked_reason}{questions}{limit}"

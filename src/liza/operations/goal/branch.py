@@ -8,10 +8,11 @@ from liza.board import events, records
 from liza.board.board import Board
 from liza.git import keeping
 from liza.git.repo import Repo
-from liza.model import lifecycle
+from liza.model import lifecycle, scans
 from liza.model.goal import Landing, Scans, Trigger
 from liza.model.task import Stage, Task
 from liza.operations.goal import checkpoints
+from liza.operations.health import known_issues
 from liza.operations.workspace import Workspace
 from liza.util import files
 from liza.util.refusal import Refusal
@@ -69,18 +70,20 @@ def _record(workspace: Workspace, landing: Landing) -> None:
         if task.stage is not Stage.APPROVED:
             continue
         pair = pipeline.pair(task.role_pair)
+        output, lesser_findings = scans.split(task.output) if pair.starts_when else (task.output, ())
+        task = replace(task, output=output)
+        known_issues.add_from_landed(board, task, lesser_findings)
         clean = bool(pair.states.clean) and not task.output
-        due = [] if clean else [step.name for step in pipeline.leaving(task.role_pair)]
+        due = [] if clean else [step.name for step in pipeline.following(task)]
         task = lifecycle.land(task, commit, clean=clean, transitions=due)
         kind = events.Clean if clean else events.Merged
         board.save(task, kind(commit=commit, tests_ran=landing.tests_ran))
         if not pair.starts_when:
             goal = replace(goal, changes=goal.changes + 1)
         elif task.output:
-            scans = goal.scans.get(task.role_pair, Scans())
-            goal = replace(
-                goal, scans=goal.scans | {task.role_pair: replace(scans, with_findings=scans.with_findings + 1)}
-            )
+            before = goal.scans.get(task.role_pair, Scans())
+            counted = replace(before, with_findings=before.with_findings + 1)
+            goal = replace(goal, scans=goal.scans | {task.role_pair: counted})
     board.set(goal)
     if landing.human:
         _record_human_commit(workspace, landing.human, landing.old, landing.new)

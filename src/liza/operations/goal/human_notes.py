@@ -7,14 +7,15 @@ from liza.board.board import Board
 from liza.board.events import Event
 from liza.model.goal import Progress
 from liza.model.task import LIVE
+from liza.model.turn import Turn
 from liza.operations.agent import orchestration
 from liza.util.refusal import Refusal
 
 ALL = "all"
 
 
-def add(board: Board, subject: str, message: str, by: str) -> None:
-    """Wake the orchestrator with it. A note on an open task is also in that task's prompts from now on."""
+def add(board: Board, subject: str, message: str, by: str) -> str:
+    """A note on an open task goes into that task's prompts. Any other wakes the orchestrator. Returns its reader."""
     with board.transaction():
         task = None if subject == ALL else board.task(subject)
         if board.goal.status is Progress.COMPLETED:
@@ -23,17 +24,24 @@ def add(board: Board, subject: str, message: str, by: str) -> None:
                 remedy="`liza add-task` opens it again.",
                 code="illegal_transition",
             )
+        board.log(events.HumanNote(message=message), by, task.id if task else None)
         if task and task.stage in LIVE:
             board.save(replace(task, answers=(*task.answers, f"{by}: {message}")))
-        board.log(events.HumanNote(message=message), by, task.id if task else None)
+            return f"The next turn on {task.id}"
         about = f" on {task.id}" if task else ""
         orchestration.wake(board, _cause(board.last_event()), f"A note from the human{about}: {message}")
+    return "The orchestrator"
 
 
 def with_when_seen(board: Board) -> list[tuple[Event, float | None]]:
     notes = board.events(events.HumanNote)
-    seen = {cause: turn.started for turn in (board.turns() if notes else ()) for cause in turn.causes}
-    return [(note, seen.get(_cause(note.seq))) for note in notes]
+    turns = board.turns() if notes else []
+    return [(note, min((turn.started for turn in turns if _was_given(turn, note)), default=None)) for note in notes]
+
+
+def _was_given(turn: Turn, note: Event) -> bool:
+    is_later_turn_of_its_task = bool(note.task) and turn.task == note.task and turn.started > note.time
+    return is_later_turn_of_its_task or _cause(note.seq) in turn.causes
 
 
 def _cause(event: int) -> str:

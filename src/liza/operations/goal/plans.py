@@ -212,7 +212,7 @@ def proceed(workspace: Workspace, task_id: str, name: str, by: str) -> list[Task
 
 
 def _not_due(workspace: Workspace, task: Task, name: str) -> Refusal:
-    own = [step.name for step in workspace.pipeline.leaving(task.role_pair)]
+    own = [step.name for step in workspace.pipeline.following(task)]
     if name not in own:
         message, remedy = f"{name} does not start from {task.role_pair}.", f"use {' or '.join(own) or 'another task'}."
     elif name in task.transitions_executed:

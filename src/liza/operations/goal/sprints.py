@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from liza.board import events, records
 from liza.board.board import LIZA
-from liza.model import graph
+from liza.model import scans
 from liza.model.config import Mode
-from liza.model.goal import AUTO_RESUMABLE, Progress, Scans, Sprint, Trigger
+from liza.model.goal import AUTO_RESUMABLE, Progress, Sprint, Trigger
 from liza.model.task import LIVE, Stage, Task
 from liza.model.turn import HUMAN
 from liza.operations.agent import orchestration, readiness
-from liza.operations.goal import branch, checkpoints, plans, reading_copy
+from liza.operations.goal import acceptance, branch, checkpoints, plans, reading_copy, rescans
+from liza.operations.health import known_issues
 from liza.operations.task import tasks, transitions
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
@@ -41,14 +42,26 @@ def advance(workspace: Workspace, *, before_auto_resume: Callable[[Workspace], N
         if not checkpoints.running(board):
             return
         made = transitions.fire_all(workspace, LIZA, "auto")
-        fixes = [
-            task for task in made if workspace.pipeline.pair(board.task(task.parent_tasks[0]).role_pair).starts_when
-        ]
+        fixes = [task for task in made if _is_fix_to_look_at(workspace, task)]
         if fixes and not board.config.auto_resume:
             reason = f"The scan found {plural(len(fixes), 'thing')} to fix; drop any with `liza cancel-task ID REASON`."
             checkpoints.reach(board, Trigger.INTEGRATION_FINDINGS, reason)
         elif is_idle(workspace):
             _end_sprint(workspace)
+
+
+def _is_fix_to_look_at(workspace: Workspace, task: Task) -> bool:
+    parent = workspace.board.task(task.parent_tasks[0])
+    is_fix = bool(workspace.pipeline.pair(parent.role_pair).starts_when)
+    return is_fix and not scans.are_shown_by_commands(parent.output)
+
+
+def all_work_has_landed(workspace: Workspace) -> bool:
+    """Whether only the checks on the finished work are left."""
+    board = workspace.board
+    if not checkpoints.running(board) or board.any_task(LIVE) or not board.any_task():
+        return False
+    return is_idle(workspace) and not any(transitions.ready(workspace))
 
 
 def can_advance(workspace: Workspace) -> bool:
@@ -72,16 +85,16 @@ def _end_sprint(workspace: Workspace) -> None:
         if not _start_sprint_review(workspace):
             names = ", ".join(dict.fromkeys(step.name for step, _ in planned))
             checkpoints.reach(board, Trigger.PLANNING_COMPLETE, f"The plans are ready for your approval ({names}).")
-    elif board.any_task(LIVE) or not board.any_task():
+    elif board.any_task(LIVE) or not board.any_task() or acceptance.stands_in_the_way(board):
         return
-    elif pair := scan_due(workspace):
-        if not out_of_scans(workspace, pair):
-            scans = replace(goal.scans.get(pair, Scans()), changes=goal.changes)
-            board.set(replace(goal, scans=goal.scans | {pair: scans}))
-            _start(workspace, pair, graph.numbered_id(workspace.pipeline.slug(pair), board.is_taken))
+    elif pair := rescans.due(workspace):
+        if not rescans.commands_that_could_replace(board, pair) and not rescans.are_used_up(workspace, pair):
+            rescans.start(workspace, pair)
     elif goal.dropped:
         reason = f"Agents gave up {', '.join(goal.dropped)}; the goal is complete only if you accept that."
         checkpoints.reach(board, Trigger.DROPPED_WORK, reason)
+    elif known_issues.needing_human(board):
+        checkpoints.reach(board, Trigger.KNOWN_ISSUES, _serious_issues(workspace))
     elif not _start_sprint_review(workspace):
         _close_sprint(workspace, LIZA)
         records.PAST_SPRINTS.put(board, board.sprint.id, board.sprint)
@@ -89,38 +102,21 @@ def _end_sprint(workspace: Workspace) -> None:
         board.log(events.GoalCompleted(commit=goal.tip))
 
 
-def scan_due(workspace: Workspace) -> str | None:
-    """The first pair that has yet to examine the result as it now stands."""
-    goal = workspace.board.goal
-    pairs = workspace.pipeline.started_by("work-merged", workspace.board.config)
-    return next((pair for pair in pairs if goal.scans.get(pair, Scans()).changes != goal.changes), None)
-
-
-def out_of_scans(workspace: Workspace, pair: str) -> bool:
-    board = workspace.board
-    return board.goal.scans.get(pair, Scans()).with_findings >= board.config.max_global_integration_generations
+def _serious_issues(workspace: Workspace) -> str:
+    names = [found.id for found in known_issues.needing_human(workspace.board)]
+    return (
+        f"Serious known issues are open: {', '.join(names)}. `liza fix-issue {names[0]}` makes a task of one;"
+        " going on accepts the others as they are."
+    )
 
 
 def _start_sprint_review(workspace: Workspace) -> bool:
     board, pipeline = workspace.board, workspace.pipeline
     for pair in pipeline.started_by("sprint-ends", board.config):
         if not board.is_taken(task_id := f"{pipeline.slug(pair)}-{board.sprint.number}"):
-            _start(workspace, pair, task_id)
+            tasks.insert(board, [rescans.task_for(workspace, pair, task_id)], LIZA)
             return True
     return False
-
-
-def _start(workspace: Workspace, name: str, task_id: str) -> None:
-    pair = workspace.pipeline.pair(name)
-    task = Task(
-        id=task_id,
-        role_pair=name,
-        description=pair.task_description or workspace.pipeline.role(pair.doer).description or name,
-        done_when=pair.task_done_when or "Each real finding is an output entry.",
-        spec_ref=workspace.board.goal.spec_ref,
-        created=time.time(),
-    )
-    tasks.insert(workspace.board, [task], LIZA)
 
 
 def resume(workspace: Workspace, by: str) -> str:
@@ -155,7 +151,7 @@ def reopen_if_unscanned(workspace: Workspace) -> None:
             tip = repo.branch_tip(board.config.integration_branch)
             if tip and repo.contains(tip, board.goal.tip):
                 branch.accept_tip(workspace, HUMAN)
-            if scan_due(workspace):
+            if rescans.due(workspace) or acceptance.is_due(board):
                 tasks.reopen_goal(board)
 
 
@@ -175,6 +171,9 @@ def forget_failures(workspace: Workspace, *, orchestrator: bool = True) -> None:
             if outage.until is None:
                 records.OUTAGES.delete(board, name)
         records.MERGE_WAIT.delete(board)
+        hidden_tests = acceptance.result(board)
+        if hidden_tests and not hidden_tests.ok:
+            records.ACCEPTANCE.delete(board)
         if orchestrator:
             orchestration.forget_failures(board)
 
@@ -192,6 +191,8 @@ def _step(workspace: Workspace, by: str) -> str:
         return f"{sprint.id} is COMPLETED. `liza resume` once more starts the next."
     if sprint.trigger is Trigger.DROPPED_WORK:
         board.set(replace(board.goal, dropped=()))
+    if sprint.trigger is Trigger.KNOWN_ISSUES:
+        known_issues.accept_serious(board)
     board.set(Sprint(sprint.number, sprint.started))
     board.log(events.SprintResumed(sprint=sprint.number), by)
     if sprint.trigger is Trigger.PLANNING_COMPLETE:

@@ -1,6 +1,5 @@
 """What agents report beside their task: anomalies and discoveries."""
 
-import time
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -8,13 +7,14 @@ from msgspec.structs import replace
 from liza.board import events, health, records
 from liza.board.board import Board
 from liza.model import anomaly
-from liza.model.anomaly import Discovery, Severity, Urgency
+from liza.model.anomaly import DEFERRED, DISMISSED, Discovery, Severity, Urgency
 from liza.operations.agent import orchestration
+from liza.operations.health import known_issues
 from liza.operations.workspace import Caller
 from liza.util.refusal import unknown
 from liza.util.text import one_line
 
-SET_ASIDE = ("deferred", "dismissed")
+SET_ASIDE = (DEFERRED, DISMISSED)
 
 
 def log_anomaly(board: Board, caller: Caller, kind: str, summary: str, details: Mapping[str, str]) -> None:
@@ -28,18 +28,10 @@ def log_discovery(
     board: Board, caller: Caller, description: str, severity: Severity, urgency: Urgency, recommendation: str
 ) -> Discovery:
     with board.transaction():
-        found = Discovery(
-            id=f"disc-{len(health.discoveries(board)) + 1}",
-            by=caller.name,
-            during=caller.turn.task if caller.turn else None,
-            description=description,
-            severity=severity,
-            urgency=urgency,
-            recommendation=recommendation,
-            created=time.time(),
+        during = caller.turn.task if caller.turn else None
+        found = known_issues.add(
+            board, caller.name, during, description, severity=severity, urgency=urgency, recommendation=recommendation
         )
-        records.DISCOVERIES.put(board, found.id, found)
-        board.log(events.DiscoveryLogged(description=description, discovery=found.id), caller.name, found.during)
         if urgency == "immediate":
             board.alert(found.id, "URGENT DISCOVERY", f"{found.id}: {one_line(description, 300)}", task=found.during)
             if not _could_wake_it_for_ever(board, caller):
@@ -62,15 +54,21 @@ def _wake_message(found: Discovery) -> str:
     )
 
 
+def discovery(board: Board, discovery_id: str) -> Discovery:
+    known = health.discoveries(board)
+    if discovery_id not in known:
+        raise unknown("discovery", discovery_id, known, remedy="`liza get discovered` lists them.")
+    return known[discovery_id]
+
+
 def settle_discovery(board: Board, caller: Caller, discovery_id: str, disposition: str) -> Discovery:
     with board.transaction():
-        known = health.discoveries(board)
-        if discovery_id not in known:
-            raise unknown("discovery", discovery_id, known, remedy="`liza get discovered` lists them.")
+        found = discovery(board, discovery_id)
         if disposition not in SET_ASIDE and not board.has(disposition):
             remedy = "give `deferred`, `dismissed` or the id of a task that you have added."
             raise unknown("task", disposition, SET_ASIDE, remedy=remedy)
-        settled = replace(known[discovery_id], converted_to_task=disposition)
+        is_accepted = caller.human and disposition in SET_ASIDE
+        settled = replace(found, converted_to_task=disposition, settled_by_human=is_accepted)
         records.DISCOVERIES.put(board, discovery_id, settled)
         records.WAKE_CAUSES.delete(board, discovery_id)
         board.log(events.DiscoverySettled(message=f"{discovery_id}: {disposition}"), caller.name)

@@ -16,7 +16,7 @@ from liza.model.evidence import Evidence, Finding, Strength
 from liza.model.task import Checkpoint, Handoff, Stage, Submission, Subtask, Task
 from liza.model.turn import Turn
 from liza.operations.goal import requirements
-from liza.operations.task import tasks
+from liza.operations.task import allocation, tasks
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
 
@@ -34,6 +34,7 @@ def set_output(workspace: Workspace, turn: Turn, task_id: str, output: Sequence[
     with board.transaction():
         output = [replace(entry, covers=requirements.covered(board, entry.covers)) for entry in output]
         task = lifecycle.set_output(board.task(task_id), turn, output)
+        allocation.require_possible(workspace, task)
         for name, index in {
             name: index for index, entry in enumerate(output) for name in entry.task_depends_on
         }.items():
@@ -160,13 +161,15 @@ def judge(workspace: Workspace, turn: Turn, task_id: str, verdict: review.Verdic
         return save(board, task, event, turn.agent)
 
 
-def block(workspace: Workspace, turn: Turn, task_id: str, reason: str, questions: Sequence[str]) -> Task:
+def block(
+    workspace: Workspace, turn: Turn, task_id: str, reason: str, questions: Sequence[str], *, asks_human: bool
+) -> Task:
     board = workspace.board
     with board.transaction():
         task = board.task(task_id)
         lifecycle.require_claim(task, turn, [Stage.EXECUTING], "blocked by its doer")
         mark_settled(board, turn.id)
-        return save_blocked(board, lifecycle.block(task, reason, questions), turn.agent)
+        return save_blocked(board, lifecycle.block(task, reason, questions, asks_human=asks_human), turn.agent)
 
 
 def hand_off(workspace: Workspace, turn: Turn, task_id: str, summary: str, next_step: str) -> Task:
