@@ -339,3 +339,6 @@ pipeline:
     task: coding-subpipeline.coding-pair  # A pair that writes code gets the goal itself, with no planning.
 
   default-pair: coding-pair
+
+  # With an entry point and a spec of at most this many requirements, the first plan needs no orchestrator.
+  small-spec: 12

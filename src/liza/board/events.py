@@ -224,6 +224,8 @@ class PreExecutionCheckpoint(Details, frozen=True):
     tdd_not_required: str = ""
     assumptions: str = ""
     risks: str = ""
+    spec_verdict: str = ""
+    root_cause: str = ""
 
 
 class TaskOutputSet(Details, frozen=True):

@@ -119,6 +119,7 @@ class Pipeline(Part, frozen=True):
     entry_points: dict[str, str]
     pipeline_transitions: tuple[Transition, ...] = ()
     default_pair: str = ""
+    small_spec: int = 0  # With at most this many requirements, one planner is enough.
 
     def role(self, name: str) -> Role:
         if name not in self.roles:
@@ -189,6 +190,18 @@ class Pipeline(Part, frozen=True):
         if entry_point not in self.entry_points:
             raise unknown("entry point", entry_point, self.entry_points)
         return self.entry_points[entry_point].split(".")[-1]
+
+    def is_small(self, requirements: int) -> bool:
+        """A spec in which none were found may be of any size."""
+        return 0 < requirements <= self.small_spec
+
+    def least_turns(self, pair: str, seen: frozenset[str] = frozenset()) -> int:
+        """From one task of this pair to merged code, with nothing rejected."""
+        own = 1 + self.pair(pair).review_policy.quorum
+        later = {step.target for step in self.transitions if step.source == pair} - seen - {pair}
+        if self.pair(pair).writes_code or self.pair(pair).may_find_nothing or not later:
+            return own
+        return own + min(self.least_turns(target, seen | {pair}) for target in later)
 
     def master_of(self, pair: str) -> str | None:
         """The decomposition root that fans out into this pair."""

@@ -9,8 +9,8 @@ from liza.model.task import Subtask
 
 
 def needs_a_fix(finding: Subtask) -> bool:
-    """Serious harm does. So does a finding that nobody has graded."""
-    return finding.severity is None or finding.severity in SERIOUS
+    """Serious harm does, and a broken requirement. So does a finding that nobody has graded."""
+    return finding.severity is None or finding.severity in SERIOUS or bool(finding.covers)
 
 
 def split(findings: Sequence[Subtask]) -> tuple[tuple[Subtask, ...], tuple[Subtask, ...]]:

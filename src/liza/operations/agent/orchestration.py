@@ -7,6 +7,7 @@ from liza.board.board import Board
 from liza.model import lifecycle
 from liza.model.task import Stage
 from liza.model.turn import Turn
+from liza.operations.goal import first_plan
 from liza.operations.workspace import Workspace
 from liza.util.record import Record
 
@@ -27,7 +28,7 @@ def causes(workspace: Workspace) -> dict[str, str]:
     """Each cause that it has not yet seen, with what to tell it."""
     board = workspace.board
     found = records.WAKE_CAUSES.all(board)
-    if not board.any_task():
+    if not board.any_task() and not first_plan.of_small_goal(board, workspace.pipeline):
         found[PLAN] = "The goal has no tasks yet."
     for task in board.tasks([Stage.BLOCKED]):
         if task.asks_human:

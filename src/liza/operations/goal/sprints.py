@@ -13,7 +13,7 @@ from liza.model.goal import AUTO_RESUMABLE, Progress, Sprint, Trigger
 from liza.model.task import LIVE, Stage, Task
 from liza.model.turn import HUMAN
 from liza.operations.agent import orchestration, readiness
-from liza.operations.goal import acceptance, branch, checkpoints, plans, reading_copy, rescans
+from liza.operations.goal import acceptance, branch, checkpoints, first_plan, plans, reading_copy, rescans
 from liza.operations.health import known_issues
 from liza.operations.task import tasks, transitions
 from liza.operations.workspace import Workspace
@@ -28,6 +28,7 @@ def is_idle(workspace: Workspace) -> bool:
         any(turn.owner for turn in board.live_turns())
         or board.any_task((Stage.CHECKING, Stage.APPROVED))
         or readiness.has_ready_work(workspace)
+        or first_plan.of_small_goal(board, workspace.pipeline)
     )
 
 
@@ -41,6 +42,9 @@ def advance(workspace: Workspace, *, before_auto_resume: Callable[[Workspace], N
             _step(workspace, LIZA)
         if not checkpoints.running(board):
             return
+        first = first_plan.of_small_goal(board, workspace.pipeline)
+        if first:
+            tasks.insert(board, [first], LIZA)
         made = transitions.fire_all(workspace, LIZA, "auto")
         fixes = [task for task in made if _is_fix_to_look_at(workspace, task)]
         if fixes and not board.config.auto_resume:
