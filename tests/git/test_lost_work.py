@@ -145,6 +145,22 @@ def test_a_landing_that_names_a_pruned_commit_is_dropped(project):
     assert "a.txt" in project.landed_files()
 
 
+@pytest.mark.parametrize("pruned", ["", "^{tree}", ":a.txt"], ids=["commit", "tree", "file"])
+def test_a_submission_that_git_pruned_is_reported_and_fetched_again(project, pruned):
+    worktree = claimed(project)
+    project.commit({"a.txt": "a"}, worktree)
+    project.liza("submit-for-review", "a", "--agent-id", "coder-1", "--explain", "untested=none")
+    name = project.git("rev-parse", f"HEAD{pruned}", cwd=worktree)
+    (project.root / ".git/objects" / name[:2] / name[2:]).unlink()  # As a prune does that began before its ref.
+
+    assert "a submitted" in project.refused("validate")["message"]
+    project.run()
+
+    assert project.landed("a.txt") == "a" and not project.turns("coder")
+    project.git("fsck", "--connectivity-only")
+    project.liza("validate")
+
+
 @pytest.mark.parametrize("accident", ["git clean", "move"])
 def test_a_goal_goes_on_with_its_loose_files_after(project, accident):
     project.script("""

@@ -153,10 +153,12 @@ def test_a_kill_while_a_worktree_is_made_leaves_nothing_in_the_way(project):
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-def test_a_short_spell_of_chaos():
-    done, goals = chaos.chaos(seed=0, kills=40)
+def test_a_large_goal_survives_many_accidents(tmp_path):
+    accidents = [kind for kind in chaos.ACCIDENTS if kind not in chaos.FULL_DISKS] * 3
 
-    assert goals >= 2 and len(+done) == 4
+    happened = chaos.one_run(tmp_path, 0, tasks=12, accidents=accidents, sandbox="auto")
+
+    assert happened.keys() == set(accidents)
 
 
 @pytest.mark.slow

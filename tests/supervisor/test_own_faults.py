@@ -12,8 +12,7 @@ from liza.board import pipeline_hold, records
 from liza.board.board import Board
 from liza.git.command import GitError
 from liza.operations.workspace import Workspace
-from liza.supervisor import storage
-from liza.util import files
+from liza.util import files, storage
 from liza.util.refusal import Refusal
 
 

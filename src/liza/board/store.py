@@ -55,7 +55,7 @@ class Store:
 
     def require_file(self) -> None:
         if not self.file_exists():
-            remedy = "`liza status` shows the goal that is here now, if any."
+            remedy = "after a move of the project or `git clean`, `liza run` in its folder carries on."
             raise Refusal("This goal's board has been removed or replaced.", remedy=remedy, code="not_found")
 
     def close(self) -> None:
@@ -87,6 +87,8 @@ class Store:
             self._thread.in_transaction_on = connection
             try:
                 yield
+                if write:  # Or a task is charged for the loss of its project's folder, on a board that nobody reads.
+                    self.require_file()
                 db.execute("COMMIT")
             finally:
                 self._thread.in_transaction_on = None

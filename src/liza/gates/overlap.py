@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from liza.checkouts.checkout import Interrupted
+from liza.util import files
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Overlap:
 
     @contextmanager
     def running(self, *, alone: bool) -> Iterator[RunState]:
-        self._folder.mkdir(parents=True, exist_ok=True)
+        files.make_folder(self._folder)
         last_started = self._folder / "running.lock"
         token = os.urandom(8)
         with last_started.open("ab") as lock:

@@ -9,6 +9,7 @@ import re
 from pathlib import Path
 
 from liza.git.repo import Repo
+from liza.util import files
 
 _OBJECT_NAME = re.compile(r"[0-9a-f]{64}")
 _CHUNK = 1 << 20
@@ -26,7 +27,7 @@ def copy_new_objects(git_dir: Path, repo: Repo) -> None:
 
 def _copy_if_intact(path: Path, target: Path) -> None:
     """An agent can write there, so only content that has the digest in its name is taken."""
-    target.parent.mkdir(parents=True, exist_ok=True)
+    files.make_folder(target.parent)
     draft = target.with_name(f"draft-{os.urandom(4).hex()}")
     digest = hashlib.sha256()
     try:

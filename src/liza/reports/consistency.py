@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 
 from liza.board import records
+from liza.git import integrity
 from liza.model import graph
 from liza.model.goal import Need
 from liza.model.task import DELIVERED, DROPPED, IN_REVIEW, LIVE, Stage, Task
 from liza.operations.agent import seats
+from liza.operations.health import missing_objects
 from liza.operations.workspace import Workspace
+from liza.util import files
 from liza.util.refusal import Refusal
 
 _RESTORE = "restore .liza/board.db from a backup, or `liza cleanup` and start the goal again."
@@ -15,15 +18,18 @@ _RESTORE = "restore .liza/board.db from a backup, or `liza cleanup` and start th
 
 def problems(workspace: Workspace, *, specs: bool = True, processes: bool = True) -> list[Need]:
     board = workspace.board
-    with board.transaction():  # Nothing lands while we compare the board with git.
+    found = list(_pipeline(workspace))  # First, because taking in an edit writes to the board.
+    # Nothing lands while we compare the board with git.
+    with files.locked(workspace.state / "branch.lock"), board.transaction(write=False):
         if (damage := board.column("PRAGMA integrity_check")) != ["ok"]:
             raise board.damaged(damage[0])
         tasks = {task.id: task for task in board.tasks()}
         return [
             *filter(None, [records.REFUSED_EDIT.get(board)]),
-            *_pipeline(workspace),
+            *found,
             *_graph(workspace, tasks),
             *_claims(workspace, tasks),
+            *_objects(workspace),
             *_branch(workspace, tasks),
             *(_specs(workspace, tasks) if specs else ()),
             *(_processes(workspace) if processes else ()),
@@ -59,10 +65,24 @@ def _claims(workspace: Workspace, tasks: dict[str, Task]) -> Iterator[Need]:
             yield Need("approval", f"No other agent approved the commit of {task.id}.", _RESTORE)
 
 
+def _objects(workspace: Workspace) -> Iterator[Need]:
+    missing = missing_objects.find(workspace)
+    for ref, commit in missing.refs.items():
+        remedy = f"liza validate --repair; if that does not help, save what you need of it and git update-ref -d {ref}"
+        yield Need("object", f"{ref} names {commit:.8}, which git lacks in whole or in part.", remedy)
+    for task_id, commit in missing.tasks.items():
+        remedy = f"liza validate --repair; if that does not help, liza recover-task {task_id} --fresh"
+        yield Need("object", f"{task_id} submitted {commit:.8}, which git lacks in whole or in part.", remedy)
+
+
 def _branch(workspace: Workspace, tasks: dict[str, Task]) -> Iterator[Need]:
     board, repo = workspace.board, workspace.repo
     name, known = board.config.integration_branch, board.goal.tip
     tip, undo = repo.branch_tip(name), f"git branch -f {name} {known:.12}"
+    if integrity.incomplete(repo.git, [known], board.goal.base_commit):
+        message = f"Git lacks {known:.8}, where Liza left {name}, in whole or in part."
+        yield Need("object", message, "fetch it from a clone or a backup; `git fsck` names what is missing.")
+        return
     if tip is None:
         yield Need("branch", f"The branch {name} is gone.", undo)
         return
@@ -79,7 +99,10 @@ def _branch(workspace: Workspace, tasks: dict[str, Task]) -> Iterator[Need]:
 def _specs(workspace: Workspace, tasks: dict[str, Task]) -> Iterator[Need]:
     board = workspace.board
     name = board.config.integration_branch
-    present = workspace.repo.files(workspace.repo.branch_tip(name) or board.goal.tip)
+    tip = workspace.repo.branch_tip(name) or board.goal.tip
+    if integrity.incomplete(workspace.repo.git, [tip], board.goal.base_commit):
+        return  # That is a problem of its own.
+    present = workspace.repo.files(tip)
     readers = {
         ref.partition("#")[0]: task.id for task in tasks.values() if task.stage in LIVE for ref in task.references
     }

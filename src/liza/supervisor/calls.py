@@ -17,7 +17,7 @@ from liza.git.private import Work
 from liza.model.task import Stage, Task
 from liza.model.turn import Turn
 from liza.operations.workspace import Caller, Workspace
-from liza.supervisor import storage
+from liza.util import storage
 from liza.util.record import Record
 from liza.util.refusal import Refusal
 

@@ -13,7 +13,7 @@ from liza.landing.checks import Checks
 from liza.landing.merge_queue import MergeQueue
 from liza.model.task import Stage
 from liza.operations.goal import branch, sprints
-from liza.operations.health import breaker
+from liza.operations.health import breaker, missing_objects
 from liza.operations.task import worktrees
 from liza.operations.workspace import Workspace
 from liza.supervisor import notify
@@ -44,6 +44,7 @@ class Leader:
         self.leading = self._lock.enter_context(files.owned(self._workspace.leader_lock))
         if self.leading:
             branch.reconcile(self._workspace)
+            missing_objects.repair(self._workspace)
         else:
             self._lock.close()
         return self.leading

@@ -22,7 +22,7 @@ from liza.gates.spec import CheckSpec
 from liza.git.private import Work
 from liza.model.evidence import Evidence
 from liza.model.turn import Outcome, TurnResult
-from liza.supervisor import storage
+from liza.util import storage
 from liza.util.refusal import Refusal
 
 T = TypeVar("T")

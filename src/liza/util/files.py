@@ -13,9 +13,18 @@ _LONGEST_LOOK = 5.0  # In seconds. Only a suspended process takes so long.
 _SCRATCH_MARK = ".liza-scratch"
 
 
+def make_folder(folder: Path) -> None:
+    """With its parents, but never a project's own folder: a run would bring back one that was moved from under it."""
+    if folder.is_dir():
+        return
+    if folder.name not in (".liza", ".git") or folder.parent == Path.home():
+        make_folder(folder.parent)
+    folder.mkdir(exist_ok=True)
+
+
 def replace(path: Path, text: str) -> None:
     """A reader sees the old text or the new, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         draft.write_text(text, encoding="utf-8", newline="")
@@ -27,7 +36,7 @@ def replace(path: Path, text: str) -> None:
 @contextmanager
 def locked(path: Path, *, wait: bool = True) -> Iterator[bool]:
     """Hold a lock that the kernel frees if we die. Without `wait`, yields whether it was free."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     with path.open("a") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))

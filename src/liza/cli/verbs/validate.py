@@ -5,6 +5,7 @@ from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
 from liza.operations.agent import seats
 from liza.operations.goal import branch
+from liza.operations.health import missing_objects
 from liza.reports import consistency
 from liza.util.refusal import Refusal
 from liza.util.text import plural
@@ -13,7 +14,9 @@ from liza.util.text import plural
 @verb("validate", Section.WATCH)
 @click.argument("state_file", required=False)
 @click.option(
-    "--repair", is_flag=True, help="First free the claims of dead processes, and finish an interrupted merge."
+    "--repair",
+    is_flag=True,
+    help="First free the claims of dead processes, finish an interrupted merge and refetch pruned commits.",
 )
 @click.option("--skip-spec-check", is_flag=True, help="Do not look for the documents that tasks cite.")
 @click.option("--skip-process-checks", is_flag=True, help="Do not look for agents' processes.")
@@ -27,6 +30,7 @@ def command(
     if repair:
         branch.reconcile(workspace)
         seats.release_dead(workspace)
+        missing_objects.repair(workspace)
     found = consistency.problems(workspace, specs=not skip_spec_check, processes=not skip_process_checks)
     if found:
         raise Refusal(

@@ -1,12 +1,16 @@
-"""Moving the integration branch, and noticing when someone else did."""
+"""Moving the integration branch, and noticing when someone else did.
 
-from collections.abc import Sequence
+Git is asked under the branch's lock and outside the board's transactions, where a slow answer would hold up agents.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
 from liza.board import events, records
 from liza.board.board import Board
-from liza.git import keeping
+from liza.git import integrity, keeping
 from liza.git.repo import Repo
 from liza.model import lifecycle, scans
 from liza.model.goal import Landing, Scans, Trigger
@@ -18,17 +22,32 @@ from liza.util import files
 from liza.util.refusal import Refusal
 
 
+@contextmanager
+def locked(workspace: Workspace) -> Iterator[None]:
+    """No Liza moves the branch meanwhile, and no landing is half recorded. Take it before any transaction."""
+    workspace.board.require_file()
+    with files.locked(workspace.state / "branch.lock"):
+        _finish_landing(workspace)
+        yield
+
+
+def reconcile(workspace: Workspace) -> None:
+    """Finish a landing that git saw and the board did not."""
+    with locked(workspace):
+        pass
+
+
 def land(workspace: Workspace, landing: Landing, approved: Sequence[Task]) -> bool:
     """Move the branch to a checked tip, unless a task or the branch has changed since it was built."""
-    workspace.board.require_file()
+    git = workspace.repo.git
     # The board holds one intent, and a person's command may land beside the process that leads.
-    with files.locked(workspace.state / "branch.lock"):
-        reconcile(workspace)
-        keeping.keep_for_goal(workspace.repo.git, landing.new)
+    with locked(workspace):
+        keeping.keep_for_goal(git, landing.new)
+        integrity.require_complete(git, landing.new, landing.old)
         records.LANDING.put(workspace.board, landing)
         landed = _swap(workspace, landing, approved)
         if landed:
-            keeping.keep_tip(workspace.repo.git, landing.new)
+            keeping.keep_tip(git, landing.new)
         return landed
 
 
@@ -49,17 +68,17 @@ def _swap(workspace: Workspace, landing: Landing, approved: Sequence[Task]) -> b
     return True
 
 
-def reconcile(workspace: Workspace) -> None:
-    """Finish a landing that git saw and the board did not."""
-    board = workspace.board
-    with board.transaction():
-        landing = records.LANDING.get(board)
-        if landing and landing.old == board.goal.tip != landing.new:
-            tip = workspace.repo.branch_tip(board.config.integration_branch)
-            if not workspace.repo.resolve(landing.new):  # Git pruned it, so it never landed. It is built again.
-                records.LANDING.delete(board)
-            elif tip and workspace.repo.contains(tip, landing.new):
-                _record(workspace, landing)
+def _finish_landing(workspace: Workspace) -> None:
+    board, repo = workspace.board, workspace.repo
+    landing = records.LANDING.get(board)
+    if not (landing and landing.old == board.goal.tip != landing.new):
+        return
+    tip = repo.branch_tip(board.config.integration_branch)
+    if not repo.resolve(landing.new):  # Git pruned it, so it never landed. It is built again.
+        records.LANDING.delete(board)
+    elif tip and repo.contains(tip, landing.new):
+        with board.transaction():
+            _record(workspace, landing)
 
 
 def _record(workspace: Workspace, landing: Landing) -> None:
@@ -99,37 +118,42 @@ def _record_human_commit(workspace: Workspace, by: str, old: str, new: str) -> N
 def watch(workspace: Workspace, *, agents_could_move_it: bool) -> None:
     """Take a move that only a human can have made as theirs, and halt at any other."""
     board = workspace.board
-    with board.transaction():
-        reconcile(workspace)
+    with locked(workspace):
         name, known = board.config.integration_branch, board.goal.tip
         if not checkpoints.running(board) or (tip := workspace.repo.branch_tip(name)) == known:
             return
         if tip and not agents_could_move_it and workspace.repo.contains(tip, known):
-            accept_tip(workspace, "human")
+            _accept(workspace, "human", tip)
             return
         reason = (
             f"{name} {f'moved from {known:.8} to {tip:.8}' if tip else 'was deleted'}, and Liza did not do that."
             f" Look at `git log {known:.8}..{name}`; to undo it, `git branch -f {name} {known:.8}`."
         )
-        board.alert(f"moved:{known}:{tip}", "BRANCH MOVED", reason, urgent=True)
-        checkpoints.reach(board, Trigger.FOREIGN_MOVE, reason)
+        with board.transaction():
+            if checkpoints.running(board):
+                board.alert(f"moved:{known}:{tip}", "BRANCH MOVED", reason, urgent=True)
+                checkpoints.reach(board, Trigger.FOREIGN_MOVE, reason)
 
 
 def accept_tip(workspace: Workspace, by: str) -> str | None:
-    """Record the branch as it stands as a human's work. Returns what to tell them, if it had moved."""
+    """Inside `locked`: record the branch as it stands as a human's work. Returns what to tell them, if it had moved."""
+    return _accept(workspace, by, workspace.repo.branch_tip(workspace.board.config.integration_branch))
+
+
+def _accept(workspace: Workspace, by: str, tip: str | None) -> str | None:
     board, repo = workspace.board, workspace.repo
+    known, name = board.goal.tip, board.config.integration_branch
+    if tip is None:
+        repo.move_branch(name, known, old=None)
+    if tip is None or tip == known:
+        return None
+    told = f"{name} moved from {known:.8} to {tip:.8}, which is taken as your work."
+    if not repo.contains(tip, known):
+        saved = f"refs/liza/salvage/branch/{known:.12}"
+        repo.git("update-ref", saved, known)
+        told += f" Its history was rewritten, so merged work may be missing; {saved} has all of it."
+    keeping.keep_for_goal(repo.git, tip)
     with board.transaction():
-        reconcile(workspace)
-        known, name = board.goal.tip, board.config.integration_branch
-        if (tip := repo.branch_tip(name)) is None:
-            repo.move_branch(name, known, old=None)
-        if tip is None or tip == known:
-            return None
-        told = f"{name} moved from {known:.8} to {tip:.8}, which is taken as your work."
-        if not repo.contains(tip, known):
-            repo.git("update-ref", saved := f"refs/liza/salvage/branch/{known:.12}", known)
-            told += f" Its history was rewritten, so merged work may be missing; {saved} has all of it."
-        keeping.keep_for_goal(repo.git, tip)
         _record_human_commit(workspace, by, known, tip)
     return told
 
@@ -137,8 +161,7 @@ def accept_tip(workspace: Workspace, by: str) -> str | None:
 def require_known_tip(workspace: Workspace, by: str) -> None:
     """Before building on the branch: take in what a human added to it. Any other move is for `resume` to accept."""
     board = workspace.board
-    with board.transaction():
-        reconcile(workspace)
+    with locked(workspace):
         name, known = board.config.integration_branch, board.goal.tip
         tip = workspace.repo.branch_tip(name)
         if tip and tip != known and (_may_be_an_agents(board) or not workspace.repo.contains(tip, known)):
@@ -149,7 +172,7 @@ def require_known_tip(workspace: Workspace, by: str) -> None:
                 remedy=f"`git branch -f {name} {known:.8}` undoes it; {accept} accepts it.",
                 code="race_condition",
             )
-        accept_tip(workspace, by)
+        _accept(workspace, by, tip)
 
 
 def _may_be_an_agents(board: Board) -> bool:

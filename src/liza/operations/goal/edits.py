@@ -51,7 +51,7 @@ def take_in(workspace: Workspace, data: bytes, rendered: Rendered) -> str | None
         tree = documents.load(content.encode(), SOURCE, max_yaml=documents.MAX_BYTES)
         try:
             with board.transaction():
-                return _apply(board, pipeline, tree, rendered)
+                held = _apply(board, pipeline, tree, rendered)
         except InvalidValue as invalid:
             raise documents.error_with_line(tree, invalid, SOURCE) from None
     except Refusal as refusal:
@@ -62,6 +62,10 @@ def take_in(workspace: Workspace, data: bytes, rendered: Rendered) -> str | None
         remedy = f"make the edit again in {SOURCE}, use `liza config set KEY VALUE`, or `liza run` without it."
         records.REFUSED_EDIT.put(board, Need("edit", message, remedy))
         return f"{message}\n  next: {remedy}"
+    cut_texts = documents.cut_texts(content.encode(), SOURCE)
+    for warning in cut_texts:  # During a run no command is there to print it.
+        board.alert(f"cut:{warning}", "TEXT CUT", warning)
+    return "\n".join(filter(None, [*cut_texts, held])) or None
 
 
 def _without_records(content: str) -> str:

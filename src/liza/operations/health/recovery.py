@@ -29,8 +29,7 @@ def task(workspace: Workspace, task_id: str, by: str, reason: str, *, force: boo
         return Recovered(
             [], [*filter(None, [workspace.checkouts.remove_worktree(task_id, board.config, merged=board.goal.tip)])]
         )
-    with board.transaction():
-        branch.reconcile(workspace)
+    with branch.locked(workspace), board.transaction():
         holders = [turn.agent for turn in claims.live_turns_of(workspace, task_id)]
         claims.release_dead_holders(workspace, task_id)
         live = claims.live_turns_of(workspace, task_id)

@@ -40,6 +40,11 @@ def fault_under(folders: Iterable[Path]) -> Refusal | None:
     return None
 
 
+def require_room(*folders: Path) -> None:
+    if fault := fault_under(folders):
+        raise fault
+
+
 def _stop(cause: object) -> Refusal:
     return Refusal(
         f"The run stopped because Liza cannot write its files: {cause}. No task is charged for it.",
