@@ -20,7 +20,7 @@ from liza.checkouts.checkout import Checkout
 from liza.execution import process, sandbox
 from liza.hooks import documents
 from liza.model.turn import Outcome, TurnResult
-from liza.util.files import scratch_folder
+from liza.util.files import make_folder, scratch_folder
 from liza.util.times import span
 
 _AFTER_RESULT = 5.0  # Silence allowed once the provider has said how it ended.
@@ -31,7 +31,7 @@ async def run(
 ) -> TurnResult:
     """`answer` takes the agent's `liza` commands. Setting `checkout.stop` cancels the turn."""
     if log:
-        log.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(log.parent)
     result, opened = await _run_once(spec, checkout, answer, log)
     if spec.session and not opened and result.outcome is Outcome.CRASHED:  # The provider has lost that conversation.
         result, _ = await _run_once(replace(spec, session=None), checkout, answer, log)

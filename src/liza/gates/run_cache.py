@@ -16,7 +16,7 @@ from liza.gates.results import Result, format_list
 from liza.languages.runners.base import Outcome
 from liza.model.config import Config
 from liza.model.evidence import Check
-from liza.util import files
+from liza.util import files, storage
 
 _KILLED = (-9, 137)
 _FORMAT = 2  # Part of each key, so that a result which an earlier version stored with fewer facts is not reused.
@@ -131,6 +131,8 @@ class RunCache:
         """The result, the output, and whether another run overlapped it."""
         with self.checkout(commit) as checkout, self._overlap.running(alone=alone) as state:
             result, output = test_run.run(checkout, self.checkouts.files(commit), command, only)
+        if not result.ok:  # On a full disk that says nothing of the commit, and must not be stored.
+            storage.require_room(self.checkouts.folder, files.TMP)
         return result, output, state.overlapped
 
     def known_flaky(self) -> set[str]:

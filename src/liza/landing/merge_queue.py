@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from liza.board import events, records
 from liza.board.board import LIZA
 from liza.gates.spec import CheckSpec
+from liza.git import integrity
 from liza.landing.checks import Checks
 from liza.model import evidence, lifecycle
 from liza.model.evidence import Evidence
 from liza.model.goal import Landing, Need
 from liza.model.task import Stage, Task
 from liza.operations.goal import branch, checkpoints
+from liza.operations.health import missing_objects
 from liza.operations.task import work
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
@@ -42,6 +44,8 @@ class MergeQueue:
                 await self._land_a_batch()
                 failures = 0
             except Refusal as refusal:
+                if await asyncio.to_thread(missing_objects.repair, self._workspace):
+                    continue
                 if (failures := failures + 1) == _TRIES:
                     self._hold(
                         Need(STUCK, f"Approved work cannot be merged. {refusal.message}", "correct that, then liza run")
@@ -76,6 +80,7 @@ class MergeQueue:
         if green and not await self._land(tip, chain[:green], passed):
             return
         if red <= len(chain):
+            await asyncio.to_thread(integrity.require_complete, self._workspace.repo.git, chain[green][1], tip)
             blockers = evidence.blocking(failed.findings)
             failure = f"It fails once merged with what has landed meanwhile.\n{evidence.describe(blockers)}"
             self._send_back(chain[green][0], failure, [test for finding in blockers for test in finding.tests])

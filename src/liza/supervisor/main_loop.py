@@ -26,16 +26,17 @@ from liza.model.task import Stage
 from liza.model.turn import Outcome, Turn, TurnResult
 from liza.operations.agent import seats, turns
 from liza.operations.goal import checkpoints, sprints
+from liza.operations.health import missing_objects
 from liza.operations.workspace import STORED_PIPELINE, Workspace
 from liza.reports import goal_status
-from liza.supervisor import notify, prompts, storage
+from liza.supervisor import notify, prompts
 from liza.supervisor.calls import AgentCalls
 from liza.supervisor.jobs import Jobs
 from liza.supervisor.leader import Leader
 from liza.supervisor.runner import LocalRunner, Runner, run_loop
 from liza.supervisor.setup_ahead import SetupAhead
 from liza.supervisor.staffing import FixedSeat, Staffing
-from liza.util import files
+from liza.util import files, storage
 from liza.util.record import Record
 from liza.util.refusal import Refusal
 from liza.util.text import one_line
@@ -217,6 +218,7 @@ class Supervisor:
     def _storage_is_to_blame(self, error: Exception | None = None) -> bool:
         """After a turn or a check has failed. If our own writes fail, the run stops and no task is charged."""
         workspace = self._workspace
+        self._board.require_file()
         fault = self._storage_fault or self._calls.storage_fault
         if error and not fault:
             fault = storage.fault_in(error, workspace.state)
@@ -230,6 +232,8 @@ class Supervisor:
             found = await self._runner.check(spec)
         except Exception as error:
             if not self._storage_is_to_blame(error):
+                if await asyncio.to_thread(missing_objects.repair, self._workspace):
+                    return await self._check(spec)
                 raise
         else:
             if not (evidence.blocking(found.findings) and self._storage_is_to_blame()):
@@ -287,13 +291,22 @@ class Supervisor:
             logging.getLogger(__name__).exception("Turn %s failed", turn.id)
             failure = error
             result = TurnResult(Outcome.CRASHED, f"Liza itself failed: {error!r}")
-        if not self._board.turn(turn.id).settled and self._storage_is_to_blame(failure):
-            result = replace(result, outcome=Outcome.CANCELLED, detail="Liza could not write its files")
+        if not self._board.turn(turn.id).settled:
+            result = await self._unless_our_fault(result, failure)
         if not sandbox.is_active(self._board.config):
             await asyncio.to_thread(self._leader.watch_branch)
         self._notice_sleep()  # A turn may end on waking, before the next tick.
         turns.end(self._workspace, turn.id, result)
         self._calls.forget(turn.id)
+
+    async def _unless_our_fault(self, result: TurnResult, failure: Exception | None) -> TurnResult:
+        """A turn that settled nothing costs its task nothing, if Liza's own files were the cause."""
+        if self._storage_is_to_blame(failure):
+            return replace(result, outcome=Outcome.CANCELLED, detail="Liza could not write its files")
+        failed = result.outcome in (Outcome.CRASHED, Outcome.UNPREPARED)
+        if failed and await asyncio.to_thread(missing_objects.repair, self._workspace):
+            return replace(result, outcome=Outcome.CANCELLED, detail="git had pruned objects that were in use")
+        return result
 
     def _lost_seat(self) -> bool:
         if not self._fixed_seat:

@@ -125,6 +125,19 @@ def _start_sprint_review(workspace: Workspace) -> bool:
 
 def resume(workspace: Workspace, by: str) -> str:
     """One step onward by a human's word. Returns what it did."""
+    with branch.locked(workspace):
+        moved = _accept_tip_if_halted(workspace, by)
+        done = _resume(workspace, by)
+    return f"{done}\n{moved}" if moved else done
+
+
+def _accept_tip_if_halted(workspace: Workspace, by: str) -> str | None:
+    board = workspace.board
+    can_resume = board.config.mode is not Mode.STOPPED and board.goal.status is not Progress.COMPLETED
+    return branch.accept_tip(workspace, by) if can_resume and not checkpoints.running(board) else None
+
+
+def _resume(workspace: Workspace, by: str) -> str:
     board = workspace.board
     with board.transaction():
         mode, sprint = board.config.mode, board.sprint
@@ -133,7 +146,6 @@ def resume(workspace: Workspace, by: str) -> str:
         if board.goal.status is Progress.COMPLETED:
             checkpoints.set_mode(board, Mode.RUNNING, by)
             return "The goal is complete; there is nothing to resume."
-        moved = None if checkpoints.running(board) else branch.accept_tip(workspace, by)
         forget_failures(workspace)
         checkpoints.set_mode(board, Mode.RUNNING, by)
         if sprint.status is Progress.IN_PROGRESS:
@@ -144,19 +156,21 @@ def resume(workspace: Workspace, by: str) -> str:
             if sprint.trigger in AUTO_RESUMABLE:
                 plans.require_unedited(workspace)
             done = _step(workspace, by) + reading_copy.unsent_edits_warning(workspace)
-    return f"{done}\n{moved}" if moved else done
+    return done
 
 
 def reopen_if_unscanned(workspace: Workspace) -> None:
     """A run calls the branch clean only as it now stands, and a person may have added to it since the last scan."""
     board, repo = workspace.board, workspace.repo
+    if board.goal.status is not Progress.COMPLETED:
+        return
+    with branch.locked(workspace):
+        tip = repo.branch_tip(board.config.integration_branch)
+        if tip and repo.contains(tip, board.goal.tip):
+            branch.accept_tip(workspace, HUMAN)
     with board.transaction():
-        if board.goal.status is Progress.COMPLETED:
-            tip = repo.branch_tip(board.config.integration_branch)
-            if tip and repo.contains(tip, board.goal.tip):
-                branch.accept_tip(workspace, HUMAN)
-            if rescans.due(workspace) or acceptance.is_due(board):
-                tasks.reopen_goal(board)
+        if board.goal.status is Progress.COMPLETED and (rescans.due(workspace) or acceptance.is_due(board)):
+            tasks.reopen_goal(board)
 
 
 def _clear_usage_limits(workspace: Workspace) -> str:
@@ -213,7 +227,9 @@ def _close_sprint(workspace: Workspace, by: str) -> None:
 def approve(workspace: Workspace, by: str) -> str:
     """Both steps of `resume`, and nothing where no checkpoint waits. Returns what the last one did."""
     board, done = workspace.board, ""
-    with board.transaction():
-        while board.sprint.status is not Progress.IN_PROGRESS and board.goal.status is Progress.IN_PROGRESS:
-            done = resume(workspace, by)
-    return done
+    with branch.locked(workspace):
+        moved = _accept_tip_if_halted(workspace, by) if board.sprint.status is not Progress.IN_PROGRESS else None
+        with board.transaction():
+            while board.sprint.status is not Progress.IN_PROGRESS and board.goal.status is Progress.IN_PROGRESS:
+                done = _resume(workspace, by)
+    return f"{done}\n{moved}" if moved else done

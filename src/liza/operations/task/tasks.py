@@ -116,8 +116,7 @@ def require_dependable(board: Board, task_id: str) -> None:
 
 def cancel(workspace: Workspace, caller: Caller, task_id: str, reason: str) -> Task:
     board = workspace.board
-    with board.transaction():
-        branch.reconcile(workspace)  # It may have landed just before a crash.
+    with branch.locked(workspace), board.transaction():  # It may have landed just before a crash.
         task = board.save(lifecycle.cancel(board.task(task_id), reason), events.Abandoned(reason=reason), caller.name)
         for turn in board.live_turns():
             if turn.task == task_id and not turn.owner:  # No supervisor ends a claim made by hand.
