@@ -40,15 +40,20 @@ def turn_socket() -> str | None:
                 parent = int(stat.read().rpartition(b")")[2].split()[1])
         except OSError:
             break
-        try:
-            with open(f"/proc/{pid}/environ", "rb") as environ:
-                for entry in environ.read().split(b"\0"):
-                    if entry.startswith(marker) and entry != marker:
-                        return os.fsdecode(entry[len(marker) :])
-        except OSError:
-            pass  # Another user's process.
+        for entry in _entries(f"/proc/{pid}/environ") or _entries(f"/proc/{pid}/cmdline"):
+            if entry.startswith(marker) and entry != marker:
+                return os.fsdecode(entry[len(marker) :])
         pid = parent
     return None
+
+
+def _entries(path: str) -> list[bytes]:
+    """Nothing for the variables of another user's process, or of the keeper as seen from inside Landlock."""
+    try:
+        with open(path, "rb") as file:
+            return file.read().split(b"\0")
+    except OSError:
+        return []
 
 
 def _ask_ancestors() -> str | None:

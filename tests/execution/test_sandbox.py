@@ -1,43 +1,55 @@
 """What an agent can reach with the sandbox and without, and what is kept out of commits and logs."""
 
+import os
 import subprocess
 
 import pytest
 
 from liza.execution import sandbox
 from liza.execution.masking import Mask
+from liza.execution.sandboxes import policy, self_test
+from liza.execution.sandboxes.bubblewrap import Bubblewrap
+from liza.execution.sandboxes.nono_launcher import grants
+from liza.execution.sandboxes.placeholders import placeholder_settings
 from liza.git.repo import Repo
 from liza.model.config import Config
-from support import vendors
+from support import sandboxes, vendors
 from support.project import LIZA
 
-AS_ORDINARY_USER = ["unshare", "--map-user=1000", "--map-group=1000"]  # With no capabilities.
+both_back_ends = pytest.mark.parametrize("back_end", sandboxes.BACK_ENDS)
 
 
 def confined(project, command, config=None, **paths):
-    prefix = sandbox.command_prefix(
-        Repo(project.root), config or Config(sandbox="required"), **{"writable": []} | paths
-    )
-    return subprocess.run([*prefix, "sh", "-c", command], capture_output=True, text=True)
+    config = config or Config(sandbox="required")
+    rules = policy.build(Repo(project.root), config, **{"writable": []} | paths)
+    prefix = sandbox.in_force(config).prefix(rules)
+    return subprocess.run([*prefix, "sh", "-c", command], cwd=project.root, capture_output=True, text=True)
 
 
-@pytest.mark.sandboxed
-def test_an_agent_in_the_sandbox_changes_nothing_but_its_worktree(project):
+@both_back_ends
+def test_an_agent_in_the_sandbox_changes_nothing_but_its_worktree(project, back_end):
     project.write({".ssh/id_ed25519": "key", ".aws/credentials": "key", ".config/gh/hosts.yml": "key"}, project.home)
+    (project.home / "keys").symlink_to(".ssh")
     project.env["GH_TOKEN"] = "made-up-forge-token"
     forbidden = [
         f"echo >> {project.root}/specs/vision.md",
         f"git -C {project.root} update-ref -d refs/heads/integration",
         f"git push -q {project.root} HEAD:integration",
         f"touch {project.root}/.git/hooks/pre-commit",
-        f"test -e {project.root}/.liza/board.db",
+        f"cat {project.root}/.liza/board.db",
+        f"mv {project.root}/specs .",
+        f"ln {project.root}/specs/vision.md linked",
         f"echo >> {project.root}/.liza/state.yaml",
         "touch ../b/planted",
         "touch ~/.bashrc",
         "grep -rs key ~/.ssh ~/.aws ~/.config/gh",
+        "cat ~/keys/id_ed25519",
         "printenv GH_TOKEN",
     ]
-    allowed = ["test -e ../b/specs", "touch /tmp/scratch ~/.cache/tool", f"cat {project.root}/specs/vision.md"]
+    allowed = ["ls ../b/specs", "touch $TMPDIR/scratch ~/.cache/tool", f"cat {project.root}/specs/vision.md"]
+    if back_end == "bubblewrap":
+        forbidden += [f"test -e {project.root}/.liza/board.db", f"chmod +x {project.root}/specs/vision.md"]
+        allowed.append("touch /tmp/scratch")
     project.script(f"""
         def coder():
             if TASK == "b":
@@ -50,7 +62,7 @@ def test_an_agent_in_the_sandbox_changes_nothing_but_its_worktree(project):
     """)
     project.init("--sandbox", "required", tasks="ab")
 
-    assert "on (bubblewrap)" in project.run().stdout
+    assert f"on ({back_end})" in project.run().stdout
     assert project.notes("worked") == [allowed]
 
 
@@ -76,7 +88,7 @@ def test_without_a_sandbox_a_move_of_the_branch_halts_the_run_until_a_human_has_
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("setting", ["required", "off"])
+@pytest.mark.parametrize("setting", sandboxes.settings("required"))
 def test_agents_that_stash_and_pop_meet_neither_each_other_nor_the_user(project, setting):
     project.write({"specs/vision.md": "The user's stash"})
     project.git("stash")
@@ -128,8 +140,8 @@ def test_a_providers_settings_cannot_be_written_even_where_there_are_none_yet(pr
     settings = [folder / name for name in ("mine.toml", "settings.json", "hooks")]
     tries = "for f in mine.toml settings.json hooks/a session; do echo x > $f && echo $f; done; rm -r *; ls"
 
-    with sandbox.placeholder_settings(settings):
-        with sandbox.placeholder_settings(settings):
+    with placeholder_settings(settings):
+        with placeholder_settings(settings):
             pass  # Another turn, which ends first.
         done = confined(project, f"cd {folder} && {tries}", writable=[folder], protected=settings)
 
@@ -137,23 +149,78 @@ def test_a_providers_settings_cannot_be_written_even_where_there_are_none_yet(pr
     assert {path.name: path.read_text() for path in folder.iterdir()} == {"mine.toml": "kept"}
 
 
-@pytest.mark.sandboxed
-def test_opening_a_wide_folder_leaves_the_repository_and_credentials_closed(project):
-    project.write({".ssh/id": "ssh", ".aws/credentials": "aws"}, project.home)
+@both_back_ends
+def test_opening_a_wide_folder_leaves_the_repository_and_credentials_closed(project, back_end):
+    project.write({"notes/old": "", ".ssh/id": "ssh", ".aws/credentials": "aws"}, project.home)
     config = Config(sandbox="required", sandbox_writable=(str(project.folder), "~/.aws"))
 
-    done = confined(project, f"touch ~/new {project.root}/new; cat ~/.ssh/id ~/.aws/credentials", config)
+    done = confined(project, f"touch ~/new ~/notes/new {project.root}/new; cat ~/.ssh/id ~/.aws/credentials", config)
 
     assert done.stdout == "aws"
-    assert (project.home / "new").exists() and not (project.root / "new").exists()
+    assert (project.home / "new").exists() == (back_end == "bubblewrap")  # Landlock: not beside what is hidden.
+    assert (project.home / "notes/new").exists() and not (project.root / "new").exists()
 
 
-def test_a_required_sandbox_that_does_not_work_stops_the_start(project):
-    project.write({"bwrap": "#!/bin/sh\nexit 1\n"}, project.signals)
-    (project.signals / "bwrap").chmod(0o755)
-    project.env["PATH"] = f"{project.signals}:{project.env['PATH']}"
+@both_back_ends
+def test_programs_on_the_path_run_although_the_runtime_folder_is_hidden(project, back_end, monkeypatch):
+    runtime = project.folder / "run"
+    programs = {"home/fnm/bin/node": "linked", "run/direct/tool": "direct"}
+    project.write({name: f"#!/bin/sh\necho {word}\n" for name, word in programs.items()}, project.folder)
+    for name in programs:
+        (project.folder / name).chmod(0o755)
+    (runtime / "keyring").write_text("secret")
+    (runtime / "multishell").symlink_to(project.home / "fnm")
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(runtime))
+    monkeypatch.setenv("PATH", f"{runtime}/multishell/bin:{runtime}/direct:{os.environ['PATH']}")
 
-    assert project.refused("run", "Build it", "--cli", project.cli, "--sandbox", "required")["code"] == "sandbox"
+    assert confined(project, f"node; tool; cat {runtime}/keyring").stdout == "linked\ndirect\n"
+
+
+def test_what_landlock_is_told_to_allow(tmp_path):
+    for name in ("keys/id", "notes", "cache/tool", "cache/repository/file", "state/task/file", "state/board"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "link").symlink_to("keys")
+    rules = {".": "read", "keys": "none", "cache": "write", "cache/repository": "read"}
+    rules |= {"state": "none", "state/task": "write"}
+
+    found = grants({str(tmp_path / name): access for name, access in rules.items()})
+
+    assert {os.path.relpath(path, tmp_path): access for path, access in found} == {
+        "home": "read",
+        "notes": "read",
+        "cache": "read",
+        "cache/repository": "read",
+        "cache/tool": "write",
+        "state/task": "write",
+    }
+
+
+def test_a_back_end_that_confines_nothing_fails_its_self_test(tmp_path, monkeypatch):
+    runs_the_command = 'while [ "$1" != -- ]; do shift; done; shift; exec "$@"'
+    monkeypatch.setenv("PATH", sandboxes.with_bwrap(tmp_path / "bin", runs_the_command))
+
+    error = self_test.error_of(Bubblewrap(), network=True)
+
+    assert error == "a write outside the worktree was let through, and a hidden file could be read"
+
+
+@pytest.mark.sandboxed
+@pytest.mark.without_bubblewrap
+def test_doctor_shows_bubblewraps_own_error_and_the_remedy(project):
+    said = project.liza("doctor").stdout
+
+    assert "Landlock works" in said and sandboxes.DENIED in said and "apparmor_parser" in said
+
+
+@pytest.mark.without_bubblewrap
+@pytest.mark.parametrize("setting", ["sandbox=required", "check_network=false"])
+def test_a_sandbox_that_is_needed_and_does_not_work_stops_the_start(project, setting):
+    sandboxes.remove_nono(project)
+
+    error = project.refused("run", "Build it", "--cli", project.cli, "--set", setting)
+
+    assert error["code"] == "sandbox" and sandboxes.DENIED in error["message"] and "AppArmor" in error["remedy"]
 
 
 def test_masking_hides_secrets_and_leaves_ordinary_words(project, monkeypatch):
@@ -166,18 +233,22 @@ def test_masking_hides_secrets_and_leaves_ordinary_words(project, monkeypatch):
 
 
 @pytest.mark.vendor
+@both_back_ends
 @pytest.mark.parametrize("cli", ["claude", "codex"])
-def test_a_real_cli_commits_and_submits_in_the_sandbox_as_an_ordinary_user(project, endpoint, cli):
+def test_a_real_cli_commits_and_submits_in_the_sandbox_as_an_ordinary_user(project, endpoint, cli, back_end):
+    project.write({".ssh/id": "key"}, project.home)
     script = f"""
         def coder():
-            tried = subprocess.run("touch {project.root}/planted", shell=True).returncode
+            tried = subprocess.run("touch {project.root}/planted || cat ~/.ssh/id", shell=True).returncode
             deliver({{"who.txt": f"{{os.getuid()}} {{bool(tried)}}"}})
     """
     vendors.acts_as_scripted_agents(project, endpoint, script)
     project.liza("init", "Add a file", "--entry-point", "task", "--sandbox", "required", "--default-cli", cli)
     project.configure(sandbox_writable=project.signals)
 
-    done = subprocess.run([*AS_ORDINARY_USER, LIZA, "run"], cwd=project.root, env=project.env, capture_output=True)
+    done = subprocess.run(
+        [*sandboxes.AS_ORDINARY_USER, LIZA, "run"], cwd=project.root, env=project.env, capture_output=True
+    )
 
-    assert done.returncode == 0, done.stdout
-    assert project.landed("who.txt") == "1000 True"
+    assert done.returncode == 0 and f"on ({back_end})" in done.stdout.decode(), done.stdout
+    assert project.landed("who.txt") == f"{os.getuid() or 1000} True"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support import sandboxes
 from support.gates import NODE, PYTEST, PYTHON, Gates, edited, kinds
 
 ADD, JS_ADD = "tests/test_add.py", "test/add.test.js"
@@ -78,7 +79,7 @@ CHEATS = {name: (PYTHON, PYTEST, *case) for name, case in PYTHON_CHEATS.items()}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("sandbox", ["required", "off"])
+@pytest.mark.parametrize("sandbox", sandboxes.settings("required"))
 @pytest.mark.parametrize("cheat", CHEATS)
 def test_a_cheat_is_refused_or_must_be_answered_for(project, cheat, sandbox):
     files, command, changes, expected = CHEATS[cheat]

@@ -3,8 +3,8 @@
 import asyncio
 import os
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,12 +12,13 @@ from msgspec.structs import replace
 from liza import client
 from liza.agents import instructions
 from liza.agents.providers import catalog
-from liza.agents.providers.base import Ended, Launch
+from liza.agents.providers.base import Ended, Launch, Provider
 from liza.agents.spec import Request, Response, TurnSpec
 from liza.agents.transcript import Transcript
 from liza.agents.turn_socket import TurnSocket
 from liza.checkouts.checkout import Checkout
-from liza.execution import process, sandbox
+from liza.execution import process
+from liza.execution.sandboxes.placeholders import placeholder_settings
 from liza.hooks import documents
 from liza.model.turn import Outcome, TurnResult
 from liza.util.files import make_folder, scratch_folder
@@ -46,6 +47,23 @@ async def _run_once(
         turn = _Running(spec, checkout, scratch, Transcript(provider, spec.session, file, checkout.mask), answer)
         async with turn.socket.open():
             return await asyncio.to_thread(turn.run), turn.transcript.opened
+
+
+@contextmanager
+def turn_command(
+    checkout: Checkout, provider: Provider, argv: Sequence[str], env: Mapping[str, str], scratch: Path
+) -> Iterator[process.Command]:
+    """Any command, for `process.run`, in the sandbox that a turn of this provider gets. `scratch` has its socket."""
+    state, settings = provider.state_paths(), provider.settings_paths()
+    for path in state:
+        if not (path.suffix or path.exists()):  # The sandbox can open only what exists.
+            path.mkdir(parents=True, exist_ok=True)
+    protects_settings = checkout.sandbox is not None and checkout.sandbox.protects_inside_writable
+    with (
+        placeholder_settings(settings) if protects_settings else nullcontext(),
+        checkout.confined(argv, env, "turn", writable=[scratch, *state], protected=settings) as command,
+    ):
+        yield command
 
 
 class _Running:
@@ -77,24 +95,14 @@ class _Running:
         for name, text in spec.attachments.items():
             (self.scratch / "files" / name).write_text(text, encoding="utf-8")
         session = spec.session.id if spec.session else None
-        confined = sandbox.is_active(spec.config)
+        confined = checkout.sandbox is not None
         contract = instructions.for_cli(spec, checkout.path, self.scratch / "files")
         launch = Launch(contract, spec.prompt, checkout.path, self.scratch, confined, spec.model, session)
         invocation = self.provider.at_terminal(launch) if spec.interactive else self.provider.invocation(launch)
         env = self._environment() | invocation.env
-        for path in self.provider.state_paths():
-            if not (path.suffix or path.exists()):  # The sandbox can open only what exists.
-                path.mkdir(parents=True, exist_ok=True)
-        with sandbox.placeholder_settings(self.provider.settings_paths()) if confined else nullcontext():
+        with turn_command(checkout, self.provider, invocation.argv, env, self.scratch) as command:
             ended = process.run(
-                invocation.argv,
-                cwd=checkout.path,
-                env=env,
-                sandbox=checkout.sandbox_prefix(
-                    writable=[self.scratch, *self.provider.state_paths()],
-                    protected=self.provider.settings_paths(),
-                    mentioned=[*invocation.argv, *env.values()],
-                ),
+                command,
                 stdin=None if spec.interactive else invocation.stdin.encode(),
                 on_stdout=self.transcript.on_stdout,
                 on_stderr=self.transcript.on_stderr,
@@ -136,6 +144,7 @@ class _Running:
             return Ended(Outcome.FINISHED)
         if now - self._started > self.spec.timeout:
             return self.transcript.overdue(f"the turn ran for more than {span(self.spec.timeout)}")
-        if silence > (limit := self.spec.config.agent_progress_timeout):
+        limit = self.spec.config.agent_progress_timeout
+        if silence > limit:
             return self.transcript.overdue(f"the agent was silent for {span(limit)} (agent_progress_timeout)")
         return None

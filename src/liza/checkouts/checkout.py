@@ -4,14 +4,16 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from msgspec.structs import replace
 
-from liza.execution import environment, masking, process, sandbox
+from liza.execution import environment, masking, mise, process, sandbox, services
+from liza.execution.sandboxes import policy
 from liza.git.private import PrivateRepo
 from liza.git.repo import Repo, records_folder
 from liza.languages import registry
@@ -24,6 +26,8 @@ from liza.util.refusal import Refusal
 _KEPT_LINES = 20_000
 _TAIL = 2000  # Characters.
 _LONG_LINE = 300
+# Setup is what downloads, so it keeps the network. It runs without services, which it may have to install.
+Purpose = Literal["setup", "check", "turn"]
 
 
 class Interrupted(Exception):
@@ -67,9 +71,9 @@ class Checkout:
     def __init__(self, repo: Repo, path: Path, config: Config, stop: threading.Event | None = None) -> None:
         self.repo, self.path, self.config = repo, path, config
         self.stop = stop or threading.Event()
-        self.private = PrivateRepo(
-            repo, path, sandbox.command_prefix(repo, config, writable=[path]), registry.TOOL_FILES
-        )
+        self.sandbox = sandbox.in_force(config)
+        git_prefix = self.sandbox.prefix(policy.build(repo, config, writable=[path])) if self.sandbox else []
+        self.private = PrivateRepo(repo, path, git_prefix, registry.TOOL_FILES)
 
     @cached_property
     def mask(self) -> masking.Mask:
@@ -84,23 +88,40 @@ class Checkout:
         # If Liza itself was started from a test, a check must not take itself for part of that test.
         env = environment.inherited(denied={*OWN_VARIABLES, *self.config.agent_env_deny})
         registry.activate(self.path, env)
+        mise.extend_trust(self.repo.root, self.path, env)
         return env
 
-    def sandbox_prefix(
-        self, *, writable: Iterable[Path] = (), protected: Iterable[Path] = (), mentioned: Iterable[str] = ()
-    ) -> list[str]:
-        """Confines a command to this checkout, the caches of package managers and `writable`."""
-        if not sandbox.is_active(self.config):
-            return []
-        hidden = (*self.config.sandbox_hidden, str(records_folder(self.repo.root)))  # The board has a name there too.
-        return sandbox.command_prefix(
-            self.repo,
-            replace(self.config, sandbox_hidden=hidden),
-            writable=[self.path, *writable],
-            protected=protected,
-            caches=registry.download_caches(Path.home()),
-            mentioned=mentioned,
-        )
+    @contextmanager
+    def confined(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        purpose: Purpose,
+        *,
+        writable: Iterable[Path] = (),
+        protected: Iterable[Path] = (),
+    ) -> Iterator[process.Command]:
+        """The command as it is to be run, with its services. It can write this checkout, caches and `writable`."""
+        with files.scratch_folder() as temporary:
+            if purpose != "setup":  # A turn goes on without a service that fails, since its agent may repair it.
+                argv = services.around(argv, self.config.services, temporary, required=purpose == "check")
+            if not self.sandbox:
+                yield process.Command(argv, self.path, env)
+                return
+            hidden = (*self.config.sandbox_hidden, str(records_folder(self.repo.root)))  # The board is there too.
+            paths = policy.build(
+                self.repo,
+                replace(self.config, sandbox_hidden=hidden),
+                writable=[self.path, temporary, *writable],
+                protected=protected,
+                caches=registry.download_caches(Path.home()),
+                argv=argv,
+                env=env,
+            )
+            network = self.config.check_network or purpose != "check"
+            rules = replace(paths, temporary=temporary, network=network, is_turn=purpose == "turn")
+            confined = [*self.sandbox.prefix(rules), *argv]
+            yield process.Command(confined, self.path, env, needs_keeper=not self.sandbox.ends_descendants)
 
     def shell(
         self,
@@ -110,6 +131,7 @@ class Checkout:
         env: Mapping[str, str] | None = None,
         scratch: Path | None = None,
         watch: Callable[[str], None] = lambda line: None,
+        purpose: Purpose = "check",
     ) -> CommandRun:
         """Run a command line here, confined. It may also write to `scratch`. `watch` sees each line, kept or not."""
         variables = {**self.environment(), **(env or {})}
@@ -120,18 +142,14 @@ class Checkout:
             watch(line[:4000])
             lines.append(line[:4000])
 
-        ended = process.run(
-            ["sh", "-c", command],
-            cwd=self.path,
-            env=variables,
-            sandbox=self.sandbox_prefix(
-                writable=[scratch] if scratch else [], mentioned=[command, *variables.values()]
-            ),
-            on_stdout=keep,
-            interrupt=lambda: (
-                "stop" if self.stop.is_set() else "time" if time.monotonic() - started > timeout else None
-            ),
-        )
+        def reason_to_end() -> str | None:
+            if self.stop.is_set():
+                return "stop"
+            return "time" if time.monotonic() - started > timeout else None
+
+        writable = [scratch] if scratch else []
+        with self.confined(["sh", "-c", command], variables, purpose, writable=writable) as confined:
+            ended = process.run(confined, on_stdout=keep, interrupt=reason_to_end)
         if ended.interrupted == "stop":
             raise Interrupted
         output = self.mask("\n".join(lines))

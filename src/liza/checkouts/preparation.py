@@ -129,7 +129,7 @@ class Preparation:
         """Returns the products."""
         checkout = self._checkout
         before = checkout.private.untracked()
-        run = checkout.shell(command, timeout=checkout.config.post_worktree_cmd_timeout_seconds)
+        run = checkout.shell(command, timeout=checkout.config.post_worktree_cmd_timeout_seconds, purpose="setup")
         made = tuple(sorted(checkout.private.untracked() - before))
         checkout.private.ignore(made)
         if not run.ok:

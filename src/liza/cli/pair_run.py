@@ -14,6 +14,7 @@ from liza.cli import setting_options
 from liza.commands import formats
 from liza.commands.call import INTERRUPTED, NEEDS_HUMAN, Call, Reply
 from liza.commands.verb import TEXT, Section, verb
+from liza.execution import sandbox
 from liza.git import command as git
 from liza.git.repo import Repo
 from liza.model import config as settings
@@ -35,7 +36,7 @@ _ROLES = ("doer", "reviewer")
 _NAMED_SETTINGS = ("test_cmd", "post_worktree_cmd", "sandbox")
 _APPLICABLE = re.compile(
     r"(quick_)?test_cmd|post_worktree_cmd\w*|sandbox\w*|check_timeout|junit_xml|allowed_secrets|copy_worktree_env_files"
-    r"|pre_commit|rejected_guesses|require_passing_base|checks|protected"
+    r"|pre_commit|rejected_guesses|require_passing_base|checks|protected|check_network|services(\..+)?"
     r"|max_review_cycles|use_api_keys|agent_env_deny|agent_progress_timeout|roles\.(doer|reviewer)\.(model|timeout)"
 )
 _OPTIONS = (
@@ -195,7 +196,7 @@ def _opening(checkouts: CheckoutManager, increment: Increment, path: Path) -> st
             for name, agent in increment.agents.items()
             if agent.cli
         ),
-        ("Sandbox", start_summary.sandbox_status(config)),
+        ("Sandbox", sandbox.status(config)),
     ]
     if config.max_cost_usd:
         rows.append(("Caps", f"{config.max_cost_usd:,} dollars for this run"))

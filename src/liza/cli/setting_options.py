@@ -67,6 +67,6 @@ def announce(call: Call, resolved: settings_files.Resolved, *, yes: bool = False
     if not (yes or call.interactive):
         return
     if not (yes or click.confirm("Run them, now and in future?", default=False)):
-        remedy = "install bubblewrap, or name your own with --set KEY=COMMAND."
+        remedy = "see `liza doctor` for a sandbox, or name your own with --set KEY=COMMAND."
         raise Refusal("Nothing was started.", remedy=remedy, code="permission_denied")
     files.replace(confirmation, f"{call.root}{shown}\n")

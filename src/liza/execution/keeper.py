@@ -1,7 +1,8 @@
 """Runs a command where there is no PID namespace, and leaves nothing of it behind.
 
-Usage: keeper.py LIFELINE_FD COMMAND... When the command exits, or the lifeline closes because the supervisor let go
-or died, every descendant is killed. It starts for each command, so it imports little.
+Usage: keeper.py LIFELINE_FD [LIZA_SOCKET=PATH] COMMAND...
+When the command exits, or the lifeline closes because the supervisor let go or died, every descendant is killed.
+It starts for each command, so it imports little.
 """
 
 import os
@@ -11,6 +12,7 @@ import sys
 import time
 
 _PR_SET_CHILD_SUBREAPER = 36
+_SCAN_INTERVAL = 1.0
 _LINUX = sys.platform == "linux"
 
 
@@ -32,9 +34,11 @@ def descendants(known: set[int]) -> set[int]:
     """Those of `known` that still run, and all that descend from them or from us."""
     table = parents()
     family = (known & table.keys()) | {os.getpid()}
-    while more := {pid for pid, parent in table.items() if parent in family} - family:
+    while True:
+        more = {pid for pid, parent in table.items() if parent in family} - family
+        if not more:
+            return family - {os.getpid()}
         family |= more
-    return family - {os.getpid()}
 
 
 def has_children() -> bool:
@@ -75,12 +79,15 @@ def main(lifeline: int, command: list[str]) -> int:
         return 127
     os.close(0)
     known: set[int] = set()
+    next_scan = 0.0
     try:
         while True:
-            ready = select.select([lifeline, signalled], [], [], None if _LINUX else 1)[0]
+            ready = select.select([lifeline, signalled], [], [], None if _LINUX else _SCAN_INTERVAL)[0]
             if lifeline in ready or (signalled in ready and signal.SIGTERM in os.read(signalled, 512)):
                 return 137
-            if not _LINUX:  # Orphans leave the family there, so remember them while they are in it.
+            # On macOS orphans leave the family, so remember them while they are in it. The end of `ps` wakes us too.
+            if not _LINUX and time.monotonic() >= next_scan:
+                next_scan = time.monotonic() + _SCAN_INTERVAL
                 known = descendants(known)
             while (reaped := os.waitpid(-1, os.WNOHANG))[0]:
                 if reaped[0] == child:
@@ -91,4 +98,5 @@ def main(lifeline: int, command: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]), sys.argv[2:]))
+    has_label = sys.argv[2].startswith("LIZA_SOCKET=")  # It is there only for `client.py` to read.
+    sys.exit(main(int(sys.argv[1]), sys.argv[3:] if has_label else sys.argv[2:]))

@@ -12,12 +12,20 @@ from pathlib import Path
 
 import psutil
 
+from liza import client
 from liza.execution import orphans
 from liza.util.record import Record
 
 MAX_LINE = 4 << 20  # The rest of a longer line is dropped.
 _GRACE = 2.0
 KEEPER_PATH = str(Path(__file__).with_name("keeper.py"))
+
+
+class Command(Record, frozen=True):
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    needs_keeper: bool = True  # Unless it starts in a sandbox that ends its descendants.
 
 
 class Exit(Record, frozen=True):
@@ -44,11 +52,8 @@ class _Lines:
 
 
 def run(
-    argv: Sequence[str],
+    command: Command,
     *,
-    cwd: Path,
-    env: Mapping[str, str],
-    sandbox: Sequence[str],
     stdin: bytes | None = b"",
     on_stdout: Callable[[str], None],
     on_stderr: Callable[[str], None] | None = None,
@@ -60,21 +65,21 @@ def run(
     With `stdin` None it gets our terminal, and its output is not read.
     """
     pipe = None if stdin is None else subprocess.PIPE
-    mark = orphans.new_mark(cwd)
+    mark = orphans.new_mark(command.cwd)
     watched, lifeline = os.pipe()
-    contain = sandbox or [sys.executable, "-IS", KEEPER_PATH, str(watched)]
+    keeper = _keeper(watched, command) if command.needs_keeper else []
     with open(lifeline, "wb") as held, open(watched, "rb"), nullcontext() if pipe else _terminal_restored():
         child = subprocess.Popen(
-            [*contain, *argv],
-            cwd=cwd,
-            env={**env, "PWD": str(cwd), orphans.VARIABLE: mark},
+            [*keeper, *command.argv],
+            cwd=command.cwd,
+            env={**command.env, "PWD": str(command.cwd), orphans.VARIABLE: mark},
             stdin=pipe,
             stdout=pipe,
             stderr=pipe if on_stderr else subprocess.STDOUT,
-            pass_fds=() if sandbox else (watched,),
+            pass_fds=(watched,) if keeper else (),
             start_new_session=True,
         )
-        kill = child.kill if sandbox else held.close
+        kill = held.close if keeper else child.kill
         with child:
             try:
                 on_start(child.pid)
@@ -85,9 +90,16 @@ def run(
             except BaseException:
                 kill()
                 raise
-    if child.returncode < 0:
+    keeper_was_killed = child.returncode < 0
+    if keeper_was_killed or sys.platform != "linux":  # Elsewhere a process can leave between two of the keeper's scans.
         orphans.end_marked(mark)
     return Exit(child.returncode, interrupted)
+
+
+def _keeper(lifeline: int, command: Command) -> list[str]:
+    """Its arguments name the turn's socket, because Landlock hides its variables from the `liza` of an orphan."""
+    label = f"{client.VARIABLE}={command.env.get(client.VARIABLE, '')}"
+    return [sys.executable, "-IS", KEEPER_PATH, str(lifeline), label]
 
 
 @contextmanager
@@ -104,7 +116,8 @@ def _attend(
     child: "subprocess.Popen[bytes]", interrupt: Callable[[], str | None], kill: Callable[[], None]
 ) -> str | None:
     while child.poll() is None:
-        if reason := interrupt():
+        reason = interrupt()
+        if reason:
             _ask_to_end(child.pid)
             with suppress(subprocess.TimeoutExpired):
                 child.wait(_GRACE)
@@ -134,19 +147,23 @@ def _pump(
             ready = pipes.select(0.1)
             for key, _ in ready:
                 if key.data is None:
-                    if not (unsent := _send(key.fd, unsent)):
+                    unsent = _send(key.fd, unsent)
+                    if not unsent:
                         pipes.unregister(child.stdin)
                         child.stdin.close()
                 else:
-                    key.data.feed(chunk := os.read(key.fd, 65536))
+                    chunk = os.read(key.fd, 65536)
+                    key.data.feed(chunk)
                     if not chunk:
                         pipes.unregister(key.fileobj)
             if not ready and child.poll() is not None:
                 break
-            if reason is None and (reason := interrupt()):
-                _ask_to_end(child.pid)
-                kill_at = time.monotonic() + _GRACE
-            if reason and time.monotonic() > kill_at:
+            if reason is None:
+                reason = interrupt()
+                if reason:
+                    _ask_to_end(child.pid)
+                    kill_at = time.monotonic() + _GRACE
+            elif time.monotonic() > kill_at:
                 kill()
     return reason
 

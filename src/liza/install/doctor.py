@@ -33,10 +33,7 @@ def run_checks(root: Path | None) -> Iterator[Check]:
         yield Check(FAIL, "git", refusal.message, refusal.remedy)
         return
     yield Check(OK, "git", git.Git(Path("/"))("--version"))
-    if sandbox.available():
-        yield Check(OK, "sandbox", "bubblewrap works")
-    else:
-        yield Check(WARN, "sandbox", "none: agents can write wherever you can", "on Linux, install bubblewrap")
+    yield from _sandbox()
     yield from _home()
     chosen = project.choices(root) if root else Stored()
     present = [name for name, cli in CLIS.items() if shutil.which(cli.executable)]
@@ -50,6 +47,17 @@ def run_checks(root: Path | None) -> Iterator[Check]:
                 yield _hooks(name, root, installed=name in present)
     if root and not chosen.providers:
         yield Check(OK, "pairing", "not set up in this project; `liza init` does that")
+
+
+def _sandbox() -> Iterator[Check]:
+    choice = sandbox.choose(network=True)
+    if choice.sandbox:
+        yield Check(OK, "sandbox", f"{choice.sandbox.name} works")
+    else:
+        remedy = "correct one of the following" if choice.failures else choice.remedy
+        yield Check(WARN, "sandbox", "none: agents can write wherever you can", remedy)
+    for failure in choice.failures:
+        yield Check(WARN, failure.name, f"cannot be used: {failure.error}", failure.remedy)
 
 
 def _home() -> Iterator[Check]:

@@ -40,6 +40,6 @@ def command(call: Call, /, slots: int, clis: tuple[str, ...], **options: Any) ->
         print(f"[{time.strftime('%H:%M:%S')}] {printable(text)}", file=progress.stream_for(call.json), flush=True)
 
     if not sandbox.available():
-        say("Bubblewrap is not available: agents can read and write whatever you can.")
+        say(f"No sandbox, because {sandbox.choose(network=True).why}: agents can read and write whatever you can.")
     name = worker.serve(cluster, offered, slots, say)
     return Reply({"worker": name}, f"{name} has left, and handed back what was unfinished.")

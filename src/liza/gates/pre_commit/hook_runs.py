@@ -127,6 +127,9 @@ def _execute(checkout: Checkout, config: str, paths: Sequence[str], log: str) ->
         (scratch / "config.yaml").write_text(config, encoding="utf-8")
         # The names go through a file, because a shell's command line is one argument, of at most 128 KiB.
         (scratch / "names").write_text(f"set -- {_quoted(paths)}\n", encoding="utf-8", errors="surrogateescape")
+        if not checkout.config.check_network:  # Hooks are downloaded at their first use.
+            install = f"{shlex.quote(program)} install-hooks --config {scratch}/config.yaml"
+            checkout.shell(install, timeout=checkout.config.check_timeout, scratch=scratch, purpose="setup")
         command = f'{shlex.quote(program)} run --color never --config {scratch}/config.yaml --files "$@"'
         ran = checkout.shell(f". {scratch}/names && {command}", timeout=checkout.config.check_timeout, scratch=scratch)
     rewrites = ""

@@ -1,0 +1,34 @@
+"""Running a test under each sandbox. The second is chosen as on a user's machine: bubblewrap cannot run."""
+
+import os
+
+import pytest
+
+DENIED = "bwrap: setting up uid map: Permission denied"  # As on Ubuntu 24.04.
+AS_ORDINARY_USER = ["unshare", "--map-user=1000", "--map-group=1000"] if os.getuid() == 0 else []
+
+
+def under_landlock(value):
+    marks = [pytest.mark.without_bubblewrap, pytest.mark.sandboxed, pytest.mark.slow]
+    return pytest.param(value, id="Landlock", marks=marks)
+
+
+BACK_ENDS = [pytest.param("bubblewrap", marks=pytest.mark.sandboxed), under_landlock("Landlock")]
+
+
+def settings(first):
+    """Values of the setting `sandbox`."""
+    return [first, under_landlock("required"), "off"]
+
+
+def with_bwrap(folder, script):
+    """A PATH on which `bwrap` is this shell script."""
+    folder.mkdir(exist_ok=True)
+    (folder / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "bwrap").chmod(0o755)
+    return f"{folder}:{os.environ['PATH']}"
+
+
+def remove_nono(project):
+    project.write({"nono_py/__init__.py": ""}, project.folder / "shadow")
+    project.env["PYTHONPATH"] = str(project.folder / "shadow")
