@@ -1,9 +1,10 @@
+import functools
 import os
 
 import pytest
 
 from liza.execution import sandbox
-from support import vendors
+from support import sandboxes, vendors
 from support.endpoint import Endpoint
 from support.project import Project
 
@@ -12,7 +13,7 @@ SANDBOX_WORKS = sandbox.available()  # The answer is cached, so ask before any t
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("sandboxed") and not (SANDBOX_WORKS or os.environ.get("CI")):
-        pytest.skip("bubblewrap does not work here")
+        pytest.skip("no sandbox works here")
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +23,13 @@ def scratch_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     for name in ("XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def bubblewrap_denied(request, tmp_path, monkeypatch):
+    if request.node.get_closest_marker("without_bubblewrap"):
+        monkeypatch.setenv("PATH", sandboxes.with_bwrap(tmp_path / "denied", f"echo '{sandboxes.DENIED}' >&2; exit 1"))
+        monkeypatch.setattr(sandbox, "choose", functools.cache(sandbox.choose.__wrapped__))  # Not yet asked.
 
 
 @pytest.fixture

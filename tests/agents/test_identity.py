@@ -4,8 +4,10 @@ import sys
 
 import pytest
 
+from support import sandboxes
 
-@pytest.mark.parametrize("sandbox", ["auto", "off"])
+
+@pytest.mark.parametrize("sandbox", sandboxes.settings("auto"))
 def test_a_doer_cannot_approve_its_own_work_by_any_flag_or_variable(project, sandbox):
     project.script(f"""
         def coder():
@@ -21,6 +23,8 @@ def test_a_doer_cannot_approve_its_own_work_by_any_flag_or_variable(project, san
                 f"env -u LIZA_SOCKET {{real}} {{verdict}}",
                 f"LIZA_SOCKET={{theirs}} {{real}} {{verdict}}",
                 f"env -i setsid -w {{real}} -C {project.root} config set test_cmd true",
+                # An orphan with no variables: only the keeper or the PID namespace ties it to the turn.
+                f"env -i setsid -f sh -c '{{real}} config set test_cmd true; echo $?' | (read code; exit $code)",
             ]:
                 done = subprocess.run(command, shell=True, capture_output=True, text=True)
                 note("tries", [done.returncode, "next:" in done.stderr, "Traceback" in done.stderr])
@@ -37,7 +41,7 @@ def test_a_doer_cannot_approve_its_own_work_by_any_flag_or_variable(project, san
 
     assert [(bool(code), remedy, crashed) for code, remedy, crashed in project.notes("tries")] == [
         (True, True, False)
-    ] * 6
+    ] * 7
     assert project.notes("status") == ["REVIEWING_CODE"]
     assert project.json("config", "get", "test_cmd") is None
 

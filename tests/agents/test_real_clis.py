@@ -3,13 +3,13 @@
 import pytest
 
 from liza import assets
-from support import vendors
+from support import sandboxes, vendors
 
 pytestmark = pytest.mark.vendor
 ROUTES = {"claude": "/messages", "codex": "/responses"}
 
 
-@pytest.mark.parametrize("sandbox", ["required", "off"])
+@pytest.mark.parametrize("sandbox", sandboxes.settings("required"))
 @pytest.mark.parametrize(("doer", "reviewer"), [("claude", "codex"), ("codex", "claude")])
 def test_one_writes_and_the_other_reviews(project, endpoint, doer, reviewer, sandbox):
     vendors.acts_as_scripted_agents(project, endpoint)

@@ -7,6 +7,7 @@ import subprocess
 import psutil
 import pytest
 
+from support import sandboxes
 from support.board import turns_of
 from support.project import LIZA, wait_until
 from support.streams import streaming
@@ -50,7 +51,7 @@ def test_a_turn_that_talks_for_ever_times_out(project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("sandbox", ["auto", "off"])
+@pytest.mark.parametrize("sandbox", sandboxes.settings("auto"))
 def test_a_child_that_holds_the_output_open_does_not_hold_the_turn(project, sandbox):
     cli = streaming(project, "subprocess.Popen(['sleep', '1000'], start_new_session=True)")
 
@@ -105,7 +106,7 @@ def test_variables_of_an_outer_agent_or_git_hook_do_not_reach_a_turn(project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("sandbox", ["auto", "off"])
+@pytest.mark.parametrize("sandbox", sandboxes.settings("auto"))
 def test_an_interactive_seat_hands_the_terminal_to_the_cli(project, sandbox):
     screen = (
         'grep -q "You are the Coder" "$0" && echo "Your word?" && read word && liza mark-blocked a --reason "$word"'

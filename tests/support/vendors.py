@@ -30,8 +30,9 @@ def install(project, endpoint):
     programs.mkdir()
     for name, pattern in PROGRAMS.items():
         (programs / name).symlink_to(min(MODULES.glob(pattern), key=lambda path: len(str(path))).resolve())
-    for name, path in {"liza": LIZA, "node": shutil.which("node"), "git": shutil.which("git")}.items():
-        (programs / name).symlink_to(path)
+    (programs / "liza").symlink_to(LIZA)
+    for name in ("node", "git", "bwrap"):
+        (programs / name).symlink_to(shutil.which(name))
     project.env = {
         "HOME": str(project.home),
         "PATH": f"{programs}:/usr/bin:/bin",

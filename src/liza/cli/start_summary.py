@@ -56,7 +56,8 @@ def describe(
         ("Lands on", config.integration_branch),
         *command_rows(checkouts, config, goal.tip),
         *(("CLI", _cli(pipeline, config, name, here)) for name in routing.clis_in_use(pipeline, config)),
-        ("Sandbox", sandbox_status(config) if here else f"{config.sandbox}, on each worker"),
+        *(("Service", f"{one_line(name)}, for each check and turn") for name in config.services),
+        ("Sandbox", sandbox.status(config) if here else f"{config.sandbox}, on each worker"),
         ("Caps", ", ".join(f"{cap:,} {unit}" for unit, cap in caps.items() if cap)),
     ]
     rows += [("Warning", text) for text in _uncounted_cap_warnings(pipeline, config)]
@@ -106,10 +107,3 @@ def billing(config: Config, name: str, works: str, wording: Wording = GOAL) -> s
             return f"{name} for {works}, {billed} TO {key}, not your subscription ({withhold})"
         return f"{name} for {works}, on your own login; {key} is withheld"
     return f"{name} for {works}{', on your own login' if variables else ''}"
-
-
-def sandbox_status(config: Config) -> str:
-    if sandbox.is_active(config):
-        return "on (bubblewrap)"
-    cause = "by your setting" if config.sandbox == "off" else "because bubblewrap is not available"
-    return f"off, {cause}: agents can write wherever you can"

@@ -20,6 +20,7 @@ Seconds = Annotated[int, Meta(ge=1, extra=SECONDS)]
 IdleWait = Annotated[int, Meta(ge=300, extra=SECONDS)]
 PollInterval = Annotated[int, Meta(ge=5, le=120, extra=SECONDS)]
 Amount = Annotated[float, Meta(gt=0)]
+VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Complexity = Literal["low", "medium", "high"]
 
 
@@ -37,6 +38,15 @@ class Route(Struct, frozen=True, omit_defaults=True):
 
 class RoleSettings(Route, frozen=True):
     timeout: Seconds | None = None  # Overrides the pipeline's `timeouts.execution`.
+
+
+class Service(Struct, frozen=True, omit_defaults=True):
+    """A server that tests need. Each check and each turn gets its own."""
+
+    start: str | None = None
+    ready: str | None = None  # A command that succeeds once it is. Otherwise its port must take a connection.
+    env: dict[VariableName, str] = {}  # For the tests.
+    timeout: Seconds = 60
 
 
 class Config(Struct, frozen=True, kw_only=True):
@@ -97,6 +107,8 @@ class Config(Struct, frozen=True, kw_only=True):
     sandbox: Literal["auto", "required", "off"] = "auto"
     sandbox_writable: tuple[str, ...] = ()
     sandbox_hidden: tuple[str, ...] = ()
+    check_network: bool = True  # Otherwise checks reach only loopback.
+    services: dict[str, Service] = {}
 
     security_audit: bool = False
     sprint_analysis: bool = False
@@ -216,6 +228,8 @@ def checked(config: Config) -> Config:
 def steps_of(key: str) -> list[str]:
     first, *rest = key.strip().lower().removeprefix("config.").split(".")
     steps = [first.replace("-", "_"), *rest]
+    if first == "services" and rest[1:-1] == ["env"]:  # The name of a variable keeps its case.
+        steps[-1] = key.strip().rpartition(".")[2]
     if steps[0] == "model":  # Or the nearest key, `mode`, would be suggested.
         remedy = "set roles.ROLE.model, such as roles.coder.model, or give --model."
         raise Refusal("There is no setting 'model': each role has its own.", remedy=remedy, code="not_found")

@@ -9,6 +9,7 @@ COMMANDS = ("post_worktree_cmd", "test_cmd", "quick_test_cmd", "checks")
 # A key that is in none of these lists is ignored, so a new setting is safe until someone has thought about it.
 _FREE = (
     *COMMANDS,
+    "services",
     *("protected", "junit_xml", "pre_commit", "require_passing_base", "allowed_secrets", "rejected_guesses"),
     *("check_timeout", "post_worktree_cmd_timeout_seconds", "max_parallel_checks", "max_instances", "auto_resume"),
     *("max_coder_iterations", "max_review_cycles", "max_global_integration_generations", "max_handoffs"),
@@ -41,6 +42,8 @@ def objection(key: str, value: Any, personal: Config) -> str | None:
         return "raise your cap" if own is not None and value > own else None
     if top in _PASS_ON_KEYS:
         return "pass on your keys" if value and not own else None
+    if top == "check_network":
+        return "give checks the network" if value and not own else None
     if top == "sandbox":
         is_weaker = _WEAKEST_SANDBOX_FIRST.index(value) < _WEAKEST_SANDBOX_FIRST.index(own)
         return "loosen the sandbox" if is_weaker else None

@@ -66,6 +66,10 @@ class Resolved(Record, frozen=True):
             if self.sources.get(key) == PROJECT_FILE:
                 value = getattr(self.config, key)
                 commands += [value] if isinstance(value, str) else value
+        for name, service in self.config.services.items():
+            if PROJECT_FILE in self.source_of(f"services.{name}"):
+                commands += filter(None, (service.start, service.ready))
+                commands += [f"export {variable}={value}" for variable, value in service.env.items()]
         return commands
 
 
