@@ -9,7 +9,7 @@ import click
 from msgspec.structs import replace
 
 from liza.agents.providers import catalog
-from liza.cli import setting_options
+from liza.cli import acceptance_option, setting_options
 from liza.commands.call import Call
 from liza.git import command as git
 from liza.git.repo import Repo
@@ -47,6 +47,7 @@ _OPTIONS = (
     click.option("--default-cli", "--cli", metavar="CLI", help="claude, codex, exec:PROGRAM…"),
     click.option("--default-doer-cli", metavar="CLI", help="The CLI for doers and the orchestrator."),
     click.option("--default-reviewer-cli", metavar="CLI", help="The CLI for reviewers."),
+    acceptance_option.declare,
     setting_options.declare,
     click.option("--yes", "-y", is_flag=True, help="Do not ask before starting."),
 )

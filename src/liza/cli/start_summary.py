@@ -60,12 +60,31 @@ def describe(
         ("Sandbox", sandbox.status(config) if here else f"{config.sandbox}, on each worker"),
         ("Caps", ", ".join(f"{cap:,} {unit}" for unit, cap in caps.items() if cap)),
     ]
+    rows += _hidden_tests(config, here=here)
+    if goal.tip == goal.base_commit:
+        rows.append(("Turns", _least_turns(pipeline, config, goal.entry_point)))
     rows += [("Warning", text) for text in _uncounted_cap_warnings(pipeline, config)]
     if folder := checkouts.repo.checked_out_at(config.integration_branch):
         rows.append(("Warning", f"nothing can land until {folder} has another branch checked out"))
     if checkouts.repo.settings.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1"):
         rows.append(("Signing", "off for agents' commits and merges, since nobody is there to unlock a key"))
     return formats.table([], rows)
+
+
+def _least_turns(pipeline: Pipeline, config: Config, entry_point: str | None) -> str:
+    names = [entry_point] if entry_point else list(pipeline.entry_points)
+    work = min(pipeline.least_turns(pipeline.entry_pair(name)) for name in names)
+    scans = sum(map(pipeline.least_turns, pipeline.started_by("work-merged", config)))
+    orchestrator = 0 if entry_point else 1
+    return f"at least {orchestrator + work + scans}; each further task, and each rejection, adds 2"
+
+
+def _hidden_tests(config: Config, *, here: bool) -> list[tuple[str, str]]:
+    if not config.acceptance:
+        return []
+    if here and not sandbox.is_active(config):
+        return [("Acceptance", f"{config.acceptance}, NOT HIDDEN: without a sandbox, agents can read these tests")]
+    return [("Acceptance", f"{config.acceptance}, hidden from agents and run on the finished work")]
 
 
 def _uncounted_cap_warnings(pipeline: Pipeline, config: Config) -> Iterator[str]:
