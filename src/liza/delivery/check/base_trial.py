@@ -14,7 +14,7 @@ from liza.model import evidence
 from liza.model.config import Config
 from liza.model.evidence import Evidence
 from liza.util import files
-from liza.util.record import Record
+from liza.util.record import Record, load_cached
 
 FOLDER = "check"  # Under `.liza/`.
 
@@ -30,9 +30,8 @@ def try_base(
     """Only a base that works is remembered. The guesses that it rejected are not tried on the next base either."""
     settings = msgspec.json.encode([config.post_worktree_cmd, config.test_cmd, config.require_passing_base])
     path = checkouts.state / FOLDER / f"base-{hashlib.sha256(settings).hexdigest()[:12]}.json"
-    try:
-        known = _Remembered() if fresh else msgspec.json.decode(path.read_bytes(), type=_Remembered)
-    except (FileNotFoundError, msgspec.DecodeError):
+    known = load_cached(path, _Remembered)
+    if fresh or known is None:
         known = _Remembered()
     rejected = tuple(dict.fromkeys([*config.rejected_guesses, *known.rejected_guesses]))
     if known.base == base:

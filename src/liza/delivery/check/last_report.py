@@ -12,7 +12,7 @@ from liza.delivery.check.target import Target
 from liza.execution.masking import Mask
 from liza.model.config import Config
 from liza.util import files
-from liza.util.record import Record
+from liza.util.record import Record, load_cached
 
 # What the user may put right without changing a file, by installing a tool or starting a server.
 _DEPEND_ON_THE_MACHINE = ("checks-failed", "pre-commit-missing")
@@ -31,11 +31,8 @@ def key_of(target: Target, config: Config, mask: Mask) -> str:
 
 
 def load(path: Path, key: str) -> Report | None:
-    try:
-        stored = msgspec.json.decode(path.read_bytes(), type=_Stored)
-    except (FileNotFoundError, msgspec.DecodeError):
-        return None
-    if stored.key != key:
+    stored = load_cached(path, _Stored)
+    if stored is None or stored.key != key:
         return None
     return replace(stored.report, checks=tuple(replace(check, cached=True) for check in stored.report.checks))
 
