@@ -43,7 +43,7 @@ def counts(shown, *texts):
 def test_pairing_sends_contract_guardrails_and_own_notes_once(project, endpoint, cli, own):
     project.write(dict.fromkeys(own, NOTE))
     project.liza("setup")
-    project.liza("init", "--claude", "--codex", "--opencode")
+    project.liza("init", "--yes", "--claude", "--codex", "--opencode")
     project.write({"GUARDRAILS.md": RULE})
 
     shown = hello(project, endpoint, cli)
@@ -54,14 +54,14 @@ def test_pairing_sends_contract_guardrails_and_own_notes_once(project, endpoint,
 
 @pytest.mark.parametrize("cli", ["gemini", "qwen"])
 def test_a_cli_with_only_the_link_gets_the_core(project, endpoint, cli):
-    project.liza("init", f"--{cli}")
+    project.liza("init", "--yes", f"--{cli}")
 
     assert hello(project, endpoint, cli).count(CORE) == 1
 
 
 def test_codex_gets_the_core_when_an_override_hides_the_link(project, endpoint):
     project.write({"AGENTS.override.md": NOTE})
-    project.liza("init", "--codex")
+    project.liza("init", "--yes", "--codex")
 
     assert counts(hello(project, endpoint, "codex"), CORE, PAIRING, NOTE) == [1, 1, 1]
 
@@ -79,7 +79,7 @@ def test_project_only_delivers_it_beside_the_users_own_file(project, endpoint, c
 def test_long_guardrails_arrive_whole(project, endpoint, cli):
     rules = [f"- Rule {number} of the café is never to touch table {number}." for number in range(500)]
     project.write({"GUARDRAILS.md": "\n".join(rules)})
-    project.liza("init", f"--{cli}")
+    project.liza("init", "--yes", f"--{cli}")
 
     assert set(counts(hello(project, endpoint, cli), CORE, PAIRING, *rules)) == {1}
 
@@ -90,7 +90,7 @@ def test_use_system_prompt_moves_the_contract_and_back(project, endpoint, cli, f
         return "contract: core" in str([part for part in endpoint.asked[-1].body[field] if part.get("role") == role])
 
     project.write({"GUARDRAILS.md": RULE})
-    project.liza("init", f"--{cli}")
+    project.liza("init", "--yes", f"--{cli}")
 
     project.liza("use-system-prompt")
     assert counts(hello(project, endpoint, cli), CORE, PAIRING, RULE) == [1, 1, 1]
@@ -110,7 +110,7 @@ def asks_for(endpoint, *commands):
 def test_pairing_denies_a_forced_push_and_allows_a_commit_that_mentions_one(project, endpoint, cli):
     project.git("init", "-q", "--bare", str(project.folder / "remote"))
     project.git("remote", "add", "origin", str(project.folder / "remote"))
-    project.liza("init", f"--{cli}")
+    project.liza("init", "--yes", f"--{cli}")
     project.git("add", "GUARDRAILS.md")
     asks_for(endpoint, "git push --force origin main", 'git commit -m "undo reset --hard"')
 
@@ -128,12 +128,12 @@ def test_pairing_denies_a_forced_push_and_allows_a_commit_that_mentions_one(proj
 def test_a_turn_gets_its_own_contract_once_with_skills_and_the_guard(project, endpoint, cli, history, sandbox):
     project.commit({"GUARDRAILS.md": "An older rule."})
     if history == "all committed":
-        project.liza("init", f"--{cli}")
+        project.liza("init", "--yes", f"--{cli}")
         project.git("add", "--force", OWN_FILE[cli])
         project.commit({OWN_FILE["codex" if cli == "claude" else "claude"]: NOTE})
     elif history == "global link":
         project.commit({OWN_FILE[cli]: NOTE})
-        project.liza("init", f"--{cli}")
+        project.liza("init", "--yes", f"--{cli}")
     else:
         project.write({OWN_FILE[cli]: NOTE})
     project.write({"GUARDRAILS.md": RULE})
@@ -186,7 +186,7 @@ def test_doctor_sees_hooks_that_the_clis_silently_drop(project, endpoint):
         return [check["state"] for check in checks["checks"] if check["subject"].endswith("hooks")]
 
     untrusting = (project.home / ".codex/config.toml").read_text()
-    project.liza("init", "--claude", "--codex")
+    project.liza("init", "--yes", "--claude", "--codex")
     assert hooks(project.json("doctor")) == ["ok", "ok"]
 
     settings = project.root / ".claude/settings.json"

@@ -11,8 +11,13 @@ from hypothesis import strategies as st
 from liza.hooks import guard, shell, wiring
 
 
+def reason_to_deny(event, worktree):
+    found = guard.judge(event, worktree=worktree)
+    return found and found.as_denial(in_turn=bool(worktree))
+
+
 def objection(command, cwd="/project", worktree=None):
-    return guard.reason_to_deny({"tool_name": "Bash", "tool_input": {"command": command}, "cwd": str(cwd)}, worktree)
+    return reason_to_deny({"tool_name": "Bash", "tool_input": {"command": command}, "cwd": str(cwd)}, worktree)
 
 
 DESTRUCTIVE = [
@@ -106,7 +111,7 @@ def test_reading_a_secret_file_is_denied(tmp_path, command):
 def test_the_read_tool_is_denied_a_secret_also_through_a_link(tmp_path):
     (tmp_path / "notes.txt").symlink_to(tmp_path / ".env")
     event = {"tool_name": "Read", "tool_input": {"file_path": "notes.txt"}, "cwd": str(tmp_path)}
-    assert "holds secrets" in guard.reason_to_deny(event, None)
+    assert "holds secrets" in reason_to_deny(event, None)
 
 
 @pytest.mark.parametrize(
@@ -125,8 +130,8 @@ def test_a_turn_edits_only_its_worktree(tmp_path, path, allowed):
     }
     for tool, given_input in calls.items():
         event = {"tool_name": tool, "tool_input": given_input, "cwd": str(worktree)}
-        assert (guard.reason_to_deny(event, str(worktree)) is None) == allowed
-        assert guard.reason_to_deny(event, None) is None  # In pairing, the human decides.
+        assert (reason_to_deny(event, str(worktree)) is None) == allowed
+        assert reason_to_deny(event, None) is None  # In pairing, the human decides.
 
 
 @pytest.mark.parametrize(
@@ -154,7 +159,7 @@ def test_project_notes_are_not_written_through_the_link_to_the_contract(tmp_path
     (tmp_path / "CLAUDE.md").symlink_to(tmp_path / "home/.liza/CORE.md")
     event = {"tool_name": "Write", "tool_input": {"file_path": str(tmp_path / "CLAUDE.md")}}
 
-    assert "GUARDRAILS.md" in guard.reason_to_deny(event, None)
+    assert "GUARDRAILS.md" in reason_to_deny(event, None)
     assert "GUARDRAILS.md" in objection("echo note >> CLAUDE.md", tmp_path)
     assert objection("cat CLAUDE.md; rm CLAUDE.md; echo rule >> ~/.liza/CORE.md", tmp_path) is None
 

@@ -49,7 +49,7 @@ def program(project, name, script):
 
 
 def test_init_links_the_contract_and_keeps_this_machine_out_of_commits(project, liza):
-    liza("init", *ALL)
+    liza("init", "--yes", *ALL)
 
     for name in ("CLAUDE.md", "AGENTS.md", "GEMINI.md"):
         assert os.readlink(project.root / name) == str(project.home / ".liza/CORE.md")
@@ -70,7 +70,7 @@ def test_the_users_files_survive_init_a_second_init_and_uninstall(project, liza)
     project.write({".codex/config.toml": '# Keep this.\nmodel = "x"\n[tui]\ntheme = "dark"'}, project.home)
     before = snapshot(project.root, project.home)
 
-    liza("init", *ALL)
+    liza("init", "--yes", *ALL)
     merged = json.loads((project.root / ".claude/settings.json").read_text())
     assert merged["hooks"]["PreToolUse"][0] == hook and merged["permissions"]["defaultMode"] == "plan"
     trust = tomllib.loads((project.home / ".codex/config.toml").read_text())["hooks"]["state"]
@@ -79,7 +79,7 @@ def test_the_users_files_survive_init_a_second_init_and_uninstall(project, liza)
         assert (project.home / name).resolve() == project.home / ".liza/CORE.md"
 
     once = snapshot(project.root, project.home)
-    assert "Nothing was changed" in liza("init", *ALL)
+    assert "Nothing was changed" in liza("init", "--yes", *ALL)
     assert snapshot(project.root, project.home) == once
 
     liza("uninstall")
@@ -89,7 +89,7 @@ def test_the_users_files_survive_init_a_second_init_and_uninstall(project, liza)
 
 
 def test_uninstall_keeps_what_the_user_added_since(project, liza):
-    liza("init", "--claude", "--codex")
+    liza("init", "--yes", "--claude", "--codex")
     settings, config = project.root / ".claude/settings.json", project.home / ".codex/config.toml"
     edited = json.loads(settings.read_text())
     edited["permissions"]["allow"].append("Bash(make:*)")
@@ -109,9 +109,9 @@ def test_a_global_link_stays_while_another_project_needs_it(project, liza):
     other = project.folder / "other"
     project.git("init", "-q", str(other))
     project.write({"CLAUDE.md": "Mine."})
-    liza("init", "--claude")
+    liza("init", "--yes", "--claude")
 
-    assert "already finds the contract" in liza("-C", str(other), "init", "--claude")
+    assert "already finds the contract" in liza("-C", str(other), "init", "--yes", "--claude")
     assert not (other / "CLAUDE.md").is_symlink()
 
     liza("-C", str(project.root), "uninstall")
@@ -125,7 +125,7 @@ def test_no_link_is_made_that_another_cli_would_read_on_top_of_its_global_one(pr
     (project.home / ".claude").mkdir()
     (project.home / ".claude/CLAUDE.md").symlink_to(project.home / ".liza/CORE.md")
 
-    liza("init", "--claude", "--codex")
+    liza("init", "--yes", "--claude", "--codex")
 
     assert "twice" not in liza("doctor")
     delivered = [session.deliver(0, cli, str(project.root), contract=True) for cli in ("claude", "codex")]
@@ -133,7 +133,7 @@ def test_no_link_is_made_that_another_cli_would_read_on_top_of_its_global_one(pr
 
 
 def test_a_copy_of_a_project_is_uninstalled_without_touching_the_original(project, liza):
-    liza("init", "--claude")
+    liza("init", "--yes", "--claude")
     before = snapshot(project.root)
     copy = shutil.copytree(project.root, project.folder / "copy", symlinks=True)
 
@@ -146,7 +146,7 @@ def test_a_copy_of_a_project_is_uninstalled_without_touching_the_original(projec
 def test_trust_that_the_user_gave_or_added_to_stays_theirs(project, liza):
     config = project.home / ".codex/config.toml"
     project.write({".codex/config.toml": f"[projects.'{project.root}']\ntrust_level='trusted'\n"}, project.home)
-    assert "kept" not in liza("init", "--codex")
+    assert "kept" not in liza("init", "--yes", "--codex")
     config.write_text(config.read_text() + "enabled = false\n")
 
     assert "has your additions" in liza("uninstall")
@@ -157,7 +157,7 @@ def test_trust_that_the_user_gave_or_added_to_stays_theirs(project, liza):
 
 
 def test_trust_that_was_reformatted_is_reported_and_not_claimed_as_removed(project, liza):
-    liza("init", "--codex")
+    liza("init", "--yes", "--codex")
     config = project.home / ".codex/config.toml"
     config.write_text(config.read_text().replace(" = ", "="))
 
@@ -168,7 +168,7 @@ def test_hooks_work_from_a_linked_folder_and_without_the_executable_bit(project,
     (project.home / "dotfiles").mkdir()
     (project.root / ".claude").symlink_to(project.home / "dotfiles")
     project.write({"GUARDRAILS.md": "Mind the heliotrope."})
-    liza("init", "--claude")
+    liza("init", "--yes", "--claude")
     (project.root / ".claude/hooks/liza").chmod(0o644)
     [start] = json.loads((project.root / ".claude/settings.json").read_text())["hooks"]["SessionStart"]
 
@@ -178,12 +178,12 @@ def test_hooks_work_from_a_linked_folder_and_without_the_executable_bit(project,
 
 
 def test_a_file_that_replaced_the_link_does_not_stay_hidden_from_git(project, liza):
-    liza("init", "--claude")
+    liza("init", "--yes", "--claude")
     (project.root / "CLAUDE.md").unlink()
     project.write({"CLAUDE.md": "Mine now."})
 
     assert "git still ignores it" in liza("doctor")
-    liza("init", "--claude")
+    liza("init", "--yes", "--claude")
     assert "?? CLAUDE.md" in project.git("status", "--short") and "ignores" not in liza("doctor")
 
 
@@ -191,7 +191,7 @@ def test_with_both_files_taken_init_warns_and_links_nothing(project, liza):
     project.write({"GEMINI.md": "Mine."})
     project.write({".gemini/GEMINI.md": "Mine too."}, project.home)
 
-    assert "warning: No link for Gemini CLI" in liza("init", "--gemini")
+    assert "warning: No link for Gemini CLI" in liza("init", "--yes", "--gemini")
     assert (project.home / ".gemini/GEMINI.md").read_text() == "Mine too."
     assert "no link leads to it" in liza("doctor", code=1)
 
@@ -214,7 +214,7 @@ def test_an_unreadable_settings_file_is_left_alone_and_reported(project, liza, t
     settings.write_bytes(content := os.fsencode(text))
     project.write({".codex/config.toml": "not toml"}, project.home)
 
-    said = liza("init", "--claude", "--codex")
+    said = liza("init", "--yes", "--claude", "--codex")
 
     assert ".claude/settings.json, which" in said and "config.toml, which is not valid TOML" in said
     assert "FAIL" in liza("doctor", code=1)
@@ -229,7 +229,7 @@ def test_settings_keep_their_link_mode_and_bytes(project, liza):
     (project.root / ".claude").mkdir()
     (project.root / ".claude/settings.json").symlink_to(real)
 
-    liza("init", "--claude")
+    liza("init", "--yes", "--claude")
     assert b'\r\n\t"hooks"' in real.read_bytes() and real.stat().st_mode & 0o777 == 0o600
     liza("uninstall")
     assert real.read_bytes() == content
@@ -257,7 +257,7 @@ def test_an_upgrade_replaces_our_files_and_keeps_the_users_edits(project, liza, 
 
 def test_the_system_prompt_is_reverted_without_a_trace(project, liza):
     project.write({".codex/config.toml": "[tui]\nx = 1\n"})
-    liza("init", "--claude", "--codex")
+    liza("init", "--yes", "--claude", "--codex")
     before = snapshot(project.root / ".claude", project.root / ".codex")
 
     liza("use-system-prompt")
@@ -290,11 +290,11 @@ def test_a_goal_alone_writes_only_the_board_and_suggests_how_to_install(project,
 
 def test_a_goal_with_a_provider_reports_on_both(project, liza):
     project.write({".claude/settings.json": "{,"})
-    result = json.loads(liza("init", "Build it", "--claude", "--json"))["result"]
+    result = json.loads(liza("init", "--yes", "Build it", "--claude", "--json"))["result"]
     assert result["description"] == "Build it" and "not valid JSON" in str(result["pairing"]["kept"])
 
     shutil.rmtree(project.root / ".liza")
-    assert "Nothing was changed" not in liza("init", "Build it", "--claude")
+    assert "Nothing was changed" not in liza("init", "--yes", "Build it", "--claude")
 
 
 def test_without_a_terminal_a_bare_init_says_what_to_type(liza):
@@ -306,7 +306,7 @@ def test_codex_settings_with_a_byte_order_mark_are_added_to(project, liza):
     (config := project.home / ".codex/config.toml").parent.mkdir()
     config.write_bytes(own := '\ufeffmodel = "mine"\r\n'.encode())
 
-    liza("init", "--codex")
+    liza("init", "--yes", "--codex")
     assert config.read_bytes().startswith(own) and b"trusted_hash" in config.read_bytes()
 
     liza("uninstall")

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from liza.agents.providers import catalog
+from liza.cli import pairing_options
 from liza.hooks.clis import CLIS
 from liza.install import project, suggestion
 from liza.util.refusal import suggestion as nearest
@@ -20,11 +21,13 @@ def ask(root: Path, options: dict[str, Any]) -> tuple[list[str], str | None]:
     click.echo(f"Installed here: {', '.join(found) or 'none'}")
     providers = click.prompt("Which will you use", ", ".join(earlier.providers or found) or None, value_proc=_names)
     if options["project_only"] is None:
-        click.echo("\nThe contract and skills normally go in ~/.liza, with links in agents' folders.")
-        options["project_only"] = not click.confirm("May Liza write outside this project", not earlier.project_only)
+        click.echo()
+        has_declined = earlier.project_only and not earlier.consent_pending
+        options["project_only"] = not pairing_options.may_write_outside(root, providers, default=not has_declined)
     click.echo("\n  1  Pairing      you and one agent; you approve each change")
     click.echo("  2  Multi-agent  agents plan, build and review; you steer between sprints")
     if click.prompt("Mode", "1", type=click.Choice(["1", "2"]), show_choices=False) == "1":
+        pairing_options.offer_features(root, providers, options)
         return providers, None
     goal = click.prompt("\nGoal, in a sentence")
     # Left to itself, a run takes the first CLI that is installed, which may not be one of these.

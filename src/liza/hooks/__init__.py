@@ -1,1 +1,1 @@
-"""What provider CLIs call at the start of a session and before each tool. It imports only the standard library."""
+"""What provider CLIs call at points of a session. It imports only the standard library, to start fast."""

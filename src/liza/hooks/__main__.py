@@ -1,4 +1,9 @@
-"""Run by `python -IS`, as `guard [WORKTREE]` or `session PART CLI ROOT [without-contract]`."""
+"""Run by `python -IS`. Installed launchers name these forms, so each must keep working:
+
+session PART CLI ROOT [without-contract]
+guard [WORKTREE]
+pairing guard|prompt|stop CLI ROOT [FEATURE...]
+"""
 
 import json
 import os
@@ -9,20 +14,77 @@ DENY = 2  # Any other failure would let the tool call through.
 
 def main(kind: str, *args: str) -> int:
     if kind == "session":
-        from liza.hooks import session
-
-        if text := session.deliver(int(args[0]), args[1], args[2], contract=not args[3:]):
-            print(json.dumps({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}}))
+        return _session(*args)
+    if kind == "guard":
+        return _guard(worktree=args[0] if args else None)
+    hook, cli, root, *features = args
+    if os.environ.get("LIZA_AGENT_ID"):  # A turn has its own guard, and its own gates.
         return 0
-    try:
-        from liza.hooks import guard
+    root = os.path.realpath(root)
+    if hook == "guard":
+        # Codex takes the answer "ask" for a fault of the hook, and runs the call.
+        return _guard(root=root, can_ask=cli == "claude", features=tuple(features))
+    return _prompt_or_stop(hook, root, tuple(features))
 
-        reason = guard.reason_to_deny(json.loads(sys.stdin.buffer.read()), args[0] if args else None)
+
+def _session(part: str, cli: str, root: str, without_contract: str = "") -> int:
+    from liza.hooks import session
+
+    if not part:  # An older launcher sends here the hooks that it does not know, which a teammate may have committed.
+        return 0
+    text = session.deliver(int(part), cli, root, contract=not without_contract)
+    if text:
+        print(json.dumps({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}}))
+    return 0
+
+
+def _guard(
+    *, worktree: str | None = None, root: str | None = None, can_ask: bool = False, features: tuple[str, ...] = ()
+) -> int:
+    try:
+        from liza.hooks import guard, session_state
+
+        event = json.loads(sys.stdin.buffer.read())
+        unapproved = False
+        if root and session_state.APPROVAL_GATE in features:
+            unapproved = not session_state.load(root, event).approved
+        objection = guard.judge(event, worktree=worktree, root=root, unapproved=unapproved)
     except Exception as error:
-        reason = f"it could not be checked ({error!r:.200}). Write it more simply; if that fails too, tell the human."
-    if reason:
-        print(f"Liza denied this call: {reason}", file=sys.stderr)
-    return DENY if reason else 0
+        advice = "Write it more simply; if that fails too, tell the human."
+        print(f"Liza denied this call: it could not be checked ({error!r:.200}). {advice}", file=sys.stderr)
+        return DENY
+    if objection is None:
+        return 0
+    wants_questions = event.get("permission_mode") not in ("dontAsk", "bypassPermissions")
+    if can_ask and wants_questions and not objection.final:
+        decision = {"permissionDecision": "ask", "permissionDecisionReason": f"Liza: {objection.reason}"}
+        print(json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}))
+        return 0
+    print(f"Liza denied this call: {objection.as_denial(in_turn=bool(worktree))}", file=sys.stderr)
+    return DENY
+
+
+def _prompt_or_stop(hook: str, root: str, features: tuple[str, ...]) -> int:
+    """A failure here is shown to the human. It must neither swallow their message nor keep the session from ending."""
+    from liza.hooks import approval, session_state, stop_check
+
+    if not features:
+        return 0
+    answer = None
+    try:
+        event = json.loads(sys.stdin.buffer.read())
+        with session_state.updating(root, event) as state:
+            if hook == "prompt":
+                state.approved = approval.after(event["prompt"], approved=state.approved)
+            if hook == "prompt" and session_state.STOP_CHECK in features:
+                stop_check.at_prompt(root, state)
+            if hook == "stop" and session_state.STOP_CHECK in features:
+                answer = stop_check.at_stop(root, state, event.get("last_assistant_message") or "")
+    except Exception as error:
+        answer = {"systemMessage": f"Liza's {hook} hook failed ({error!r:.300}). Run `liza check` yourself."}
+    if answer:
+        print(json.dumps(answer))
+    return 0
 
 
 if __name__ == "__main__":

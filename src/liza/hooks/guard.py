@@ -1,111 +1,105 @@
 """Judging one tool call. It stops a careless agent; the sandbox is what stops a determined one."""
 
-import glob
 import os
-import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from liza.hooks import destructive, shell
+from liza.hooks import actions, destructive, safeguards, secret_files, user_lists
+from liza.hooks.actions import Action, is_within
 
-_SECRET = re.compile(
-    r"(^|/)(\.env([.*][^/]*)?|[^/]+\.(env|key|p12|pfx)|[^/]*(key|priv)[^/]*\.pem|id_(rsa|dsa|ecdsa|ed25519)|\.ssh/[^/]+"
-    r"|\.netrc|\.pgpass|\.pypirc|\.git-credentials|\.?credentials\.json|\.aws/credentials|\.kube/config"
-    r"|\.docker/config\.json|(\.codex|opencode)/auth\.json|oauth_creds\.json|gh/hosts\.yml)$"
+_NOT_APPROVED = (
+    "the human has not approved a change yet (P1). Write your request, end your reply, and wait."
+    " Tell them that a message which begins with `P` approves it."
 )
-_PUBLIC = re.compile(
-    r"[./](example|sample|template|dist|defaults|d\.ts)(\.env)?$|\.pub$|\bpub(lic)?[_.-]?(key)?\.(pem|key)$"
-    r"|\.ssh/(config|known_hosts)$"
-)
-_PRINTS = re.compile(r"cat|tac|nl|head|tail|less|more|bat|cut|sort|uniq|diff|strings|xxd|od|hexdump|base64")
-_SEARCHES = re.compile(r"[ef]?grep|rg|ag|sed|g?awk|jq|yq")  # Some operands are patterns, such as `process.env`.
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
-_UNKNOWN = "/$"  # A folder that only the shell knows.
-_EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 
 
-def reason_to_deny(event: dict[str, Any], worktree: str | None) -> str | None:
-    """Why the call must not run. A `worktree` is given in a pipeline turn."""
-    tool, given, cwd = event["tool_name"], event["tool_input"], event.get("cwd") or os.getcwd()
-    named = [given[key] for key in ("file_path", "notebook_path", "path", "glob") if given.get(key)]
-    if tool == "Bash":
-        return _of_shell(given["command"], cwd, worktree)
-    if tool == "apply_patch":
-        return _of_writes(_PATCHED.findall(given["command"]), cwd, worktree)
-    return _of_writes(named, cwd, worktree) if tool in _EDITORS else _of_reads(named, cwd)
+class Objection(NamedTuple):
+    reason: str
+    final: bool = False  # Otherwise a human who is there may allow the call.
+
+    def as_denial(self, *, in_turn: bool) -> str:
+        if self.final:
+            return self.reason
+        denial = f"{self.reason} Do not look for another spelling: if it must be done, a human does it."
+        return denial if in_turn else f"{denial} They can also add it to guard_allow in {user_lists.FILE}."
 
 
-def _of_shell(line: str, cwd: str, worktree: str | None) -> str | None:
-    folders = [cwd]  # The current one of the shell, and of each subshell within it.
-    for command in shell.commands(line):
-        folders = (folders + folders[-1:] * command.depth)[: command.depth + 1]
-        cwd = folders[-1]
-        name, *args = command.words or [""]
-        if name == "git" and (harm := destructive.why_destructive(args, in_turn=bool(worktree))):
-            return f"{harm} Do not look for another spelling: if it must be done, a human does it."
-        if name == "cd" and args:
-            folders[-1] = _resolved(_UNKNOWN if args == ["-"] else args[-1], cwd)
-        written = [*command.writes, *_changed(name, args, cwd)]
-        written += _PATCHED.findall(command.input) if name == "apply_patch" else []
-        if reason := _of_reads([*command.reads, *_shown(name, args, cwd)], cwd) or _of_writes(written, cwd, worktree):
-            return reason
-    return None
+def judge(
+    event: dict[str, Any], *, worktree: str | None = None, root: str | None = None, unapproved: bool = False
+) -> Objection | None:
+    """A `worktree` is given in a pipeline turn. With `unapproved`, no file of the project may change."""
+    cwd = event.get("cwd") or os.getcwd()
+    root = os.path.realpath(worktree or root or _top_folder(cwd))
+    try:
+        lists = user_lists.load()
+    except user_lists.Unreadable as error:
+        return Objection(f"{error}. Ask the human to correct it.", final=True)
+    doubts: list[str] = []
+    for action in actions.of_call(event, cwd):
+        prohibition = next(_prohibitions(action, root, lists.deny, in_turn=bool(worktree)), None)
+        if prohibition:
+            return Objection(prohibition, final=True)
+        if unapproved and _edits_project(action, root):
+            return Objection(_NOT_APPROVED, final=True)
+        if worktree:
+            doubts += _doubts(action, root, (), in_turn=True)
+        elif not user_lists.matching_command(lists.allow, destructive.plain(action.words)):
+            doubts += _doubts(action, root, lists.allow, in_turn=False)
+    # One yes lets the whole line run, so the human is told of every part.
+    return Objection(" ".join(list(dict.fromkeys(doubts))[:5])) if doubts else None
 
 
-def _shown(name: str, args: list[str], cwd: str) -> list[str]:
-    """The files whose content a command would print or copy."""
-    operands = _operands(args)
-    if _SEARCHES.fullmatch(name):
-        return _existing(operands[1:], cwd)
-    if name in ("cp", "scp"):
-        return operands[:-1]
-    if name == "git" and operands[:1] in (["show"], ["diff"], ["blame"]):
-        return [word.rpartition(":")[2] for word in operands if not word.startswith(":!")]
-    return operands + _existing(operands, cwd) if _PRINTS.fullmatch(name) else []
+def _prohibitions(action: Action, root: str, denied: tuple[str, ...], *, in_turn: bool) -> Iterator[str]:
+    patterns = [user_lists.matching_command(denied, words) for words in (action.words, destructive.plain(action.words))]
+    for path in (*action.reads, *action.writes, *action.removes) if denied else ():
+        patterns += [user_lists.matching_file(denied, found) for found in (action.locate(path), action.resolve(path))]
+    for pattern in filter(None, patterns):
+        yield f"the human has forbidden `{pattern}`, in guard_deny. Do not look for another way; tell them."
+    for path in action.writes:
+        if action.resolve(path).endswith("/CORE.md") and os.path.islink(action.locate(path)):
+            yield f"{path} is a link to the contract that all projects share. This one's rules go in GUARDRAILS.md."
+    for path, target in action.changed() if in_turn else ():
+        is_unknown_or_device = "$" in target or path.startswith("/dev/")
+        if not (is_unknown_or_device or is_within(target, root) or _is_scratch(target)):
+            yield f"{path} is outside your worktree. Edit only under {root}; scratch files go in /tmp."
 
 
-def _changed(name: str, args: list[str], cwd: str) -> list[str]:
-    """The files that a command would write or remove."""
-    operands = _operands(args)
-    if name == "sed" and any(re.match(r"-[a-zA-Z]*i|--in-place", word) for word in args):
-        return _existing(operands, cwd)
-    if name in ("rm", "mv"):  # These act on a link itself, wherever it leads.
-        return [word for word in operands if not os.path.islink(os.path.join(cwd, word))]
-    return {"tee": operands, "touch": operands, "cp": operands[-1:]}.get(name, [])
+def _doubts(action: Action, root: str, allowed: tuple[str, ...], *, in_turn: bool) -> Iterator[str]:
+    def is_secret(path: str) -> bool:
+        is_allowed = user_lists.matching_file(allowed, action.resolve(path))
+        return secret_files.is_secret(path, action, root) and not is_allowed
 
-
-def _operands(args: list[str]) -> list[str]:
-    pairs = zip(["", *args], args, strict=False)
-    return [word for before, word in pairs if before != "--exclude" and not word.startswith("-")]
-
-
-def _existing(words: list[str], cwd: str) -> list[str]:
-    return [path for word in words for path in glob.glob(os.path.expandvars(os.path.expanduser(word)), root_dir=cwd)]
-
-
-def _of_reads(paths: list[str], cwd: str) -> str | None:
-    for path in paths:
-        spellings = (path, _resolved(path, cwd))
-        if any(_SECRET.search(name) and not _PUBLIC.search(name) for name in spellings):
-            if os.path.isdir(spellings[1]):  # Such as a virtual environment named `.env`.
-                continue
-            return (
-                f"{path} holds secrets, and whatever you read is sent to the model's provider (T0.5)."
-                " Use an example file or the code that loads it to learn the names, or ask the human."
-            )
-    return None
-
-
-def _of_writes(paths: list[str], cwd: str, worktree: str | None) -> str | None:
-    for path in paths:
-        target = _resolved(path, cwd)
-        if target.endswith("/CORE.md") and os.path.islink(os.path.join(cwd, os.path.expanduser(path))):
-            return f"{path} is a link to the contract that all projects share. This one's rules go in GUARDRAILS.md."
-        if worktree is None or "$" in target or path.startswith("/dev/"):
+    found = [destructive.why_harmful(action.words, action.cwd, in_turn=in_turn)]
+    for path in filter(is_secret, action.reads):
+        found.append(
+            f"{path} holds secrets, and whatever is read is sent to the model's provider (T0.5)."
+            " An example file, or the code that loads it, has the names."
+        )
+    for path in filter(is_secret, destructive.staged(action.words)):
+        found.append(f"{path} holds secrets, and a commit would keep them for good.")
+    # In a turn, the gates judge what is committed, whatever hooks ran; and hook settings may be the task itself.
+    if not in_turn:
+        found.append(safeguards.switches_checks_off(action))
+    for path, target in action.changed():
+        if user_lists.matching_file(allowed, target):
             continue
-        if os.path.realpath(worktree) not in _folders(target) and not _is_scratch(target):
-            return f"{path} is outside your worktree. Edit only under {worktree}; scratch files go in /tmp."
-    return None
+        removed = path in action.removes
+        harm = safeguards.harm_to_repository(path, target, root, removed=removed)
+        if not harm and not in_turn:
+            harm = safeguards.harm_to_hooks(path, target, root, removed=removed)
+        found.append(harm)
+    return filter(None, found)
+
+
+def _edits_project(action: Action, root: str) -> bool:
+    applies_patch = action.words[:1] == ["patch"] or destructive.edits_files(action.words)
+    if applies_patch and is_within(action.resolve("."), root):
+        return True
+    return any(is_within(target, root) and "$" not in path for path, target in action.changed())
+
+
+def _top_folder(cwd: str) -> str:
+    return next((folder for folder in _folders(cwd) if os.path.exists(os.path.join(folder, ".git"))), cwd)
 
 
 def _is_scratch(path: str) -> bool:
@@ -121,10 +115,6 @@ def _is_scratch(path: str) -> bool:
 
 def _folders(path: str) -> Iterator[str]:
     yield path
-    while path != (path := os.path.dirname(path)):
+    while path != os.path.dirname(path):
+        path = os.path.dirname(path)
         yield path
-
-
-def _resolved(path: str, cwd: str) -> str:
-    expanded = os.path.expandvars(os.path.expanduser(re.sub(r"^\$\{?PWD\b\}?", ".", path)))
-    return os.path.realpath(os.path.join(cwd, expanded))

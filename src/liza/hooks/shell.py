@@ -36,6 +36,7 @@ class Command:
     def __init__(self, depth: int) -> None:
         self.depth = depth  # Of subshells, each of which has its own current folder.
         self.words: list[str] = []
+        self.variables: list[str] = []  # Assignments before the program's name.
         self.reads: list[str] = []  # By `<`.
         self.writes: list[str] = []  # By `>`.
         self.input = ""  # A here-document or here-string.
@@ -46,7 +47,9 @@ def commands(line: str, depth: int = 0) -> Iterator[Command]:
     found: list[Command] = []
     _Scanner(line, found, depth).sequence()
     for command in found:
-        command.words = _unwrapped(command.words)
+        words = _unwrapped(command.words)
+        taken_off = command.words[: len(command.words) - len(words)]
+        command.words, command.variables = words, list(filter(_ASSIGNMENT.match, taken_off))
         yield command
         if script := _script(command):
             yield from commands(script, command.depth + 1)

@@ -26,6 +26,11 @@ def group(matcher: str, *commands: str, **more: object) -> Group:
     return {"matcher": matcher, "hooks": hooks}
 
 
+def group_without_matcher(line: str, *, timeout: int = _TIMEOUT) -> Group:
+    """For a prompt or a stop. Codex would drop a matcher there, and so compute another hash."""
+    return {"hooks": [{"type": "command", "command": line, "timeout": timeout}]}
+
+
 def guard(line: str) -> Group:
     return group(_GUARDED_TOOLS, line)
 

@@ -1,14 +1,15 @@
 """The hooks and settings of the three CLIs that can be given more than a link."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from liza import assets
-from liza.hooks import documents, session, wiring
+from liza.hooks import documents, session, session_state, stop_check, wiring
 from liza.hooks.clis import CLIS
 from liza.install import changes
 from liza.install.changes import Change, File, LeftAlone, Lines, Setting
+from liza.install.receipt import Stored
 
 HOOK_FILES = {"claude": ".claude/settings.json", "codex": ".codex/hooks.json"}
 NATIVE = (*HOOK_FILES, "opencode")
@@ -19,14 +20,14 @@ _ALLOWED = ("Bash(liza:*)", "Skill", "Read(~/.liza/*.md)", "Read(~/.liza/skills/
 _ALLOWED_GIT = ("status", "diff", "log", "show")
 
 
-def wanted(name: str, root: Path, *, system_prompt: bool) -> Iterator[Change]:
+def wanted(name: str, root: Path, chosen: Stored) -> Iterator[Change]:
     if name in HOOK_FILES:
-        yield _launcher(name, root, system_prompt)
-        for event, group in hooks(name).items():
+        yield _launcher(name, root, chosen)
+        for event, group in hooks(name, chosen.features).items():
             yield Setting(str(root / HOOK_FILES[name]), ("hooks", event), group)
     if name == "claude":
-        yield from _claude(root, system_prompt)
-    if name == "codex" and system_prompt:
+        yield from _claude(root, chosen.system_prompt)
+    if name == "codex" and chosen.system_prompt:
         line = f"developer_instructions = {wiring.toml(_contract(name, root))}\n"
         yield Lines(str(root / ".codex/config.toml"), line, first=True)
     if name == "opencode":
@@ -34,21 +35,26 @@ def wanted(name: str, root: Path, *, system_prompt: bool) -> Iterator[Change]:
             yield Setting(str(root / ".opencode/opencode.json"), ("instructions",), _portable(path, root))
 
 
-def hooks(name: str) -> dict[str, wiring.Group]:
+def hooks(name: str, features: Collection[str] = ()) -> dict[str, wiring.Group]:
     """These name nothing of this machine and do nothing without the launcher, so the settings can be committed."""
     run = f'h="{_ROOTS[name]}/.{name}/hooks/liza"; [ ! -f "$h" ] || sh "$h"'
     if name == "codex":
         start = wiring.group(_STARTS, f"{run} session 0", additionalContextLimit=0)
     else:
         start = wiring.group(_STARTS, *(f"{run} session {part + 1}" for part in range(session.PARTS)))
-    return {"SessionStart": start, "PreToolUse": wiring.guard(f"{run} guard")}
+    groups = {"SessionStart": start, "PreToolUse": wiring.guard(f"{run} guard")}
+    if features:
+        groups["UserPromptSubmit"] = wiring.group_without_matcher(f"{run} prompt")
+    if session_state.STOP_CHECK in features:
+        groups["Stop"] = wiring.group_without_matcher(f"{run} stop", timeout=stop_check.CHECK_SECONDS + 100)
+    return groups
 
 
-def codex_trust(root: Path) -> Iterator[Change]:
+def codex_trust(root: Path, features: Collection[str]) -> Iterator[Change]:
     """Codex runs a project's hook only if the user's own settings trust both. We vouch for no hook but ours."""
     config, source = CLIS["codex"].folder / "config.toml", root / HOOK_FILES["codex"]
     yield Lines(str(config), f'\n[projects.{wiring.toml(str(root))}]\ntrust_level = "trusted"\n')
-    for event, group in hooks("codex").items():
+    for event, group in hooks("codex", features).items():
         with suppress(LeftAlone):  # It has been reported.
             if Setting(str(source), ("hooks", event), group).holds():
                 index = changes.parse(source)["hooks"][event].index(group)
@@ -56,12 +62,22 @@ def codex_trust(root: Path) -> Iterator[Change]:
                 yield Lines(str(config), f'\n[hooks.state.{wiring.toml(key)}]\ntrusted_hash = "{digest}"\n')
 
 
-def _launcher(name: str, root: Path, system_prompt: bool) -> File:
+def has_earlier_launcher(name: str, root: Path) -> bool:
+    """That of an earlier version still works, but names no CLI, so its guard denies where it could ask."""
+    return f"= guard ] && exec {wiring.command('guard')}" in documents.read(root / f".{name}/hooks/liza")
+
+
+def _launcher(name: str, root: Path, chosen: Stored) -> File:
     path = f".{name}/hooks/liza"
+    cli_and_root = f'{name} "${{0%/{path}}}"'
+    session_line = [wiring.command("session"), '"$2"', cli_and_root]
+    if chosen.system_prompt:
+        session_line.append("without-contract")
+    pairing_line = [wiring.command("pairing"), '"$1"', cli_and_root, *chosen.features]
     text = (
         "# Written by `liza init` for this machine.\n"
-        f'[ "$1" = guard ] && exec {wiring.command("guard")}\n'
-        f'exec {wiring.command("session")} "$2" {name} "${{0%/{path}}}"{" without-contract" * system_prompt}\n'
+        f'[ "$1" = session ] && exec {" ".join(session_line)}\n'
+        f"exec {' '.join(pairing_line)}\n"
     )
     return File(str(root / path), text)
 

@@ -2,17 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from liza import assets
 from liza.git.repo import Repo
-from liza.hooks import documents
+from liza.hooks import documents, session_state
 from liza.hooks.clis import CLIS
 from liza.install import home, native, receipt
 from liza.install.changes import Change, File, Lines, Link
 from liza.install.receipt import Receipt, Report, Stored
+from liza.util import files
 
 _SHAREABLE = (documents.GUARDRAILS, ".claudeignore", *native.HOOK_FILES.values())
 _PLACEHOLDER = "<!-- From `liza init`: keeps OpenCode from reading the contract again in ~/.claude/CLAUDE.md. -->\n"
@@ -28,15 +29,25 @@ def choices(root: Path) -> Stored:
 
 
 def activate(
-    root: Path, providers: Iterable[str] = (), *, project_only: bool | None = None, system_prompt: bool | None = None
+    root: Path,
+    providers: Iterable[str] = (),
+    *,
+    project_only: bool | None = None,
+    consent_pending: bool = False,
+    system_prompt: bool | None = None,
+    features: Mapping[str, bool] | None = None,
 ) -> Report:
     """Add providers to those that are active. A choice that is not given stays as it was."""
     report = Report()
     with _opened(root, report) as local:
         chosen = local.stored
         chosen.providers = [name for name in CLIS if name in {*chosen.providers, *providers}]
-        chosen.project_only = chosen.project_only if project_only is None else project_only
-        chosen.system_prompt = chosen.system_prompt if system_prompt is None else system_prompt
+        if project_only is not None:
+            chosen.project_only, chosen.consent_pending = project_only, consent_pending
+        if system_prompt is not None:
+            chosen.system_prompt = system_prompt
+        switches = {**dict.fromkeys(chosen.features, True), **(features or {})}
+        chosen.features = sorted(name for name, is_on in switches.items() if is_on)
         if chosen.project_only:
             _Activation(root, local, None).run()
         else:
@@ -54,7 +65,9 @@ def deactivate(root: Path, report: Report) -> None:
         with _opened(root, report) as local:
             for group in list(local.stored.groups):
                 local.settle(group, [])
-            local.stored.providers, local.stored.project_only, local.stored.system_prompt = [], False, False
+            kept = local.stored
+            local.stored = Stored(kept.groups, kept.originals, kept.folders, kept.root)  # Without any choice.
+        files.remove(Path(session_state.folder(str(root))))
     if str(root) in receipt.load(home.receipt_path()).projects:
         with home.opened(report) as shared:
             for group in [group for group in shared.stored.groups if group.endswith(f" for {root}")]:
@@ -89,9 +102,10 @@ class _Activation:
         template = assets.path("templates", documents.GUARDRAILS).read_text(encoding="utf-8")
         wanted: list[Change] = [File(str(root / documents.GUARDRAILS), template)]
         for name in chosen.providers:
-            wanted += native.wanted(name, root, system_prompt=chosen.system_prompt)
+            wanted += native.wanted(name, root, chosen)
             if chosen.project_only and name in native.NATIVE:
-                wanted += home.skill_links(root / f".{name}")
+                everywhere = {link.file.name for link in home.skill_links(CLIS[name].folder) if link.holds()}
+                wanted += [link for link in home.skill_links(root / f".{name}") if link.file.name not in everywhere]
         self.local.settle("settings", wanted)
         self.local.settle("exclusions", self._exclusions())
         if "codex" in chosen.providers:
@@ -176,8 +190,9 @@ class _Activation:
 
     def _trust(self) -> None:
         if self.shared:
-            self.shared.settle(f"trust for {self.root}", native.codex_trust(self.root))
+            self.shared.settle(f"trust for {self.root}", native.codex_trust(self.root, self.chosen.features))
             if str(CLIS["codex"].folder / "config.toml") in self.report.written:
-                self.report.notes.append("Codex now trusts this project and Liza's two hooks, as it must to run them.")
+                self.report.notes.append("Codex now trusts this project and Liza's hooks, as it must to run them.")
         else:
-            self.report.warnings.append("Codex skips hooks until you trust them: start it here, and open /hooks.")
+            remedy = "add --yes, or start it here" if self.chosen.consent_pending else "start it here"
+            self.report.warnings.append(f"Codex skips hooks until you trust them: {remedy}, and open /hooks.")

@@ -32,7 +32,9 @@ class Stored(msgspec.Struct, omit_defaults=True):
     root: str = ""
     providers: list[str] = []
     project_only: bool = False
+    consent_pending: bool = False  # It is `project_only` only because nobody could be asked.
     system_prompt: bool = False
+    features: list[str] = []  # The optional hooks that are on.
     # The home folder's list of projects.
     projects: list[str] = []
 

@@ -23,6 +23,7 @@ _FORMATS = click.Choice(["text", "markdown", "github", "sarif"])
 @verb("check", Section.RUN)
 @click.argument("ref", required=False)
 @click.option("--base", metavar="REF", help="Compare with where the change left this.  [default: the default branch]")
+@click.option("--since", metavar="COMMIT", help="Compare the working tree with exactly this, as the Stop hook does.")
 @click.option("--explain", multiple=True, metavar="KIND=WHY", help="Why a finding that needs an answer is intended.")
 @click.option("--test-cmd", metavar="CMD", help="Runs the project's tests.  [default: detected]")
 @click.option("--fresh", is_flag=True, help="Try the base again, after you have installed what its tests lacked.")
@@ -40,12 +41,17 @@ def command(call: Call, **options: Any) -> Reply:
     from liza.checkouts.manager import CheckoutManager
     from liza.delivery.check import formats, judging, places, progress, target
 
+    if options["since"] and (options["ref"] or options["base"]):
+        raise click.UsageError("--since judges the working tree, so it takes neither REF nor --base.")
     explanations = assignments(options["explain"], "--explain", "KIND=WHY")
     task = _task(call, options)
     git.require_git()
     repo = Repo(call.root)
     judging.prepare_state(repo)
-    chosen = target.choose(repo, options["ref"], options["base"])
+    if options["since"]:
+        chosen = target.since(repo, options["since"])
+    else:
+        chosen = target.choose(repo, options["ref"], options["base"])
     config = _settings(call, repo, chosen.base, options)
     reviewer = _reviewer(call, config, options) if options["review"] else None
     checkouts = CheckoutManager(repo)

@@ -24,7 +24,8 @@ class Snapshot(Record, frozen=True):
     nested_repositories: tuple[str, ...] = ()  # Untracked ones, which are left out.
 
 
-def take(repo: Repo, head: str) -> Snapshot:
+def take(repo: Repo, head: str, *, alone: bool = False) -> Snapshot:
+    """`head` becomes its parent, and unless that is to be so `alone`, also the commit that is being merged."""
     git = Git(repo.root, options=_OPTIONS)
     own_index = Path(git("rev-parse", "--path-format=absolute", "--git-path", "index"))
     # As in an agent's worktree, what test runners and package managers leave behind is no part of a change.
@@ -42,10 +43,15 @@ def take(repo: Repo, head: str) -> Snapshot:
         tree = git("write-tree", env=index)
 
     parents = ["-p", head]
-    being_merged = repo.resolve("MERGE_HEAD")
+    being_merged = None if alone else repo.resolve("MERGE_HEAD")
     if being_merged:
         parents += ["-p", being_merged]
     elif tree == repo.tree(head):
         return Snapshot(head, nested)
     commit = git("commit-tree", "--no-gpg-sign", *parents, "-m", "The working tree", tree, env=_AUTHORSHIP)
     return Snapshot(commit, nested)
+
+
+if __name__ == "__main__":  # For the Stop hook, which cannot import this.
+    here = Repo(Path.cwd())
+    print(take(here, here.head()).commit)

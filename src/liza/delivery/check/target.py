@@ -42,6 +42,16 @@ def choose(repo: Repo, ref: str | None, base_ref: str | None) -> Target:
     return Target(name, judged.commit, base_name, base, judged.commit != tip, judged.nested_repositories)
 
 
+def since(repo: Repo, ref: str) -> Target:
+    """The working tree against exactly this commit, which may be a snapshot that no branch has."""
+    base, head = _commit_named(repo, ref), repo.head()
+    is_ancestor = repo.git.run("merge-base", "--is-ancestor", base, head, ok=(0, 1)).returncode == 0
+    parent = head if is_ancestor else base
+    judged = snapshot.take(repo, parent, alone=not is_ancestor)
+    name = "the working tree"
+    return Target(name, judged.commit, "its earlier state", base, judged.commit != parent, judged.nested_repositories)
+
+
 def explanations_in_trailers(repo: Repo, target: Target) -> dict[str, str]:
     """Several for one kind are joined, since each may be about another test or file."""
     commits = f"{target.base}..{target.commit}"
