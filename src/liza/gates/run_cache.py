@@ -17,6 +17,7 @@ from liza.languages.runners.base import Outcome
 from liza.model.config import Config
 from liza.model.evidence import Check
 from liza.util import files, storage
+from liza.util.record import load_cached
 
 _KILLED = (-9, 137)
 _FORMAT = 2  # Part of each key, so that a result which an earlier version stored with fewer facts is not reused.
@@ -55,7 +56,7 @@ class RunCache:
         narrowed = self._narrowed(commit, only)
         path = self._path(commit, command, narrowed)
         with self._only_once(path):
-            result = _load(path)
+            result = load_cached(path, Result)
             cached = bool(result and not result.timed_out and reuse(result))
             if not cached:
                 result, output = self._run_and_retry(commit, command, narrowed, retry)
@@ -148,13 +149,6 @@ class RunCache:
 
 def _load_names(path: Path) -> set[str]:
     return set(path.read_text(encoding="utf-8").split("\0")) if path.exists() else set()
-
-
-def _load(path: Path) -> Result | None:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=Result)
-    except (FileNotFoundError, msgspec.DecodeError):
-        return None
 
 
 def _summary(result: Result, label: str) -> str:

@@ -104,7 +104,9 @@ def _contract(name: str, root: Path, chosen: Stored) -> Check:
         return Check(WARN, subject, f"it arrives twice, by {links[0]} and {links[1]}", again)
     if not links and name not in native.NATIVE:
         return Check(FAIL, subject, "no link leads to it", again)
-    for change in native.wanted(name, root, system_prompt=chosen.system_prompt):
+    if native.has_earlier_launcher(name, root):
+        return Check(WARN, subject, "its hooks work, but are those of an earlier version", again)
+    for change in native.wanted(name, root, chosen):
         is_permission = isinstance(change, Setting) and change.keys[0] == "permissions"
         try:
             if not change.holds() and not is_permission and change.file.name != ".claudeignore":

@@ -12,7 +12,7 @@ from liza.agents.providers.base import json_line
 from liza.hooks import session
 from liza.hooks.__main__ import DENY
 from liza.hooks.clis import CLIS
-from liza.install import changes, native
+from liza.install import changes, native, project
 
 _PATIENCE = 30
 _LOGIN = {"claude": ["claude", "auth", "status"], "codex": ["codex", "login", "status"]}
@@ -26,7 +26,8 @@ def logged_in(name: str) -> bool | None:
 
 def guard_denies(name: str, root: Path) -> bool:
     line = native.hooks(name)["PreToolUse"]["hooks"][0]["command"]
-    event = json.dumps({"tool_name": "Bash", "tool_input": {"command": "git push --force"}})
+    nobody_to_ask = {"permission_mode": "dontAsk"}
+    event = json.dumps({"tool_name": "Bash", "tool_input": {"command": "git push --force"}} | nobody_to_ask)
     return _exit_code(["/bin/sh", "-c", line], root, event, CLAUDE_PROJECT_DIR=str(root)) == DENY
 
 
@@ -40,7 +41,9 @@ def codex_trusts_hooks(root: Path) -> bool:
     listed = _ask_codex("hooks/list", {"cwds": [str(root)]}).get("data", [])
     hooks = [hook for place in listed for hook in place.get("hooks", [])]
     live = {hook.get("command") for hook in hooks if hook.get("enabled") and hook.get("trustStatus") == "trusted"}
-    return all(group["hooks"][0]["command"] in live for group in native.hooks("codex").values())
+    return all(
+        group["hooks"][0]["command"] in live for group in native.hooks("codex", project.choices(root).features).values()
+    )
 
 
 def _codex_has_own_provider() -> bool:

@@ -110,6 +110,10 @@ class Config(Struct, frozen=True, kw_only=True):
     check_network: bool = True  # Otherwise checks reach only loopback.
     services: dict[str, Service] = {}
 
+    # The hooks of pairing read these from the person's file.
+    guard_allow: tuple[str, ...] = ()
+    guard_deny: tuple[str, ...] = ()
+
     security_audit: bool = False
     sprint_analysis: bool = False
 
@@ -123,6 +127,8 @@ KEYS = Config.__struct_fields__
 _SET_ELSEWHERE = {
     "mode": "use `liza pause`, `liza resume`, `liza stop` or `liza start`.",
     "integration_branch": "start the next goal with `--branch NAME`.",
+    "guard_allow": "it is your own, not a goal's: liza config set --global guard_allow PATTERNS",
+    "guard_deny": "it is your own, not a goal's: liza config set --global guard_deny PATTERNS",
 }
 PRESETS = {
     "short-tasks": {"heartbeat_interval": 30, "lease_duration": 900, "doer_max_wait": 600, "max_coder_iterations": 5},

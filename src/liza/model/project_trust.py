@@ -29,6 +29,8 @@ _NEVER = {
     "notify_cmd": "run a program outside the sandbox",
     "sandbox_writable": "loosen the sandbox",
     "integration_branch": "choose the branch that Liza moves",
+    "guard_allow": "change your guard",
+    "guard_deny": "change your guard",
 }
 
 

@@ -6,7 +6,7 @@ import click
 from msgspec.structs import replace
 
 from liza import assets
-from liza.cli import goal_options, provider_flags, setting_options
+from liza.cli import goal_options, pairing_options, provider_flags, setting_options
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
 from liza.git.repo import Repo
@@ -21,7 +21,7 @@ from liza.views import shapes
 @verb("init", Section.RUN)
 @click.argument("goal", required=False)
 @provider_flags.declare
-@click.option("--project-only/--no-project-only", default=None, help="Write nothing outside this project.")
+@pairing_options.declare
 @goal_options.declare
 def command(call: Call, /, goal: str | None, **options: Any) -> Reply:
     """Create the board for a goal, or set up pairing in this project.
@@ -38,6 +38,7 @@ def command(call: Call, /, goal: str | None, **options: Any) -> Reply:
         (providers, goal), asked = wizard.ask(call.root, options), True
     elif goal is None and (given := _typed_goal_options()):
         raise click.UsageError(f'{given[0]} needs a goal: `liza init "GOAL" {given[0]} ...`.')
+    pairing_options.require_cli_with_hooks(providers, options)
     if goal is None:
         closing = f"  next: start `{CLIS[providers[0]].executable}` in the project's top folder, and say hello"
         return _activate(call, providers, options, closing, "Nothing was changed.")
@@ -62,9 +63,9 @@ def _typed_goal_options() -> list[str]:
 
 
 def _activate(call: Call, providers: list[str], options: dict[str, Any], closing: str, idle: str) -> Reply:
-    from liza.install import project, wording
+    from liza.install import wording
 
-    report = project.activate(call.root, providers, project_only=options["project_only"])
+    report = pairing_options.activate(call, providers, options)
     return wording.reply(report, call.root, closing, idle)
 
 

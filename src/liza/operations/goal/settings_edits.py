@@ -38,7 +38,7 @@ def set_project(root: Path, key: str, text: str) -> object:
 
 
 def _typed(key: str, text: str) -> object:
-    if key != "integration_branch":
+    if key not in ("integration_branch", "guard_allow", "guard_deny"):
         configuration.require_settable(key)
     config = configuration.updated(Config(), key, text)
     settings.require_known_clis(config)

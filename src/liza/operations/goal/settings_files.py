@@ -1,6 +1,5 @@
 """Settings that last: the person's file, then the project's, then what was typed."""
 
-import subprocess
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from liza.git import command as git
+from liza.git import streams
 from liza.git.repo import Repo
 from liza.model import config as configuration
 from liza.model import project_trust
@@ -137,11 +136,9 @@ def saved(path: Path) -> bytes:
 
 def committed(repo: Repo, commit: str) -> bytes:
     """As bytes, since `Repo.read` would hide that the file is not UTF-8."""
-    command = ["git", "cat-file", "blob", f"{commit}:{PROJECT_FILE}"]
-    found = subprocess.run(command, cwd=repo.root, env=git.environment(), capture_output=True)
-    if found.returncode and repo.git("ls-tree", commit, "--", PROJECT_FILE):
-        raise git.GitError(command[1:], repo.root, found.stderr.decode(errors="replace"))
-    return found.stdout
+    if not repo.git("ls-tree", commit, "--", PROJECT_FILE):
+        return b""
+    return streams.blob_start(repo.git, f"{commit}:{PROJECT_FILE}", documents.MAX_BYTES + 1)
 
 
 def differs(in_commit: bytes, on_disk: bytes) -> bool:
