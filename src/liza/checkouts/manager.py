@@ -19,7 +19,7 @@ from liza.checkouts.checkout import Checkout, Interrupted, discard
 from liza.checkouts.pool import REVIEW, Pool
 from liza.checkouts.preparation import Preparation, Setup, only_installs
 from liza.checkouts.store import EnvironmentStore
-from liza.git.repo import Repo, work_ref
+from liza.git.repo import Repo
 from liza.git.snapshots import Snapshots
 from liza.languages import detection, registry
 from liza.languages.detection import Commands
@@ -34,10 +34,10 @@ class CheckoutManager:
     def __init__(self, repo: Repo, namespace: str = "tasks") -> None:
         """Worktrees in one `namespace` are unknown to a manager of another, whatever their names."""
         self.repo, self._namespace = repo, namespace
-        self.state = repo.root / ".liza"
-        self.links = repo.root / ".worktrees"
+        self.state, self.links = repo.paths.state, repo.paths.links
         # Pairing tells its user about a move by itself, from the folder's name.
         self.folder = location.find(repo) if namespace == "tasks" else location.named_after(repo.root)
+        self._worktrees = self.folder / (repo.paths.checkouts_folder if namespace == "tasks" else namespace)
         self.store = EnvironmentStore(self.folder / "environments")
         self.pool = Pool(repo, self.folder / "pool", self.store, lambda: self._tags)
         # These take only full commit ids, whose answers never change.
@@ -91,17 +91,17 @@ class CheckoutManager:
         return bool(setup.command) and (not setup.only_installs or self.store.is_declined(setup.key))
 
     def worktree_path(self, name: str) -> Path:
-        return self.folder / self._namespace / name
+        return self._worktrees / name
 
     def work_ref(self, name: str) -> str:
-        return work_ref(name, self._namespace)
+        return f"{self.repo.paths.refs}/{self._namespace}/{name}"
 
     def checkout(self, name: str, config: Config) -> Checkout:
         """A worktree as it is, which may not exist."""
         return Checkout(self.repo, self.worktree_path(name), config)
 
     def worktrees(self) -> list[str]:
-        paths = self.folder.glob(f"{self._namespace}/*")
+        paths = self._worktrees.glob("*")
         return sorted(path.name for path in paths if path.is_dir() and "~" not in path.name)
 
     def worktree(
@@ -132,7 +132,7 @@ class CheckoutManager:
     def _link(self, checkout: Checkout) -> None:
         if self._namespace == "tasks":
             location.remember(self.repo.root, self.folder)
-        self.links.mkdir(exist_ok=True)
+        self.links.mkdir(parents=True, exist_ok=True)
         link = self.links / checkout.path.name
         link_parents = link.readlink().parents if link.is_symlink() else ()
         project_was_copied = self.folder.parent in link_parents and self.folder not in link_parents
@@ -210,13 +210,16 @@ class CheckoutManager:
         private.set_branch(checkout.config.integration_branch, tip)
         draft.rename(checkout.path)
 
+    def _new_salvage_ref(self, name: str) -> str:
+        return f"{self.repo.paths.salvage_refs}/{name}/{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+
     def _saving(self, name: str) -> AbstractContextManager[bool]:
         """A few locks shared by all names: worktrees are cleared side by side, and leave no lock behind each."""
         return files.locked(self.folder / f"retire-{zlib.crc32(name.encode()) % 16}.lock")
 
     def save(self, name: str, config: Config, *, merged: str) -> str | None:
         """Like `remove_worktree`, but the worktree stays. Work that has not changed is saved only once."""
-        saved, checkout = _salvage_ref(name), self.checkout(name, config)
+        saved, checkout = self._new_salvage_ref(name), self.checkout(name, config)
         with self._saving(name):
             if not checkout.path.exists():
                 return None
@@ -239,7 +242,7 @@ class CheckoutManager:
         can go on elsewhere: it keeps a merge in progress, and has no ignored files.
         """
         self.drop_unused_worktree(name, config)
-        saved, checkout, work = _salvage_ref(name), self.checkout(name, config), self.work_ref(name)
+        saved, checkout, work = self._new_salvage_ref(name), self.checkout(name, config), self.work_ref(name)
         with self._saving(name):
             kept = False
             if checkout.path.exists():
@@ -288,7 +291,3 @@ def _is_locked(path: Path) -> bool:
         return False
     with files.locked(path, wait=False) as free:
         return not free
-
-
-def _salvage_ref(name: str) -> str:
-    return f"refs/liza/salvage/{name}/{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"

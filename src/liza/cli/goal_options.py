@@ -1,4 +1,4 @@
-"""The options that `liza init` and `liza run` share."""
+"""The options that `liza init`, `liza run` and `liza do` share."""
 
 import os
 from collections.abc import Callable
@@ -12,24 +12,28 @@ from liza.agents.providers import catalog
 from liza.cli import acceptance_option, setting_options
 from liza.commands.call import Call
 from liza.git import command as git
+from liza.git.goal_paths import DEFAULT, GoalPaths
 from liza.git.repo import Repo
 from liza.model import config as configuration
 from liza.model import routing
 from liza.model.config import KEYS, Config
 from liza.model.pipeline import Pipeline
-from liza.operations.goal import goals, settings, settings_files
+from liza.operations.goal import goals, naming, settings, settings_files
 
 OF_A_NEW_GOAL = {
     "spec": "--spec",
     "entry_point": "--entry-point",
     "integration_branch": "--branch",
     "pipeline": "--config",
+    "base": "--base",
 }
 
 _CLIS = ("default_cli", "default_doer_cli", "default_reviewer_cli")
 _PAIRING_ROLES = ("doer", "reviewer")
 _FILE = click.Path(path_type=Path)
 _OPTIONS = (
+    click.option("--name", metavar="NAME", help="Name the goal. It runs beside others, on the branch liza/NAME."),
+    click.option("--base", metavar="REF", help="The commit to start from.  [default: HEAD]"),
     click.option("--spec", type=_FILE, metavar="FILE", help="The committed document that says what to build."),
     click.option("--entry-point", metavar="NAME", help="general-objective, functional-spec, technical-spec or task."),
     click.option("--branch", "integration_branch", metavar="NAME", help="Where work lands.  [default: integration]"),
@@ -95,13 +99,25 @@ def with_model(config: Config, pipeline: Pipeline, options: dict[str, Any]) -> C
     return configuration.with_model(config, options["model"], roles)
 
 
+def name_the_goal(call: Call, options: dict[str, Any]) -> None:
+    """A new goal is the unnamed one unless it is given a name, whatever other goals there are."""
+    name = options["name"]
+    if name is None and call.asked_goal != DEFAULT:
+        name = call.asked_goal
+    if name is not None:
+        naming.require_valid(Repo(call.root), name)
+    call.goal = GoalPaths(call.root, name or "")
+
+
 def propose(call: Call, description: str, options: dict[str, Any]) -> tuple[goals.Proposal, list[str]]:
     """The goal with its settings, and the lines that say which of those the files gave."""
     git.require_git()
-    repo = Repo(call.root)
+    repo = Repo(call.root, call.goal.name)
     # The branch decides the base, and so which liza.toml is read.
     branch = options["integration_branch"]
-    if branch is None:
+    if branch is None and repo.paths.name:
+        branch = repo.paths.own_branch
+    elif branch is None:
         branch = settings_files.combine(b"", {}).config.integration_branch
     proposal = goals.propose(
         repo,
@@ -110,6 +126,7 @@ def propose(call: Call, description: str, options: dict[str, Any]) -> tuple[goal
         entry_point=options["entry_point"],
         pipeline=options["pipeline"],
         config=Config(integration_branch=branch),
+        base_ref=options["base"],
     )
     pipeline = proposal.pipeline.pipeline
     resolved = settings_files.resolve(repo, proposal.goal.tip, _assigned(call, options))
@@ -119,4 +136,4 @@ def propose(call: Call, description: str, options: dict[str, Any]) -> tuple[goal
     require_valid(resolved.config, pipeline, options)
     settings.require_known_clis(resolved.config)
     setting_options.announce(call, resolved, yes=options["yes"])
-    return replace(proposal, config=resolved.config), resolved.summary()
+    return replace(proposal, config=replace(resolved.config, integration_branch=branch)), resolved.summary()

@@ -12,9 +12,9 @@ import click
 from liza.commands import dispatch, view_sync
 from liza.commands.call import INTERRUPTED, Call, Reply
 from liza.commands.verb import json_option
-from liza.git.repo import work_ref
 from liza.model.task import Task
 from liza.model.turn import Turn
+from liza.operations import hints
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
 from liza.util.text import printable
@@ -39,19 +39,26 @@ class _AllVerbs(dispatch.Verbs):
 
 @click.group(cls=_AllVerbs, invoke_without_command=True)
 @click.option("-C", "--project-root", type=click.Path(exists=True, file_okay=False), help="Act as if started there.")
+@click.option("-g", "--goal", metavar="NAME", envvar="LIZA_GOAL", help="Act on that goal.  [default: $LIZA_GOAL]")
 @click.option("--check-update", type=bool, metavar="[=false]", help="Look for a newer Liza, now and daily. Saved.")
 @click.option("--update-channel", type=click.Choice(["stable", "main"]), help="Releases, or every commit. Saved.")
 @click.option("--version", is_flag=True, help="Print the version.")
 @json_option
 @click.pass_obj
 def liza(
-    call: Call, project_root: str | None, check_update: bool | None, update_channel: str | None, version: bool
+    call: Call,
+    project_root: str | None,
+    goal: str | None,
+    check_update: bool | None,
+    update_channel: str | None,
+    version: bool,
 ) -> Reply | None:
     """Hand a goal to coding agents, and come back to reviewed, tested, merged code.
 
     Start with `liza demo`, or in your own repository with `liza run "GOAL" --spec FILE`. To pair with one agent
     instead, use `liza init`.
     """
+    call.asked_goal = goal
     if project_root:
         os.chdir(project_root)
         call.cwd = Path.cwd()
@@ -75,7 +82,7 @@ def liza(
 class PersonsCall(Call):
     @cached_property
     def workspace(self) -> Workspace:
-        workspace = Workspace(self.root)
+        workspace = Workspace(self.root, self.goal.name)
         view_sync.read_edits(workspace)
         _warn(workspace)
         return workspace
@@ -83,7 +90,7 @@ class PersonsCall(Call):
     def work(self, turn: Turn) -> "Work":
         workspace = self.workspace
         checkout = workspace.checkouts.worktree(turn.task or "", workspace.board.config, tip=workspace.board.goal.tip)
-        checkout.private.publish(work_ref(turn.task or ""))
+        checkout.private.publish(workspace.checkouts.work_ref(turn.task or ""))
         return checkout.private.work()
 
     def await_gates(self, turn: Turn, task: Task) -> None:
@@ -133,12 +140,12 @@ def _refresh_views(call: Call) -> None:
     except Refusal:
         return  # The command has reported the same trouble, or did not depend on it.
     except OSError as error:
-        print(f"warning: .liza/state.yaml could not be brought up to date: {error}", file=sys.stderr)
+        print(f"warning: {call.goal.relative_state}/state.yaml could not be updated: {error}", file=sys.stderr)
 
 
 def _warn(workspace: Workspace) -> None:
     while workspace.warnings:
-        print(f"warning: {printable(workspace.warnings.pop(0))}", file=sys.stderr)
+        print(f"warning: {printable(hints.in_message(workspace.warnings.pop(0), workspace.paths))}", file=sys.stderr)
 
 
 def _unexpected(error: Exception) -> Refusal:

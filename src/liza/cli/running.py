@@ -9,6 +9,7 @@ from liza.commands import view_sync
 from liza.commands.call import Call, Reply
 from liza.landing import human_commits
 from liza.model.task import Task
+from liza.operations import hints
 from liza.operations.goal import plans, reading_copy, sprints
 from liza.operations.workspace import Workspace
 from liza.supervisor import detach, main_loop
@@ -24,7 +25,7 @@ def until_done(call: Call, workspace: Workspace, open_runner: main_loop.OpenRunn
         if not (call.interactive and any(need.kind == "checkpoint" for need in ending.needs)):
             return reply
         view_sync.refresh(workspace)
-        click.echo(printable(reply.text))
+        click.echo(printable(hints.in_message(reply.text, workspace.paths)))
         if not _pass_checkpoint(workspace, call.caller.name):
             return Reply(reply.result, "It stays at the checkpoint.\n  next: liza run", reply.code)
 
@@ -51,9 +52,8 @@ def _pass_checkpoint(workspace: Workspace, by: str) -> bool:
 
 
 def _replan(workspace: Workspace, waiting: list[str], by: str) -> None:
-    reason = click.prompt(
-        f"Edit the plan in {reading_copy.FOLDER} and press Enter, or say what should change", "", show_default=False
-    )
+    question = f"Edit the plan in {reading_copy.folder(workspace)} and press Enter, or say what should change"
+    reason = click.prompt(question, "", show_default=False)
     chosen = list(plans.edited(workspace)) or waiting
     if chosen is waiting and len(waiting) > 1:
         chosen = [click.prompt("Which plan", type=click.Choice(waiting))]
@@ -68,5 +68,6 @@ def replanned(task: Task, edits: Sequence[str]) -> str:
 
 def detached(workspace: Workspace, arguments: Sequence[str] = ()) -> Reply:
     child = detach.start(workspace, ["run", *arguments])
-    text = f"Running in the background as process {child.pid}, with its output in .liza/run.log.\n  next: liza status"
-    return Reply({"pid": child.pid, "log": ".liza/run.log"}, text)
+    log = workspace.paths.state_file(detach.LOG)
+    text = f"Running in the background as process {child.pid}, with its output in {log}.\n  next: liza status"
+    return Reply({"pid": child.pid, "log": log, "name": workspace.paths.label}, text)

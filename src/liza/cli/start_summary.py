@@ -50,7 +50,8 @@ def describe(
         "hours": config.max_hours,
     }
     rows = [
-        ("Goal", one_line(goal.description)),
+        ("Goal", one_line(goal.title)),
+        *([("Name", checkouts.repo.paths.name)] if checkouts.repo.paths.name else []),
         ("Spec", goal.spec_ref or "the goal itself"),
         ("Base", f"{goal.tip:.8}, {base_note}"),
         ("Lands on", config.integration_branch),

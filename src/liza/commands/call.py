@@ -5,10 +5,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from liza.git.goal_paths import GoalPaths
 from liza.git.repo import find_root
 from liza.model.task import Task
 from liza.model.turn import Turn
-from liza.operations.workspace import Caller, Workspace
+from liza.operations.goal import catalog, selection
+from liza.operations.workspace import Caller, Workspace, has_goal
 from liza.util import documents
 from liza.util.record import Record
 from liza.util.refusal import Refusal
@@ -32,6 +34,8 @@ class Call:
         self.cwd = cwd
         self.caller = caller or Caller()
         self.json = False
+        self.asked_goal: str | None = None  # By -g or LIZA_GOAL.
+        self.shows_records = False  # The reply holds what people and agents wrote, so little of it is a hint.
         self.warnings: list[str] = []  # Printed on standard error, whether the command succeeds or not.
         self.repeated = False  # A process began on this very call, and died before it answered.
 
@@ -40,8 +44,21 @@ class Call:
         return find_root(self.cwd)
 
     @cached_property
+    def goal(self) -> GoalPaths:
+        """The goal that the command is about, which need not exist yet."""
+        return selection.select(self.root, self.cwd, self.asked_goal)
+
+    def has_goal(self) -> bool:
+        return has_goal(self.root, self.goal.name)
+
+    def require_certain_goal(self) -> None:
+        """Before something is published: among several goals, the unnamed one is not taken for granted."""
+        if not (self.asked_goal or self.goal.name):
+            selection.require_at_most_one(catalog.present(self.root))
+
+    @cached_property
     def workspace(self) -> Workspace:
-        return Workspace(self.root)
+        return Workspace(self.root, self.goal.name)
 
     @property
     def interactive(self) -> bool:
@@ -49,7 +66,9 @@ class Call:
 
     def read(self, name: str) -> bytes:
         try:
-            with sys.stdin.buffer if name == "-" else (self.cwd / name).open("rb") as file:
+            if name == "-":
+                return sys.stdin.buffer.read(documents.MAX_BYTES + 1)
+            with (self.cwd / name).open("rb") as file:
                 return file.read(documents.MAX_BYTES + 1)
         except OSError:
             raise unreadable(name) from None

@@ -13,6 +13,8 @@ from click.exceptions import NoArgsIsHelpError
 
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section
+from liza.git.goal_paths import GoalPaths
+from liza.operations import hints
 from liza.util.refusal import Refusal, suggestion
 from liza.util.text import printable
 
@@ -68,7 +70,13 @@ def execute(group: click.Group, argv: Sequence[str], call: Call) -> tuple[int, s
     """The exit code, and what to print on standard output and standard error."""
     code, out, err = _execute(group, argv, call)
     warnings = "".join(f"warning: {printable(warning)}\n" for warning in call.warnings)
-    return code, out, warnings + err
+    return code, out, hints.in_message(warnings, _goal_of_hints(call)) + err
+
+
+def _goal_of_hints(call: Call) -> GoalPaths:
+    """The goal that a person's command turned out to be about. An agent's commands never need `-g`."""
+    goal: GoalPaths | None = vars(call).get("goal")
+    return goal if goal and call.caller.human else GoalPaths(call.cwd)
 
 
 def _execute(group: click.Group, argv: Sequence[str], call: Call) -> tuple[int, str, str]:
@@ -78,7 +86,10 @@ def _execute(group: click.Group, argv: Sequence[str], call: Call) -> tuple[int, 
     except click.UsageError as error:
         where = error.ctx.command_path if error.ctx else "liza"
         problem = "Missing command." if isinstance(error, NoArgsIsHelpError) else error.format_message()
-        return failure(call, Refusal(problem, remedy=f"see `{where} --help`.", code="usage"), 2)
+        remedy = f"see `{where} --help`."
+        if isinstance(error, click.NoSuchOption) and error.option_name in ("-g", "--goal"):
+            remedy = f"put it before the command: liza -g NAME {where.removeprefix('liza ')}"
+        return failure(call, Refusal(problem, remedy=remedy, code="usage"), 2)
     except Refusal as refusal:
         return failure(call, refusal)
     except UnicodeEncodeError as error:
@@ -87,14 +98,17 @@ def _execute(group: click.Group, argv: Sequence[str], call: Call) -> tuple[int, 
         return failure(call, Refusal(f"{error.object!a:.100} is not UTF-8.", remedy="give it as UTF-8 text."))
     if call.json:
         return reply.code, _envelope({"ok": True, "result": reply.result}), ""
-    return reply.code, reply.text and printable(reply.text).rstrip("\n") + "\n", ""
+    with_hints = hints.in_next_steps if call.shows_records else hints.in_message
+    text = with_hints(reply.text, _goal_of_hints(call))
+    return reply.code, text and printable(text).rstrip("\n") + "\n", ""
 
 
 def failure(call: Call, refusal: Refusal, code: int = 1) -> tuple[int, str, str]:
+    remedy = hints.in_remedy(refusal.remedy, _goal_of_hints(call))
     if call.json:
-        error = {"code": refusal.code, "message": refusal.message, "remedy": refusal.remedy, "details": refusal.details}
+        error = {"code": refusal.code, "message": refusal.message, "remedy": remedy, "details": refusal.details}
         return code, _envelope({"ok": False, "error": error}), ""
-    return code, "", f"error: {printable(str(refusal))}\n"
+    return code, "", printable(f"error: {refusal.message}\n  next: {remedy}\n")
 
 
 def _protect_leading_dashes(argv: Sequence[str]) -> list[str]:

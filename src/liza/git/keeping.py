@@ -8,26 +8,29 @@ from contextlib import suppress
 
 from liza.git.command import Git, GitError
 
-_RECORDED = "refs/liza/recorded"
 _IN_USE = "refs/liza/in-use"
 _LONGEST_USE = 24 * 3600
 _SWEEP_EVERY = 200
 
 
-def keep_for_goal(git: Git, commit: str) -> None:
-    """For a commit that the board names."""
-    git("update-ref", f"{_RECORDED}/{commit}", commit)
+class Kept:
+    """The commits that one goal's board names."""
 
+    def __init__(self, git: Git, goal_refs: str) -> None:
+        self._git = git
+        self._folder = f"{goal_refs}/recorded"
 
-def keep_tip(git: Git, tip: str) -> None:
-    """Keep the integration branch's tip, which then stands for all that it contains."""
-    keep_for_goal(git, tip)
-    contained = _refs(git, f"--merged={tip}", _RECORDED)
-    _delete(git, (ref for ref in contained if ref != f"{_RECORDED}/{tip}"))
+    def add(self, commit: str) -> None:
+        self._git("update-ref", f"{self._folder}/{commit}", commit)
 
+    def add_tip(self, tip: str) -> None:
+        """Keep the integration branch's tip, which then stands for all that it contains."""
+        self.add(tip)
+        contained = _refs(self._git, f"--merged={tip}", self._folder)
+        _delete(self._git, (ref for ref in contained if ref != f"{self._folder}/{tip}"))
 
-def release_goal(git: Git) -> None:
-    _delete(git, _refs(git, _RECORDED))
+    def release(self) -> None:
+        _delete(self._git, _refs(self._git, self._folder))
 
 
 class InUse:

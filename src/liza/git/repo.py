@@ -8,6 +8,7 @@ from pathlib import Path
 
 from liza.git import keeping
 from liza.git.command import Git, GitError
+from liza.git.goal_paths import GoalPaths
 from liza.util.files import scratch_folder
 from liza.util.record import Record
 from liza.util.refusal import Refusal
@@ -18,10 +19,6 @@ _UNREADABLE = re.compile(r"promisor remote|is corrupt|unable to (read|unpack)")
 class Merge(Record, frozen=True):
     commit: str | None
     conflicts: tuple[str, ...] = ()
-
-
-def work_ref(name: str, namespace: str = "tasks") -> str:
-    return f"refs/liza/{namespace}/{name}"
 
 
 def find_root(start: Path) -> Path:
@@ -38,18 +35,13 @@ def find_root(start: Path) -> Path:
     )
 
 
-def records_folder(root: Path) -> Path:
-    """Where we keep what must outlive `git clean` and move with the project. Each linked worktree has its own."""
-    git_dir = root / ".git"
-    if git_dir.is_file():
-        git_dir = root / git_dir.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
-    return git_dir / "liza"
-
-
 class Repo:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, goal: str = "") -> None:
+        """`goal` names the goal whose refs and folders are used."""
         self.root = root
+        self.paths = GoalPaths(root, goal)
         self.git = Git(root)
+        self.kept = keeping.Kept(self.git, self.paths.refs)
         self._in_use = keeping.InUse(self.git)
 
     @cached_property

@@ -7,7 +7,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from liza.git.repo import records_folder
+from liza.git.goal_paths import GoalPaths
 from liza.util import files
 
 
@@ -16,45 +16,41 @@ def _with_log(database: Path) -> tuple[Path, Path]:
     return database.with_name(f"{database.name}-wal"), database
 
 
-def _spare(root: Path) -> Path:
-    return records_folder(root) / "board.db"
-
-
-def link(root: Path, board: Path) -> None:
+def link(paths: GoalPaths) -> None:
     """Call this with the board open: SQLite makes a new log whenever nobody had it open."""
     try:
-        for path, spare in zip(_with_log(board), _with_log(_spare(root)), strict=True):
+        for path, spare in zip(_with_log(paths.board), _with_log(paths.spare_board), strict=True):
             if not (spare.exists() and spare.samefile(path)):
                 _replace_with_link(spare, path)
     except OSError:  # This file system has no hard links, or is full. Half a board must never be restored.
         with suppress(OSError):
-            forget(root)
+            forget(paths)
 
 
 def _replace_with_link(spare: Path, path: Path) -> None:
-    spare.parent.mkdir(exist_ok=True)
+    spare.parent.mkdir(parents=True, exist_ok=True)
     draft = spare.with_name(f"draft-{os.urandom(4).hex()}")
     draft.hardlink_to(path)
     draft.replace(spare)
     draft.unlink(missing_ok=True)  # Renaming does nothing if another process has just made the same link.
 
 
-def forget(root: Path) -> None:
-    for spare in reversed(_with_log(_spare(root))):
+def forget(paths: GoalPaths) -> None:
+    for spare in reversed(_with_log(paths.spare_board)):
         spare.unlink(missing_ok=True)
 
 
-def restore(root: Path, board: Path) -> bool:
+def restore(paths: GoalPaths) -> bool:
     """Bring back a board that was deleted. One that was moved aside still has its other name, and stays there."""
     import shutil
 
-    spare = _spare(root)
+    spare, board = paths.spare_board, paths.board
     if not spare.exists() or spare.stat().st_nlink > 1:
         return False
     with files.locked(spare.with_name("restore.lock")):
         if board.exists():
             return True
-        board.parent.mkdir(exist_ok=True)
+        board.parent.mkdir(parents=True, exist_ok=True)
         # Copies, so that a process which still has the deleted board open sees that it was replaced.
         for source, target in zip(_with_log(spare), _with_log(board), strict=True):
             draft = target.with_name(f"restored-{target.name}")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from liza.board import events, pipeline_hold, records
 from liza.board.board import Board
+from liza.git.goal_paths import BOARD, STATE, GoalPaths
 from liza.git.repo import Repo
 from liza.model.pipeline import Pipeline
 from liza.model.turn import HUMAN, Turn
@@ -17,8 +18,6 @@ from liza.util.refusal import Refusal
 if TYPE_CHECKING:
     from liza.checkouts.manager import CheckoutManager
 
-STATE = ".liza"
-BOARD = "board.db"
 PIPELINE = "pipeline.yaml"
 
 
@@ -41,11 +40,14 @@ class FrozenPipeline(Record, frozen=True):
 STORED_PIPELINE = records.Single("pipeline", FrozenPipeline)
 
 
-def has_goal(root: Path) -> bool:
-    if (root / STATE / BOARD).exists():
+def has_goal(root: Path, name: str = "") -> bool:
+    paths = GoalPaths(root, name)
+    if paths.board.exists():
         return True
+    if name:
+        return spare_board.restore(paths)
     # `git clean` takes both folders. Whoever deleted only ours may begin a new goal.
-    if not (root / ".worktrees").exists() and spare_board.restore(root, root / STATE / BOARD):
+    if not paths.links.exists() and spare_board.restore(paths):
         return True
     if (root / STATE / "state.yaml").exists():
         raise Refusal(
@@ -57,19 +59,21 @@ def has_goal(root: Path) -> bool:
 
 
 class Workspace:
-    def __init__(self, root: Path) -> None:
-        board = root / STATE / BOARD
-        restored = not board.exists() and spare_board.restore(root, board)
-        if not has_goal(root):
-            raise Refusal(f"There is no goal in {root}.", remedy='liza run "GOAL" --spec FILE', code="not_found")
+    def __init__(self, root: Path, name: str = "") -> None:
+        """Without a `name`, the unnamed goal."""
         self.root = root
-        self.state = root / STATE
-        self.repo = Repo(root)
+        self.repo = Repo(root, name)
+        self.paths = self.repo.paths
+        self.state = self.paths.state
+        restored = not self.paths.board.exists() and spare_board.restore(self.paths)
+        if not has_goal(root, name):
+            remedy = 'liza do "TEXT", or liza run "GOAL" --spec FILE'
+            raise Refusal(f"There is no goal in {root}.", remedy=remedy, code="not_found")
         self.warnings: list[str] = []  # For the person at the terminal.
         if restored:
             self.warnings.append(f"{STATE}/ was deleted, and the goal is restored. `liza cleanup` gives it up.")
-        self.board = Board(board)
-        spare_board.link(root, board)
+        self.board = Board(self.paths.board)
+        spare_board.link(self.paths)
 
     @cached_property
     def checkouts(self) -> "CheckoutManager":
@@ -90,15 +94,16 @@ class Workspace:
             return frozen.pipeline
         from liza.model import pipeline_file
 
-        edited = pipeline_file.load(source, f"{STATE}/{PIPELINE}")
+        shown = self.paths.state_file(PIPELINE)
+        edited = pipeline_file.load(source, shown)
         if lost := {pair for pair, _ in self.board.counts()} - edited.role_pairs.keys():
             raise Refusal(
-                f"{STATE}/{PIPELINE} no longer has {', '.join(sorted(lost))}, which tasks on the board use.",
+                f"{shown} no longer has {', '.join(sorted(lost))}, which tasks on the board use.",
                 remedy="put it back, or delete the file to return to the last good pipeline.",
                 code="pipeline_config",
             )
         if self.is_supervised():  # That process could not run a task of a pair that it does not know.
-            self.warnings.append(f"Your edit of {STATE}/{PIPELINE} takes effect once all runs and agents have ended.")
+            self.warnings.append(f"Your edit of {shown} takes effect once all runs and agents have ended.")
             return frozen.pipeline
         with self.board.transaction():
             STORED_PIPELINE.put(self.board, FrozenPipeline(source, edited))
@@ -108,6 +113,11 @@ class Workspace:
     @property
     def leader_lock(self) -> Path:
         return self.state / "leader.lock"
+
+    @property
+    def base_check_lock(self) -> Path:
+        """Held while setup and tests run on the base."""
+        return self.state / "base.lock"
 
     def is_supervised(self) -> bool:
         return files.is_owned(self.leader_lock)

@@ -14,7 +14,7 @@ async def command(workspace: Workspace, *arguments: str) -> str:
     """The first line of its reply."""
     done = await asyncio.to_thread(
         subprocess.run,
-        [*detach.LIZA, *arguments],
+        detach.command_line(workspace, arguments),
         cwd=workspace.root,
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -22,7 +22,7 @@ async def command(workspace: Workspace, *arguments: str) -> str:
         start_new_session=True,
     )
     if done.returncode:
-        raise _refusal(done.stderr)
+        raise _refusal(workspace, done.stderr)
     return done.stdout.partition("\n")[0]
 
 
@@ -34,9 +34,9 @@ async def background(workspace: Workspace, *arguments: str) -> None:
     while child.poll() is None:
         await asyncio.sleep(0.2)
     if child.returncode in (1, 2):
-        raise _refusal(log.read_bytes()[start:].decode(errors="replace")[-_TROUBLE:])
+        raise _refusal(workspace, log.read_bytes()[start:].decode(errors="replace")[-_TROUBLE:])
 
 
-def _refusal(output: str) -> Refusal:
+def _refusal(workspace: Workspace, output: str) -> Refusal:
     message, _, remedy = output.rpartition("error: ")[2].strip().partition("\n  next: ")
-    return Refusal(message, remedy=remedy or f"see .liza/{detach.LOG}.")
+    return Refusal(message, remedy=remedy or f"see {workspace.paths.state_file(detach.LOG)}.")

@@ -8,7 +8,6 @@ from liza.agents.providers import catalog
 from liza.board import events, health
 from liza.commands import narration
 from liza.execution.masking import Mask
-from liza.git.repo import work_ref
 from liza.model.evidence import Strength
 from liza.model.goal import Need
 from liza.model.task import Task
@@ -59,7 +58,7 @@ def task(workspace: Workspace, task_id: str) -> Pages:
         "Task": lambda: _overview(workspace, board.task(task_id)),
         "History": lambda: _history(workspace, task_id),
         "Findings": lambda: _findings(board.task(task_id)),
-        "Evidence": lambda: _evidence(board.task(task_id)),
+        "Evidence": lambda: _evidence(workspace, board.task(task_id)),
         "Diff": lambda: diff(*_commits(workspace, board.task(task_id))),
         TRANSCRIPT: lambda: _transcript(workspace, board.turns(task_id)[-3:]),
     }
@@ -161,12 +160,12 @@ def _remarks(remarks: dict[str, str]) -> Iterator[tuple[str, str]]:
     yield _GAP
 
 
-def _evidence(task: Task) -> Paragraphs:
+def _evidence(workspace: Workspace, task: Task) -> Paragraphs:
     for check in task.evidence.checks:
         yield f"$ {check.command}", "bold"
         yield f"exit {check.exit_code} after {check.duration:.1f} s. {check.summary}", BAD if check.exit_code else GOOD
         yield check.output.rstrip(), QUIET
-        yield from _remarks({"All of its output": check.log and f".liza/{check.log}"})
+        yield from _remarks({"All of its output": check.log and workspace.paths.state_file(check.log)})
     if task.submission and not task.evidence.checks:
         yield "No command was run on this submission.", WARN
     for approval in task.approvals:
@@ -177,7 +176,7 @@ def _commits(workspace: Workspace, task: Task) -> tuple[str, str]:
     """What was submitted, or else what the last turn left."""
     if task.submission:
         return task.submission.base, task.submission.commit
-    return task.base_commit or "", workspace.repo.resolve(work_ref(task.id)) or ""
+    return task.base_commit or "", workspace.repo.resolve(workspace.checkouts.work_ref(task.id)) or ""
 
 
 def _diff(workspace: Workspace, base: str, commit: str) -> Paragraphs:

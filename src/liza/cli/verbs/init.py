@@ -57,7 +57,7 @@ def _typed_goal_options() -> list[str]:
     return [
         option.opts[0]
         for option in context.command.params
-        if option.name in {*KEYS, *goal_options.OF_A_NEW_GOAL, *setting_options.NAMES}
+        if option.name in {"name", *KEYS, *goal_options.OF_A_NEW_GOAL, *setting_options.NAMES}
         and context.get_parameter_source(option.name or "") is click.core.ParameterSource.COMMANDLINE
     ]
 
@@ -75,11 +75,12 @@ def _lacks_guardrails(root: Path, base: str) -> bool:
 
 
 def _begin(call: Call, goal: str, options: dict[str, Any], *, leave_guardrails: bool) -> Reply:
+    goal_options.name_the_goal(call, options)
     proposal, from_files = goal_options.propose(call, goal, options)
     proposal = replace(proposal, config=goal_options.with_model(proposal.config, proposal.pipeline.pipeline, options))
-    call.workspace = goals.begin(Repo(call.root), proposal)
+    call.workspace = goals.begin(Repo(call.root, call.goal.name), proposal)
     lines = [
-        f"The board is in .liza/. Work lands on {proposal.config.integration_branch}.",
+        f"The board is in {call.goal.relative_state}/. Work lands on {proposal.config.integration_branch}.",
         f"It starts from {proposal.goal.tip:.8}, {proposal.base_note}.",
         *from_files,
     ]

@@ -5,21 +5,22 @@ from contextlib import suppress
 from pathlib import Path
 
 from liza.checkouts.manager import CheckoutManager
+from liza.git.goal_paths import LINKS, NAMED_GOALS, STATE, GoalPaths
 from liza.git.repo import Repo
 from liza.model.config import Config
 from liza.model.goal import Goal
 from liza.operations.agent import seats
-from liza.operations.goal import goals
-from liza.operations.workspace import STATE, Workspace, has_goal
+from liza.operations.goal import archive, catalog, goals
+from liza.operations.workspace import Workspace, has_goal
 from liza.util import files
 from liza.util.refusal import Refusal
 
 _KEPT_WITH_IT = ("archive", "*.log", "report.html", "state.yaml.rejected-*")
-_LOCKS = ("init.lock", "leader.lock", "views.lock", "review.lock", "branch.lock")
+_LOCKS = ("init.lock", "leader.lock", "views.lock", "review.lock", "branch.lock", "base.lock")
 
 
-def require_idle_goal(root: Path) -> tuple[Goal, Config]:
-    workspace = Workspace(root)
+def require_idle_goal(paths: GoalPaths) -> tuple[Goal, Config]:
+    workspace = Workspace(paths.root, paths.name)
     board = workspace.board
     seats.release_dead(workspace)
     if workspace.is_supervised() or board.seats() or any(turn.owner for turn in board.live_turns()):
@@ -31,18 +32,35 @@ def require_idle_goal(root: Path) -> tuple[Goal, Config]:
 
 def clear(repo: Repo) -> tuple[Path | None, list[str]]:
     """Returns where the board went, and the refs that hold unmerged work. What pairing keeps here stays."""
-    checkouts, state = CheckoutManager(repo), repo.root / STATE
-    goal, config = require_idle_goal(repo.root) if has_goal(repo.root) else (None, Config())
+    checkouts, paths = CheckoutManager(repo), repo.paths
+    goal, config = require_idle_goal(paths) if has_goal(repo.root, paths.name) else (None, Config())
     saved = goals.remove_all_worktrees(repo, config, repo.branch_tip(config.integration_branch))
-    archive = checkouts.folder.parents[1] / "archive" / f"{repo.root.name}-{goal.id}" if goal else None
-    if archive:
-        goals.move_away(state, archive, *_KEPT_WITH_IT)
+    moved_to = None
+    if goal:
+        moved_to = checkouts.folder.parents[1] / "archive" / f"{repo.root.name}-{goal.id}"
+        _release_archived_goals(repo)
+        # All that is in a named goal's folder is its own.
+        archive.move_files(paths, moved_to, *(("*",) if paths.name else _KEPT_WITH_IT))
     for name in _LOCKS:
-        (state / name).unlink(missing_ok=True)
+        (paths.state / name).unlink(missing_ok=True)
+    if not catalog.present(repo.root):
+        _remove_shared_checkouts(checkouts)
+    shared = (repo.root / name for name in (LINKS, NAMED_GOALS, STATE))
+    for folder in (paths.links, paths.state, *shared):
+        with suppress(OSError):
+            if folder != repo.root / LINKS or not GoalPaths(repo.root).board.exists():  # See `has_goal`.
+                folder.rmdir()
+    return moved_to, saved
+
+
+def _release_archived_goals(repo: Repo) -> None:
+    """They leave the project with the unnamed goal."""
+    if not repo.paths.name:
+        for name in catalog.archived(repo.root):
+            Repo(repo.root, name).kept.release()
+
+
+def _remove_shared_checkouts(checkouts: CheckoutManager) -> None:
     files.remove(checkouts.store.folder)
     if not any(path.is_dir() for path in checkouts.folder.glob("*/*") if path.parent != checkouts.pool.folder):
         shutil.rmtree(checkouts.folder, ignore_errors=True)
-    for folder in (checkouts.links, state):
-        with suppress(OSError):
-            folder.rmdir()
-    return archive, saved

@@ -6,8 +6,9 @@ from liza.operations.workspace import Workspace
 from liza.util import files
 from liza.util.text import one_line
 
-FOLDER = f".worktrees/{NAME}"
-_SNAPSHOT = f"refs/liza/{NAME}"
+
+def folder(workspace: Workspace) -> str:
+    return workspace.paths.worktree(NAME)
 
 
 def exists(workspace: Workspace) -> bool:
@@ -28,7 +29,7 @@ def unsent_edits_warning(workspace: Workspace) -> str:
     if not (paths := edited(workspace)):
         return ""
     return (
-        f"\nAgents will not see your edit of {one_line(', '.join(paths), 200)} in {FOLDER}."
+        f"\nAgents will not see your edit of {one_line(', '.join(paths), 200)} in {folder(workspace)}."
         " To pass it on, commit it on your own branch and `liza sync`."
     )
 
@@ -40,13 +41,13 @@ def snapshot(workspace: Workspace, tip: str) -> str | None:
 
 
 def _snapshot(workspace: Workspace, tip: str) -> str | None:
-    repo = workspace.repo
+    repo, ref = workspace.repo, f"{workspace.paths.refs}/{NAME}"
     private = workspace.checkouts.checkout(NAME, workspace.board.config).private
-    if not (exists(workspace) and Snapshots(private).salvage(_SNAPSHOT, unless_in=tip)):
+    if not (exists(workspace) and Snapshots(private).salvage(ref, unless_in=tip)):
         return None
-    head, tree = repo.git("rev-parse", f"{_SNAPSHOT}^", f"{_SNAPSHOT}^{{tree}}").split()
-    repo.git("update-ref", "-d", _SNAPSHOT)
-    return head if tree == repo.tree(head) else repo.commit(tree, [head], f"Edit in {FOLDER}")
+    head, tree = repo.git("rev-parse", f"{ref}^", f"{ref}^{{tree}}").split()
+    repo.git("update-ref", "-d", ref)
+    return head if tree == repo.tree(head) else repo.commit(tree, [head], f"Edit in {folder(workspace)}")
 
 
 def bring_up_to_date(workspace: Workspace) -> None:
@@ -56,7 +57,7 @@ def bring_up_to_date(workspace: Workspace) -> None:
         config, tip = board.config, board.goal.tip
         private = checkouts.checkout(NAME, config).private
         shown = private.git("rev-parse", f"refs/heads/{config.integration_branch}") if exists(workspace) else None
-        if shown == tip and (workspace.root / FOLDER).exists():
+        if shown == tip and (workspace.root / folder(workspace)).exists():
             return  # The person may be at work in it.
         if shown:
             edits = _snapshot(workspace, tip)
@@ -71,4 +72,8 @@ def bring_up_to_date(workspace: Workspace) -> None:
 def remove(workspace: Workspace) -> None:
     board = workspace.board
     if exists(workspace) and (saved := workspace.checkouts.remove_worktree(NAME, board.config, merged=board.goal.tip)):
-        board.alert(saved, "EDITS SET ASIDE", f"Your edits in {FOLDER} never reached the branch. They are at {saved}.")
+        board.alert(
+            saved,
+            "EDITS SET ASIDE",
+            f"Your edits in {folder(workspace)} never reached the branch. They are at {saved}.",
+        )

@@ -1,0 +1,100 @@
+from contextlib import nullcontext
+from typing import Any
+
+import click
+
+from liza.cli import cluster_options, goal_options, starting
+from liza.commands.call import Call, Reply
+from liza.commands.verb import Section, verb
+from liza.delivery.forges import tickets
+from liza.delivery.forges.base import Ticket
+from liza.git.goal_paths import GoalPaths, records_folder
+from liza.git.repo import Repo
+from liza.model.goal import Goal, title_of
+from liza.operations.goal import catalog, naming
+from liza.util import documents, files
+from liza.util.refusal import Refusal
+from liza.util.text import one_line, plural
+
+_MAX_TICKET = 200_000  # Characters. A longer text is a spec.
+
+
+@verb("do", Section.RUN)
+@click.argument("text", required=False)
+@click.option("--file", metavar="FILE", help="Read the ticket from a file, committed or not, or from - .")
+@click.option("--issue", metavar="NUMBER|URL", help="Read the ticket from GitHub or GitLab.")
+@goal_options.declare
+@click.option("--detach", is_flag=True, help="Go on in the background, after this terminal has closed too.")
+@cluster_options.declare
+def command(
+    call: Call, /, text: str | None, file: str | None, issue: str | None, detach: bool, **options: Any
+) -> Reply:
+    """Make one change, checked and reviewed, on a branch of its own.
+
+    The ticket is TEXT, a file or an issue, and its first line is its title. The work starts from your HEAD and lands
+    on liza/NAME. The same command, typed again, continues it. Exits as `liza run` does.
+    """
+    if sum(source is not None for source in (text, file, issue)) != 1:
+        raise click.UsageError('Give one of "TEXT", --file FILE and --issue NUMBER.', click.get_current_context())
+    cluster = starting.usable_cluster(call, options)
+    ticket = tickets.read(Repo(call.root), issue) if issue is not None else None
+    if ticket:
+        request = _request(f"{ticket.title}\n\n{ticket.body}", ticket.url)
+    elif file is not None:
+        request = _request(documents.text(call.read(file), file))
+    else:
+        request = _request(text or "")
+    options["entry_point"] = options["entry_point"] or "task"
+    is_named = options["name"] is not None or bool(call.asked_goal)
+    # Two commands that start together must not take the same name.
+    with nullcontext() if is_named else files.locked(records_folder(call.root) / "naming.lock"):
+        if not is_named:
+            options["name"] = _name_for(Repo(call.root), request, ticket)
+        goal_options.name_the_goal(call, options)
+        if _has_begun(call.goal, request):
+            starting.resume(call, options, here=not cluster, ask=False)
+        else:
+            _warn_of_uncommitted_edits(call, file)
+            options["auto_resume"] = options["auto_resume"] is not False
+            starting.begin(call, request, options, here=not cluster, ask=False)
+    if ticket:
+        tickets.OF_GOAL.put(call.workspace.board, ticket)
+    return starting.work(call, cluster, detach=detach)
+
+
+def _request(text: str, issue: str = "") -> starting.Request:
+    ticket = text.encode(errors="replace").decode().replace("\r\n", "\n").strip()
+    if not ticket:
+        raise Refusal("The ticket is empty.", remedy='say what to change: liza do "TEXT"')
+    if len(ticket) > _MAX_TICKET:
+        raise Refusal(
+            f"The ticket has {len(ticket):,} characters, and may have {_MAX_TICKET:,}.",
+            remedy='commit it as a spec: liza do "TITLE" --spec FILE',
+        )
+    return starting.Request(ticket, single_change=True, issue=issue)
+
+
+def _is_same(goal: Goal, request: starting.Request) -> bool:
+    """An issue stays the same when it is edited."""
+    return goal.issue == request.issue if request.issue else goal.description == request.description
+
+
+def _name_for(repo: Repo, request: starting.Request, ticket: Ticket | None) -> str:
+    number = f"{ticket.number}-" if ticket else ""
+    wanted = number + naming.from_title(title_of(request.description))
+    return naming.find(repo, number or wanted, lambda goal: _is_same(goal, request)) or naming.free(repo, wanted)
+
+
+def _has_begun(paths: GoalPaths, request: starting.Request) -> bool:
+    summary = catalog.summary(paths.board)
+    return summary is not None and _is_same(summary.goal, request)
+
+
+def _warn_of_uncommitted_edits(call: Call, ticket_file: str | None) -> None:
+    entries = Repo(call.root).git.names("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+    ticket = (call.cwd / ticket_file).resolve() if ticket_file else None
+    paths = [entry[3:] for entry in entries if call.root / entry[3:] != ticket]
+    if paths:
+        listed = one_line(", ".join(paths), 200)
+        message = f"Agents will not see your uncommitted edits ({plural(len(paths), 'path')}): {listed}"
+        click.echo(f"warning: {message}", err=True)
