@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from liza.board import records
 from liza.board.events import Alert, Details, Event
 from liza.board.store import Store
+from liza.git.goal_paths import GoalPaths
 from liza.model.config import Config
 from liza.model.goal import Goal, Spent, Sprint
 from liza.model.task import DELIVERED, LIVE, TERMINAL, Stage, Task
@@ -32,6 +33,10 @@ def _first(stages: Collection[Stage], limit: int, newest: bool) -> str:
 
 
 class Board(Store):
+    @property
+    def paths(self) -> GoalPaths:
+        return GoalPaths.of_board(self.path)
+
     @property
     def goal(self) -> Goal:
         return self._one(Goal)

@@ -14,8 +14,9 @@ from msgspec.structs import replace
 
 from liza.execution import environment, masking, mise, process, sandbox, services
 from liza.execution.sandboxes import policy
+from liza.git.goal_paths import records_folder
 from liza.git.private import PrivateRepo
-from liza.git.repo import Repo, records_folder
+from liza.git.repo import Repo
 from liza.languages import registry
 from liza.languages.runners.registry import OWN_VARIABLES
 from liza.model.config import Config

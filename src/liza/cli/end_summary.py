@@ -24,6 +24,7 @@ def summary(workspace: Workspace, ending: Ending) -> Reply:
     not_checked = unchecked.in_tasks(merged)
     result = {
         "outcome": ending.end.name.lower(),
+        "name": workspace.paths.label,
         "branch": branch,
         "commit": goal.tip,
         "merged": [task.id for task in merged],
@@ -70,9 +71,9 @@ def _complete(workspace: Workspace, merged: list[Task]) -> list[str]:
     given_up = [task.id for task in board.tasks(DROPPED) if not task.superseded_by]
     of_given_up = [f"Given up: {one_line(', '.join(given_up), 300)}"] if given_up else []
     if goal_status.ended_with_nothing(board):
-        return [f"The goal has ended, and nothing was built: {one_line(goal.description)}", *of_given_up]
+        return [f"The goal has ended, and nothing was built: {one_line(goal.title)}", *of_given_up]
     lines = [
-        f"The goal is complete{', but for what was given up' if given_up else ''}: {one_line(goal.description)}",
+        f"The goal is complete{', but for what was given up' if given_up else ''}: {one_line(goal.title)}",
         f"{_count(workspace, merged)} landed on {branch} ({change}), in {_cost(workspace)}.",
         *of_given_up,
     ]

@@ -15,6 +15,7 @@ from liza.board import notifications
 from liza.board.events import Event
 from liza.commands import formats, narration
 from liza.model.config import Mode
+from liza.operations import hints
 from liza.operations.workspace import Workspace
 from liza.reports import goal_status
 from liza.util import times
@@ -44,7 +45,7 @@ def shown(workspace: Workspace, stream: TextIO) -> Iterator[None]:
     live = _live(stream) if stream.isatty() else None
 
     for line in _first_waits(workspace):
-        print(line, file=stream, flush=True)
+        print(hints.in_message(line, workspace.paths), file=stream, flush=True)
 
     def follow() -> None:
         nonlocal seen
@@ -55,7 +56,7 @@ def shown(workspace: Workspace, stream: TextIO) -> Iterator[None]:
             notifications.drain(pipe)
             last = done.is_set()
             events = workspace.board.events(after=seen)
-            for line in filter(None, (_line(event, started) for event in events)):
+            for line in filter(None, (_line(workspace, event, started) for event in events)):
                 with suppress(BrokenPipeError):  # As with `| head`; the work goes on.
                     live.console.out(line, highlight=False) if live else print(line, file=stream, flush=True)
             seen = events[-1].seq if events else seen
@@ -86,9 +87,9 @@ def _live(stream: TextIO) -> "Live":
     return Live(console=Console(file=stream, emoji=False), auto_refresh=False, transient=True)
 
 
-def _line(event: Event, started: float) -> str | None:
+def _line(workspace: Workspace, event: Event, started: float) -> str | None:
     seconds, sentence = max(0, int(event.time - started)), narration.sentence(event)
-    return sentence and f"[{seconds // 60:3}:{seconds % 60:02}] {sentence}"
+    return sentence and f"[{seconds // 60:3}:{seconds % 60:02}] {hints.in_message(sentence, workspace.paths)}"
 
 
 def _first_waits(workspace: Workspace) -> Iterator[str]:
@@ -124,4 +125,4 @@ def _panel(workspace: Workspace, started: float) -> str:
     lines += [f"  {line}" for line in _pauses(workspace)]
     if halt := goal_status.halt_reason(workspace):
         lines.append(f"  {one_line(halt.message)} Next: {halt.remedy}")
-    return "\n".join(lines)
+    return hints.in_message("\n".join(lines), workspace.paths)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from liza.git import keeping, lfs, nested, partial
+from liza.git import lfs, nested, partial
 from liza.git.command import Git, GitError
 from liza.git.repo import Repo
 from liza.util import files
@@ -102,7 +102,7 @@ class PrivateRepo:
 
     def check_out(self, commit: str, branch: str | None = None) -> None:
         if branch and not self._is_new:  # The branch is private, and so protects nothing in the user's repository.
-            keeping.keep_for_goal(self.source.git, commit)
+            self.source.kept.add(commit)
         partial.download_files(self.source, commit)
         self._filling("checkout", "-q", "--force", *(["-B", branch] if branch else ["--detach"]), commit)
         if (self.path / ".gitmodules").exists():

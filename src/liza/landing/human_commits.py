@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-from liza.git.repo import work_ref
 from liza.landing import checks
 from liza.model import evidence, graph
 from liza.model.evidence import Evidence
@@ -120,5 +119,5 @@ def _task_for_conflict(workspace: Workspace, ref: str, commit: str, conflicts: S
             catch_up=True,
             created=time.time(),
         )
-        workspace.repo.git("update-ref", work_ref(task.id), commit)
+        workspace.repo.git("update-ref", workspace.checkouts.work_ref(task.id), commit)
         return tasks.insert(board, [task], by)[0]

@@ -1,11 +1,13 @@
 """The goal, its sprints and its budget."""
 
+import re
 from collections.abc import Sequence
 from enum import StrEnum
 
 from liza.model.config import Config
 from liza.model.turn import Usage
 from liza.util.record import Record
+from liza.util.text import one_line
 
 
 class Progress(StrEnum):
@@ -65,6 +67,19 @@ class Goal(Record, frozen=True, kw_only=True):
     changes: int = 0  # Counts what reached the branch, so that a scan knows when it is out of date.
     scans: dict[str, Scans] = {}
     dropped: tuple[str, ...] = ()  # Tasks that agents gave up and no human has signed off.
+    single_change: bool = False  # Begun by `liza do`: its description is a ticket, and its result is not scanned.
+    issue: str = ""  # The address of the issue that the ticket came from.
+    base_branch: str = ""  # The person's branch that it started from, if it did.
+
+    @property
+    def title(self) -> str:
+        return title_of(self.description)
+
+
+def title_of(text: str) -> str:
+    """The first line, without the marks of a Markdown heading."""
+    first_line = text.strip().partition("\n")[0]
+    return one_line(re.sub(r"^#+\s+", "", first_line), 200)
 
 
 class Acceptance(Record, frozen=True):

@@ -51,7 +51,8 @@ def require_usable(cluster: Cluster, repo: Repo) -> None:
 @asynccontextmanager
 async def open_runner(workspace: Workspace, cluster: Cluster, handle: Handle) -> AsyncIterator["RemoteRunner"]:
     temporal = await Server.connect(cluster)
-    project = hashlib.sha256(os.fsencode(f"{socket.gethostname()}:{workspace.root}")).hexdigest()[:12]
+    folder = workspace.state if workspace.paths.name else workspace.root  # To workers, each goal is a project.
+    project = hashlib.sha256(os.fsencode(f"{socket.gethostname()}:{folder}")).hexdigest()[:12]
     mail = Exchange(workspace.repo, cluster.exchange, project)
     await asyncio.to_thread(mail.push_tags, workspace.board.goal.tip)
     runner = RemoteRunner(workspace, temporal, mail, handle)

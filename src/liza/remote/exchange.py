@@ -149,7 +149,8 @@ class Exchange:
 
     def fetch_salvage(self) -> None:
         if saved := self.git("ls-remote", self._url, f"{self._ours}/salvage/*").split()[1::2]:
-            self.fetch(*(f"+{ref}:{ref.replace(self._ours, 'refs/liza', 1)}" for ref in saved))
+            there, here = f"{self._ours}/salvage", self.repo.paths.salvage_refs
+            self.fetch(*(f"+{ref}:{ref.replace(there, here, 1)}" for ref in saved))
             self.push(*(f":{ref}" for ref in saved))
 
     def _in_salvage(self, ref: str) -> str:

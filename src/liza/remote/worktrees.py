@@ -10,7 +10,7 @@ def pack(checkouts: CheckoutManager, task: str, config: Config) -> TaskWork | No
     if not checkouts.worktree_path(task).exists():
         commit = checkouts.repo.resolve(checkouts.work_ref(task))
         return TaskWork(commit) if commit else None
-    ref = f"refs/liza/outgoing/{task}"
+    ref = f"{checkouts.repo.paths.refs}/outgoing/{task}"
     private = checkouts.checkout(task, config).private
     private.drop_locks()
     Snapshots(private).salvage(ref)

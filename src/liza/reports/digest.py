@@ -66,7 +66,10 @@ def truncated(items: list[str], shown: int = _SHOWN) -> list[str]:
 
 
 def _plan(workspace: Workspace, plan: Task) -> str:
-    lines = [_item(plan), *(f"  - read {reading_copy.FOLDER}/{path}" for path in plans.documents(workspace, plan))]
+    lines = [
+        _item(plan),
+        *(f"  - read {reading_copy.folder(workspace)}/{path}" for path in plans.documents(workspace, plan)),
+    ]
     if plan.output:
         lines.append(f"  - it makes {plural(len(plan.output), 'task')} ({', '.join(plan.transitions_due)}):")
         lines += [f"    {line}" for line in truncated([f"- {one_line(entry.desc, 72)}" for entry in plan.output])]

@@ -2,12 +2,15 @@
 
 import time
 
+from msgspec.structs import replace
+
 from liza.board import events, health, pipeline_hold, records
 from liza.board.board import Board
 from liza.model.config import Mode
 from liza.model.goal import Need, Progress, over_budget
 from liza.model.task import LIVE, Stage, Task
 from liza.model.turn import Queued, Turn
+from liza.operations import hints
 from liza.operations.agent import orchestration
 from liza.operations.agent.logins import login_needed
 from liza.operations.goal import acceptance, checkpoints, rescans, settings, sprints
@@ -26,7 +29,7 @@ def halt_reason(workspace: Workspace) -> Need | None:
     if config.mode is Mode.STOPPED:
         return Need("stopped", f"The system was stopped{_given_reason(board)}", "liza start, then liza run")
     if health.open_trip(board):  # Before a pause, since one `resume` lifts both.
-        report = f"read .liza/{health.REPORT}, fix the cause, then liza run --approve"
+        report = f"read {workspace.paths.state_file(health.REPORT)}, fix the cause, then liza run --approve"
         return Need("breaker", f"The circuit breaker tripped. {sprint.reason}", report)
     if config.mode is Mode.PAUSED:
         return Need("paused", f"The system is paused{_given_reason(board)}", "liza resume")
@@ -66,7 +69,7 @@ def needs(workspace: Workspace) -> list[Need]:
             halt_reason(workspace) or _no_work_possible(workspace),
         ],
     )
-    return found
+    return [replace(need, remedy=hints.in_remedy(need.remedy, workspace.paths)) for need in found]
 
 
 def ended_with_nothing(board: Board) -> bool:
@@ -104,7 +107,8 @@ def _no_work_possible(workspace: Workspace) -> Need | None:
         cause = orchestration.failures(board).cause
         return Need(
             "no-tasks",
-            f"The orchestrator made no tasks{cause and f' ({cause})'}. Its transcript is in .liza/agent-outputs/.",
+            f"The orchestrator made no tasks{cause and f' ({cause})'}."
+            f" Its transcript is in {workspace.paths.relative_state}/agent-outputs/.",
             "liza run to let it try again, or liza add-task",
         )
     if acceptance.stands_in_the_way(board):

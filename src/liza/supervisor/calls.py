@@ -23,6 +23,7 @@ from liza.util.refusal import Refusal
 
 
 @click.group(cls=dispatch.Verbs)
+@click.option("-g", "--goal", hidden=True, expose_value=False)  # A turn belongs to its own goal, whatever this says.
 @json_option
 def _agent_commands() -> None:
     """The commands open to agents. Your prompt says which of them your role may use."""
@@ -82,7 +83,7 @@ class AgentCalls:
 class _TurnCall(Call):
     def __init__(self, calls: AgentCalls, turn: Turn, request: Request) -> None:
         super().__init__(calls.workspace.root, Caller(turn.agent, turn))
-        self.root = calls.workspace.root
+        self.root, self.goal = calls.workspace.root, calls.workspace.paths
         self._calls, self._turn, self._request = calls, turn, request
 
     @property

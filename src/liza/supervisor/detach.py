@@ -10,10 +10,15 @@ LIZA = (sys.executable, "-P", "-m", "liza")
 LOG = "run.log"
 
 
+def command_line(workspace: Workspace, arguments: Sequence[str]) -> list[str]:
+    """A `liza` command on this very goal, whatever LIZA_GOAL says."""
+    return [*LIZA, "-g", workspace.paths.label, *arguments]
+
+
 def start(workspace: Workspace, arguments: Sequence[str]) -> "subprocess.Popen[bytes]":
     with (workspace.state / LOG).open("a") as log:
         return subprocess.Popen(
-            [*LIZA, *arguments],
+            command_line(workspace, arguments),
             cwd=workspace.root,
             stdin=subprocess.DEVNULL,
             stdout=log,

@@ -91,7 +91,8 @@ class Leader:
             await asyncio.to_thread(worktrees.remove, self._workspace, task_id)
         except (Refusal, OSError) as error:
             self._unremovable.add(task_id)
-            message = f"The work in .worktrees/{task_id} could not be saved, so it was left there. {error}"
+            worktree = self._workspace.paths.worktree(task_id)
+            message = f"The work in {worktree} could not be saved, so it was left there. {error}"
             self._workspace.board.alert(f"retire:{task_id}", "WORKTREE KEPT", message, task=task_id)
 
     async def _show(self) -> None:

@@ -109,7 +109,7 @@ class LocalRunner:
                 return work
 
             async def answer(request: Request) -> Response:
-                if spec.commit is None and "submit-for-review" in request.argv[:2]:
+                if spec.commit is None and "submit-for-review" in request.argv[:4]:
                     try:
                         request = replace(request, work=await asyncio.to_thread(publish))
                     except Refusal as refusal:

@@ -16,7 +16,8 @@ def sections(board: Board, limit: int = 0) -> shapes.Shape:
         "discovered": [discovery_shape(found) for found in list(health.discoveries(board).values())[-limit:]],
         "circuit_breaker": {
             "status": "TRIGGERED" if trip else "OK",
-            "current_trigger": trip and _trip_shape(board, trip) | {"report_file": f".liza/{health.REPORT}"},
+            "current_trigger": trip
+            and _trip_shape(board, trip) | {"report_file": board.paths.state_file(health.REPORT)},
             "history": [_trip_shape(board, past) for past in board.events(events.CircuitBreakerTripped)[-limit:]],
         },
     }

@@ -48,7 +48,7 @@ def task(board: Board, pipeline: Pipeline, task: Task, *, history: bool = True) 
         "priority": task.priority,
         "assigned_to": task.assigned_to,
         "reviewing_by": task.reviewing_by,
-        "worktree": f".worktrees/{task.id}" if task.has_worktree else None,
+        "worktree": board.paths.worktree(task.id) if task.has_worktree else None,
         "base_commit": task.base_commit,
         "iteration": task.iteration,
         "review_commit": task.review_commit,

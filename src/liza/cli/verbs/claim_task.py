@@ -29,8 +29,8 @@ def command(call: Call, task_id: str, agent_id: str | None) -> Reply:
             lines.append(f"warning: {failure.message}")
         if (checkout.private.git_dir / "MERGE_HEAD").exists():
             lines.append("A merge is begun in the worktree; `git status` there shows its conflicts.")
-        lines.append(f"  next: commit in .worktrees/{task_id}, then liza submit-for-review {task_id}")
-    return task_reply(call, task, "\n".join(lines), agent_id=turn.agent, worktree=f".worktrees/{task_id}")
+        lines.append(f"  next: commit in {call.goal.worktree(task_id)}, then liza submit-for-review {task_id}")
+    return task_reply(call, task, "\n".join(lines), agent_id=turn.agent, worktree=call.goal.worktree(task_id))
 
 
 def _brief(task: Task) -> list[str]:

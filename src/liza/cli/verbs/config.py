@@ -9,7 +9,6 @@ from liza.git.repo import Repo
 from liza.model import config
 from liza.model.config import PROJECT_FILE
 from liza.operations.goal import settings, settings_edits, settings_files
-from liza.operations.workspace import has_goal
 from liza.util.refusal import Refusal, unknown
 
 
@@ -28,7 +27,7 @@ def get(call: Call, key: str, source: bool) -> Reply:
     """Print one setting: the goal's, or with no goal the one that the settings files give."""
     key = ".".join(config.steps_of(key))
     root = _root_if_any(call)
-    if root and has_goal(root):
+    if root and call.has_goal():
         value = config.lookup(call.workspace.board.config, key)
         origin = _source_in_goal(call, key, value) if source else ""
     else:
@@ -86,7 +85,7 @@ def set_(call: Call, key: str, value: str, project: bool, personal: bool) -> Rep
         value = goal_options.with_absolute_program(call, key, value)
     if project or personal:
         return _set_in_file(call, key, value, project=project)
-    if not has_goal(call.root):
+    if not call.has_goal():
         remedy = "add --project or --global to keep the setting in a file, or start a goal."
         raise Refusal(f"There is no goal in {call.root}.", remedy=remedy, code="not_found")
     workspace, top = call.workspace, key.partition(".")[0]

@@ -24,7 +24,7 @@ def command(call: Call, agent_id: str, cli: str | None, force: bool, reason: str
     lines += [f"Its work stays in the worktree, and is saved at {ref}." for ref in done.saved]
     pid = detach.start(workspace, ["agent", role, "--agent-id", agent_id, "--cli", cli]).pid if cli else None
     if pid:
-        lines.append(f"It starts again as process {pid}, with its output in .liza/{detach.LOG}.")
+        lines.append(f"It starts again as process {pid}, with its output in {call.goal.state_file(detach.LOG)}.")
     return Reply(
         {"agent_id": agent_id, "released": done.released, "salvaged": done.saved, "pid": pid}, "\n".join(lines)
     )

@@ -21,7 +21,7 @@ def command(call: Call, task_id: str, force: bool, fresh: bool, reason: str, cha
     if done.damaged:
         lines.append(f"Its git folder was damaged, and is now at {done.damaged}. A new one has the same files.")
     if task and task.has_worktree:
-        lines.append(f"The next doer carries on in .worktrees/{task_id}.")
+        lines.append(f"The next doer carries on in {call.goal.worktree(task_id)}.")
     lines += [f"Its work is saved at {ref}." for ref in done.saved]
     lines += [f"It waits for {what}" for what in task_waits.describe(workspace, [task] if task else []).values()]
     status = task and workspace.pipeline.status(task)

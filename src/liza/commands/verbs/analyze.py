@@ -5,8 +5,6 @@ from liza.commands.verb import Section, verb
 from liza.operations.health import breaker
 from liza.util.text import one_line
 
-_REPORT = f".liza/{health.REPORT}"
-
 
 @verb("analyze", Section.WATCH)
 def command(call: Call) -> Reply:
@@ -16,12 +14,13 @@ def command(call: Call) -> Reply:
     clock_alerts.raise_due(workspace)
     trip = health.open_trip(board)
     found = trip.details if trip else {}
+    report = workspace.paths.state_file(health.REPORT)
     result = {
         "triggered": bool(trip),
         **{key: found.get(key) for key in ("pattern", "severity", "response", "remedy")},
         "explanation": found.get("message"),
         "evidence": found.get("evidence", []),
-        "report_path": _REPORT if trip else None,
+        "report_path": report if trip else None,
     }
     if not trip:
         count = len(health.anomalies(board, after=health.acknowledged(board)))
@@ -30,7 +29,7 @@ def command(call: Call) -> Reply:
         f"Circuit breaker: TRIGGERED by {found['pattern']} ({found['severity']}).",
         found["message"],
         *(f"  {item['task'] or item['reporter']}: {one_line(item['summary'], 200)}" for item in found["evidence"]),
-        f"{found['remedy']} The report is {_REPORT}.",
+        f"{found['remedy']} The report is {report}.",
         "  next: liza resume",
     ]
     return Reply(result, "\n".join(lines))

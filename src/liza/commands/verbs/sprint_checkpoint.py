@@ -10,5 +10,6 @@ def command(call: Call) -> Reply:
     board = call.workspace.board
     checkpoints.request(board, call.caller.name)
     step = "auto-resume will pass it; `liza pause` holds." if board.config.auto_resume else "liza resume"
-    text = f"{board.sprint.id} is at a CHECKPOINT. Its digest is .liza/sprint_summary.md.\n  next: {step}"
+    digest = call.goal.state_file("sprint_summary.md")
+    text = f"{board.sprint.id} is at a CHECKPOINT. Its digest is {digest}.\n  next: {step}"
     return Reply(shapes.sprint(board), text)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from liza.board import events, records
 from liza.board.board import Board
-from liza.git import integrity, keeping
+from liza.git import integrity
 from liza.git.repo import Repo
 from liza.model import lifecycle, scans
 from liza.model.goal import Landing, Scans, Trigger
@@ -42,12 +42,12 @@ def land(workspace: Workspace, landing: Landing, approved: Sequence[Task]) -> bo
     git = workspace.repo.git
     # The board holds one intent, and a person's command may land beside the process that leads.
     with locked(workspace):
-        keeping.keep_for_goal(git, landing.new)
+        workspace.repo.kept.add(landing.new)
         integrity.require_complete(git, landing.new, landing.old)
         records.LANDING.put(workspace.board, landing)
         landed = _swap(workspace, landing, approved)
         if landed:
-            keeping.keep_tip(git, landing.new)
+            workspace.repo.kept.add_tip(landing.new)
         return landed
 
 
@@ -152,7 +152,7 @@ def _accept(workspace: Workspace, by: str, tip: str | None) -> str | None:
         saved = f"refs/liza/salvage/branch/{known:.12}"
         repo.git("update-ref", saved, known)
         told += f" Its history was rewritten, so merged work may be missing; {saved} has all of it."
-    keeping.keep_for_goal(repo.git, tip)
+    repo.kept.add(tip)
     with board.transaction():
         _record_human_commit(workspace, by, known, tip)
     return told

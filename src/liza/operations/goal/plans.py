@@ -49,7 +49,7 @@ def edited(workspace: Workspace) -> dict[str, dict[str, str]]:
     moves = [(when, commit.previous, commit.commit) for when, commit in commits]
     touched = {path: when for when, old, new in [*moves, (time.time(), known, tip)] for path in repo.changed(old, new)}
     elsewhere = dict.fromkeys(on_own_branch(workspace, {path for _, paths in plans for path in paths}), "HEAD")
-    elsewhere |= dict.fromkeys(reading_copy.edited(workspace), reading_copy.FOLDER)
+    elsewhere |= dict.fromkeys(reading_copy.edited(workspace), reading_copy.folder(workspace))
     found = {}
     for plan, paths in plans:
         suspects = {path for path in paths if touched.get(path, 0) > plan.since}
@@ -110,9 +110,10 @@ def amended(workspace: Workspace, plan: Task, tip: str) -> str:
     if edits := reading_copy.snapshot(workspace, tip):
         merge = repo.merge(tip, edits, f"Merge the edits to the plan of {plan.id}\n")
         if merge.commit is None:
+            folder = reading_copy.folder(workspace)
             raise Refusal(
-                f"Your edits in {reading_copy.FOLDER} conflict with the branch in: {', '.join(merge.conflicts)}",
-                remedy=f"they are kept as commit {edits:.12}. Make them again in {reading_copy.FOLDER}, and replan.",
+                f"Your edits in {folder} conflict with the branch in: {', '.join(merge.conflicts)}",
+                remedy=f"they are kept as commit {edits:.12}. Make them again in {folder}, and replan.",
             )
         if repo.tree(merge.commit) != repo.tree(tip):
             commit = edits if repo.contains(edits, tip) else merge.commit
@@ -121,7 +122,7 @@ def amended(workspace: Workspace, plan: Task, tip: str) -> str:
             path for path in repo.changed(tip, commit) if own.get(path) not in (None, repo.files(commit).get(path))
         ]:
             raise Refusal(
-                f"{', '.join(twice)} has one edit in {reading_copy.FOLDER} and another on your branch.",
+                f"{', '.join(twice)} has one edit in {reading_copy.folder(workspace)} and another on your branch.",
                 remedy="make the two the same, or undo one, and replan again.",
             )
         if (tree := repo.tree_with(commit, own, source="HEAD")) != repo.tree(commit):

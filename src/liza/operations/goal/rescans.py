@@ -16,6 +16,8 @@ from liza.operations.workspace import Workspace
 def due(workspace: Workspace) -> str | None:
     """The first pair that has yet to examine the result as it now stands."""
     goal = workspace.board.goal
+    if goal.single_change:
+        return None
     pairs = workspace.pipeline.started_by("work-merged", workspace.board.config)
     return next((pair for pair in pairs if goal.scans.get(pair, Scans()).changes != goal.changes), None)
 

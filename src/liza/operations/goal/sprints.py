@@ -116,6 +116,8 @@ def _serious_issues(workspace: Workspace) -> str:
 
 def _start_sprint_review(workspace: Workspace) -> bool:
     board, pipeline = workspace.board, workspace.pipeline
+    if board.goal.single_change:
+        return False
     for pair in pipeline.started_by("sprint-ends", board.config):
         if not board.is_taken(task_id := f"{pipeline.slug(pair)}-{board.sprint.number}"):
             tasks.insert(board, [rescans.task_for(workspace, pair, task_id)], LIZA)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from liza.git import integrity, keeping
+from liza.git import integrity
 from liza.git.command import GitError
 from liza.model.task import LIVE, Task
 from liza.operations.workspace import Workspace
@@ -46,7 +46,7 @@ def repair(workspace: Workspace) -> bool:
                 checkouts.checkout(name, workspace.board.config).private.publish(checkouts.work_ref(name))
     left = find(workspace)
     for task_id in missing.tasks.keys() - left.tasks.keys():
-        keeping.keep_for_goal(repo.git, missing.tasks[task_id])
+        repo.kept.add(missing.tasks[task_id])
     return left != missing
 
 

@@ -85,13 +85,14 @@ def remove_dropped_worktree(workspace: Workspace, task_id: str) -> str | None:
             worktrees.remove(workspace, task_id)
     except (Refusal, OSError) as error:
         raise Refusal(
-            f"{task_id} is {board.task(task_id).stage}, but its work could not be saved, so .worktrees/{task_id} was"
-            f" left as it is. {error.message if isinstance(error, Refusal) else error}",
+            f"{task_id} is {board.task(task_id).stage}, but its work could not be saved,"
+            f" so {workspace.paths.worktree(task_id)} was left as it is."
+            f" {error.message if isinstance(error, Refusal) else error}",
             remedy=f"correct that, then `liza recover-task {task_id}`.",
             code="filesystem",
         ) from None
     # The process that leads may have been quicker.
-    salvaged = workspace.repo.refs(f"refs/liza/salvage/{task_id}") if board.task(task_id).authors else {}
+    salvaged = workspace.repo.refs(f"{workspace.paths.salvage_refs}/{task_id}") if board.task(task_id).authors else {}
     return max(salvaged, default=None)
 
 

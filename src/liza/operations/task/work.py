@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from liza.board import events
 from liza.board.board import LIZA, Board
-from liza.git import keeping, nested
+from liza.git import nested
 from liza.git.private import Work
 from liza.model import evidence as findings
 from liza.model import graph, lifecycle, review
@@ -63,7 +63,7 @@ def submit(
             "Your commit shares no history with the integration branch.",
             remedy=f"redo the work on top of {board.config.integration_branch}.",
         )
-    keeping.keep_for_goal(workspace.repo.git, work.commit)
+    workspace.repo.kept.add(work.commit)
     left_out = _files_left_out(workspace, base, work)
     with board.transaction():
         task = board.task(task_id)
