@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from liza.checkouts.role_hooks import RoleHooks
 from liza.git.private import Work
 from liza.model.config import Config
+from liza.model.repro import SavedFile
 from liza.model.turn import Session
 from liza.util.record import Record
 
@@ -39,6 +40,7 @@ class Request(Record, frozen=True):
     argv: list[str]
     files: dict[str, bytes] = {}
     work: Work | None = None  # The worktree at the moment of a submission, as the runner saw it.
+    added: tuple[SavedFile, ...] = ()  # What a reviewer had added to its checkout when it gave a repro.
 
 
 class Response(Record, frozen=True):

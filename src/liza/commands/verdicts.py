@@ -1,13 +1,17 @@
 """A reviewer's verdict, as it is typed."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from liza.commands.verb import numbered, split_commas
+from liza.execution.masking import MASKED
+from liza.model.repro import Repro, SavedFile
 from liza.model.review import Answer, Ruling, Verdict
+from liza.util.refusal import Refusal
 
 _RULE = "N=accept|counter|refute|escalate:WHY"
 
@@ -20,6 +24,34 @@ def options(function: Callable[..., Any]) -> Callable[..., Any]:
     ):
         function = option(function)
     return function
+
+
+repro_option = click.option(
+    "--repro",
+    multiple=True,
+    metavar="N=COMMAND",
+    help="A command that fails until this verdict's Nth objection is fixed. Files that you added are kept with it.",
+)
+
+
+def with_repros(verdict: Verdict, typed: Sequence[str], files: tuple[SavedFile, ...]) -> Verdict:
+    commands = numbered(typed, "--repro", "N=COMMAND")
+    if len(commands) < len(typed):
+        raise click.UsageError("An objection has one --repro. Join its commands with &&.")
+    if commands and verdict.approves:
+        raise Refusal("An approval has no objection for --repro to show.", remedy="reject, or drop --repro.")
+    for number, command in commands.items():
+        if not 1 <= number <= len(verdict.points):
+            raise Refusal(
+                f"--repro names objection {number}, and this verdict raises {len(verdict.points)}.",
+                remedy="count this verdict's own objections from 1, whatever earlier rounds raised.",
+            )
+        if MASKED in command:
+            raise Refusal(
+                f"The repro has a secret at {MASKED}, so it cannot be stored.",
+                remedy="have the command read the secret from its variable or from the .env file.",
+            )
+    return replace(verdict, repros={number: Repro(command, files) for number, command in commands.items()})
 
 
 def parse(approves: bool, reason: str, accept: Iterable[str], objection: Iterable[str], rule: Iterable[str]) -> Verdict:

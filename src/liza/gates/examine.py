@@ -10,12 +10,13 @@ from liza.checkouts.checkout import SetupFailed
 from liza.checkouts.manager import CheckoutManager
 from liza.checkouts.pool import EnvironmentChanged
 from liza.execution.masking import Mask
-from liza.gates import merge, submission
+from liza.gates import claims, merge, submission
 from liza.gates.base import examine_base
 from liza.gates.context import Context
 from liza.gates.findings import checks_failed
 from liza.gates.spec import CheckSpec
-from liza.model.evidence import Evidence, Finding
+from liza.model import evidence
+from liza.model.evidence import Check, Evidence, Finding
 
 _GATES = {
     "submit": submission.findings,
@@ -49,13 +50,26 @@ async def examine_in_thread(checkouts: CheckoutManager, spec: CheckSpec) -> Evid
 
 
 def _examine_change(context: Context) -> Evidence:
-    findings = []
+    found = Evidence(changed=context.change.paths)
+    gates = _GATES.get(context.spec.occasion)
     try:
-        for finding in _GATES[context.spec.occasion](context):
-            findings.append(finding)  # One by one, so that those before a failed setup are kept.
+        for finding in gates(context) if gates else ():
+            found = evidence.with_findings(found, finding)  # One by one, so that those before a failed setup are kept.
+        found = claims.add_to(found, context)
     except SetupFailed as failure:
-        findings.append(checks_failed.of_setup(failure.message, context.spec.wording))
-    return Evidence(tuple(findings), tuple(context.runs.checks), context.change.paths)
+        found = evidence.with_findings(found, checks_failed.of_setup(failure.message, context.spec.wording))
+    return replace(found, checks=tuple(_with_purpose(check, context) for check in context.runs.checks))
+
+
+def _with_purpose(check: Check, context: Context) -> Check:
+    """A run with no label of its own is of the commit as it is, so its command tells what it was for."""
+    spec = context.spec
+    purposes = dict.fromkeys(spec.config.checks, "One of the project's checks")
+    purposes |= dict.fromkeys(spec.validation, "The task's validation")
+    purposes[spec.config.quick_test_cmd or ""] = "The quick check"
+    for command in (context.test_command, *(part.test for part in context.new_parts)):
+        purposes[command or ""] = "The tests on the new code"
+    return replace(check, purpose=check.purpose or purposes.get(check.command, ""))
 
 
 def _masked(finding: Finding, mask: Mask) -> Finding:

@@ -1,20 +1,24 @@
 """What the gates are asked, as plain data. Each purpose has its own constructor."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
+from msgspec.structs import replace
+
 from liza.checkouts.role_hooks import RoleHooks
-from liza.model import evidence
+from liza.model import evidence, review
 from liza.model.config import Config
 from liza.model.evidence import Finding
 from liza.model.pipeline import Pair
-from liza.model.task import Task
+from liza.model.repro import Repro
+from liza.model.requirements import Row
+from liza.model.task import Subtask, Task
 from liza.model.wording import GOAL, Wording
 from liza.util.record import Record
 
 
 class CheckSpec(Record, frozen=True, kw_only=True):
-    occasion: Literal["base", "submit", "merge", "hooks", "commands"]
+    occasion: Literal["base", "submit", "merge", "hooks", "commands", "repro"]
     base: str  # What the commit is compared with: where it branched, or the tip that it would replace.
     commit: str
     config: Config
@@ -29,6 +33,15 @@ class CheckSpec(Record, frozen=True, kw_only=True):
     by_person: bool = False  # A person may explain a change to a protected path; an agent may not.
     task: str = ""
     opened_paths: tuple[str, ...] = ()  # Protected paths that a human has let this task change.
+    scope: str = ""
+    criteria: tuple[str, ...] = ()
+    proves: dict[str, tuple[str, ...]] = {}  # The tests named for each criterion's number, or requirement's id.
+    repros: dict[int, Repro] = {}  # By the number of their objection.
+    contested: tuple[int, ...] = ()  # The objections whose repros may still fail.
+    planned: tuple[Subtask, ...] = ()  # The output, where its commands are to be tried.
+    unowned: tuple[Row, ...] = ()  # The requirements that this plan should cover, and does not.
+    to_prove: tuple[Row, ...] = ()  # The requirements that must have a passing test or an accepted reason.
+    named_tests: tuple[str, ...] = ()  # Those whose outcomes are wanted.
 
     @classmethod
     def for_base(cls, commit: str, config: Config, wording: Wording = GOAL) -> "CheckSpec":
@@ -53,7 +66,22 @@ class CheckSpec(Record, frozen=True, kw_only=True):
             thorough=bool(task.integration_failure),  # A merge has sent this work back.
             task=task.id,
             opened_paths=task.opened_paths,
-        )
+            scope=task.scope if pair.writes_code else "",
+            criteria=task.criteria if pair.writes_code else (),
+            proves=task.submission.proves,
+        ).with_objections(task.objections)
+
+    def with_objections(self, ledger: review.Objections) -> "CheckSpec":
+        contested = tuple(item.number for item in ledger if item.status is review.ObjectionStatus.CONTESTED)
+        return replace(self, repros=review.repros_to_run(ledger), contested=contested)
+
+    @classmethod
+    def for_repros(cls, base: str, commit: str, config: Config, repros: Mapping[int, Repro]) -> "CheckSpec":
+        """Only run these commands, each with its files. The evidence has their `attempts`, under the same numbers.
+
+        `base` decides the setup where the commit does not, and may be the commit itself.
+        """
+        return cls(occasion="repro", base=base, commit=commit, config=config, repros=dict(repros))
 
     @classmethod
     def for_change(cls, base: str, commit: str, config: Config, wording: Wording, *, thorough: bool) -> "CheckSpec":

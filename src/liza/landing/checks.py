@@ -17,7 +17,7 @@ from liza.model import evidence
 from liza.model.evidence import Cause, Evidence, Finding
 from liza.model.goal import Need
 from liza.model.task import Stage, Task
-from liza.operations.goal import settings
+from liza.operations.goal import requirements, settings
 from liza.operations.task import work
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
@@ -42,6 +42,16 @@ class Checks:
         self._slots = asyncio.Semaphore(workspace.board.config.max_parallel_checks)
 
     async def run(self, spec: CheckSpec) -> Evidence:
+        """Each tree that may become the tip also has the results of the requirements' tests recorded."""
+        board = self._workspace.board
+        if spec.occasion == "merge":
+            spec = replace(spec, named_tests=requirements.named_tests(board))
+        found = await self._run_or_fail(spec)
+        if found.outcomes:
+            requirements.record_outcomes(board, spec.commit, found.outcomes)
+        return replace(found, outcomes={})
+
+    async def _run_or_fail(self, spec: CheckSpec) -> Evidence:
         """A check that breaks down has failed."""
         async with self._slots:
             try:
@@ -57,7 +67,20 @@ class Checks:
         pair = pipeline.pair(task.role_pair)
         hooks = RoleHooks.of(board.turn(task.submission.turn), pipeline.role(pair.doer).hooks.after)
         spec = CheckSpec.for_task(task, pair, hooks, board.config)
-        work.conclude_checks(self._workspace, task, await self.run(spec))
+        work.conclude_checks(self._workspace, task, await self.run(self._with_duties_to_the_goal(spec, task)))
+
+    def _with_duties_to_the_goal(self, spec: CheckSpec, task: Task) -> CheckSpec:
+        """A plan gives each requirement an owner and commands that run. A scan that finds nothing vouches for all."""
+        board, pipeline = self._workspace.board, self._workspace.pipeline
+        targets = [step.target for step in pipeline.leaving(task.role_pair) if step.cardinality == "per-subtask"]
+        if any(pipeline.pair(target).writes_code for target in targets):
+            spec = replace(spec, planned=task.output)
+        starts_when = pipeline.pair(task.role_pair).starts_when
+        if starts_when == "work-merged" and not task.output:
+            return replace(spec, to_prove=tuple(requirements.rows(board)), named_tests=requirements.named_tests(board))
+        if targets and not starts_when:
+            return replace(spec, unowned=requirements.left_out_by(board, task))
+        return spec
 
     async def approval(self, task: Task) -> list[Finding]:
         """What the reviewer's `after` hooks have against the commit that it approved."""

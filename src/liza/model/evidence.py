@@ -54,7 +54,7 @@ class Check(Record, frozen=True):
     log: str = ""  # Relative to `.liza/`.
     cached: bool = False
     purpose: str = ""  # Why it ran, since one command may run several times.
-    failures: dict[str, tuple[str, ...]] = {}  # Some of the failed tests, by their runner's reason.
+    failures: dict[str, tuple[str, ...]] = {}  # The failed tests, by their runner's reason. Only the first hundreds.
 
 
 class Proof(Record, frozen=True):
@@ -77,6 +77,10 @@ class Evidence(Record, frozen=True):
 
 def checks_failed(cause: Cause, detail: str, remedy: str = "", tests: Iterable[str] = ()) -> Finding:
     return Finding("checks-failed", Strength.REFUSE, detail, remedy, tests=tuple(sorted(tests)[:10]), cause=cause)
+
+
+def with_findings(evidence: Evidence, *more: Finding | None) -> Evidence:
+    return replace(evidence, findings=(*evidence.findings, *filter(None, more)))
 
 
 def refuses(findings: Iterable[Finding]) -> bool:

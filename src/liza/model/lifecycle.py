@@ -133,7 +133,7 @@ def conclude_checks(task: Task, evidence: Evidence, config: Config) -> Task:
     assert task.submission
     evidence = findings.with_explanations(evidence, task.submission.explanations, task.evidence)
     asked_before = bool(findings.blocking(task.evidence.findings))
-    task = replace(task, evidence=evidence)
+    task = replace(task, evidence=evidence, objections=review.with_attempts(task.objections, evidence.attempts))
     blockers = findings.blocking(evidence.findings)
     if not blockers:
         assert task.submission

@@ -4,6 +4,7 @@ import base64
 from enum import StrEnum
 
 from liza.util.record import Record
+from liza.util.refusal import Refusal
 
 
 class SavedFile(Record, frozen=True):
@@ -36,3 +37,11 @@ class Repro(Record, frozen=True):
     command: str
     files: tuple[SavedFile, ...] = ()
     latest: Attempt | None = None
+
+
+def too_slow(seconds: float) -> Refusal:
+    return Refusal(
+        f"The repro did not end within the {seconds:g} s that your shell waits, so your verdict is not recorded.",
+        remedy="give a quicker command, such as one test alone, or leave out --repro.",
+        code="timeout",
+    )

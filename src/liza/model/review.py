@@ -1,12 +1,13 @@
 """The ledger of objections, which makes a disagreement end."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from enum import StrEnum
 
 from msgspec import field
 from msgspec.structs import replace
 
-from liza.model.evidence import Evidence, Strength
+from liza.model.evidence import Evidence, Strength, describe
+from liza.model.repro import Attempt, Ending, Repro
 from liza.model.wording import GOAL, Wording
 from liza.util.record import Record
 from liza.util.refusal import Refusal
@@ -40,6 +41,7 @@ class Objection(Record, frozen=True):
     status: ObjectionStatus = field(default=ObjectionStatus.OPEN, name="standing")  # As released versions store it.
     harm: str = ""  # What the doer says the fix would break.
     ruling: Ruling | None = None
+    repro: Repro | None = None  # It failed on the commit that was rejected.
 
 
 class Verdict(Record, frozen=True):
@@ -48,6 +50,14 @@ class Verdict(Record, frozen=True):
     objections: tuple[tuple[str, str], ...] = ()  # Each with what would close it.
     rulings: dict[int, Ruling] = {}
     accepts: tuple[str, ...] = ()  # Kinds of finding.
+    repros: dict[int, Repro] = {}  # By the place of their objection in this verdict, from 1.
+
+    @property
+    def points(self) -> tuple[tuple[str, str], ...]:
+        """What a rejection raises: a plain reason is one objection."""
+        if self.objections or not self.reason:
+            return self.objections
+        return ((self.reason, ""),)
 
 
 Objections = tuple[Objection, ...]
@@ -107,8 +117,10 @@ def reject(ledger: Objections, verdict: Verdict, reviewer: str) -> Objections:
         fixed = objection.status is ObjectionStatus.CLAIMED_FIXED
         return replace(objection, status=ObjectionStatus.CLOSED) if fixed else objection
 
-    points: Sequence[tuple[str, str]] = verdict.objections or ([(verdict.reason, "")] if verdict.reason else [])
-    raised = (Objection(number, *point, reviewer) for number, point in enumerate(points, len(ledger) + 1))
+    raised = [
+        Objection(len(ledger) + place, text, closes_when, reviewer, repro=verdict.repros.get(place))
+        for place, (text, closes_when) in enumerate(verdict.points, 1)
+    ]
     after = (*map(ruled, ledger), *raised)
     if not open_objections(after):
         raise Refusal(
@@ -145,6 +157,56 @@ def approve(
         for objection in ledger
     )
     return closed, replace(evidence, findings=findings)
+
+
+def confirmed(verdict: Verdict, found: Evidence) -> Verdict:
+    """The verdict, with how each of its repros failed on the commit. Refuses it unless all of them did."""
+    repros = {}
+    for number, repro in verdict.repros.items():
+        attempt = found.attempts.get(number)
+        if attempt is None:
+            raise Refusal(
+                f"The repro of objection {number} could not be run, so your verdict is not recorded.\n"
+                + describe(found.findings),
+                remedy="give the verdict again, or without --repro.",
+            )
+        if attempt.ending is not Ending.FAILED:
+            raise Refusal(
+                f"The repro of objection {number} does not show a defect, so your verdict is not recorded."
+                f" On {attempt.commit:.8}, `{repro.command}` {attempt.detail}.\n{attempt.output}".strip(),
+                remedy="give a command that fails while the defect is there, or leave out --repro. It runs in a clean"
+                " checkout with the files that you added to yours, and without your edits or files elsewhere.",
+                details={"objection": number, "attempt": attempt},
+            )
+        repros[number] = replace(repro, latest=attempt)
+    return replace(verdict, repros=repros)
+
+
+def repros_to_run(ledger: Objections) -> dict[int, Repro]:
+    """Those of objections that were fixed too, since later work can undo a fix. Not those that were conceded."""
+    repros = {}
+    for item in ledger:
+        if item.repro is None:
+            continue
+        has_passed = item.repro.latest is not None and item.repro.latest.ending is Ending.PASSED
+        was_fixed = has_passed and not (item.ruling and item.ruling.answer is Answer.ACCEPT)
+        if item.status is not ObjectionStatus.CLOSED or was_fixed:
+            repros[item.number] = item.repro
+    return repros
+
+
+def with_attempts(ledger: Objections, attempts: Mapping[int, Attempt]) -> Objections:
+    """The ledger once its repros have run. An objection whose repro does not pass is open, unless it is contested."""
+
+    def attempted(item: Objection) -> Objection:
+        attempt = attempts.get(item.number)
+        if attempt is None or item.repro is None:
+            return item
+        item = replace(item, repro=replace(item.repro, latest=attempt))
+        stands = attempt.ending is not Ending.PASSED and item.status is not ObjectionStatus.CONTESTED
+        return replace(item, status=ObjectionStatus.OPEN) if stands else item
+
+    return tuple(map(attempted, ledger))
 
 
 def reopen(ledger: Objections) -> Objections:

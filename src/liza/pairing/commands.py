@@ -3,14 +3,19 @@
 import functools
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 from msgspec.structs import replace
 
+from liza.agents.spec import Request
+from liza.checkouts import saved_files
 from liza.commands import verdicts
 from liza.commands.call import Call, Reply
 from liza.commands.verb import TEXT, Section, Verb, assignments, numbered, verb
+from liza.execution.masking import Mask
+from liza.model.repro import SavedFile
 from liza.model.turn import HUMAN
 from liza.pairing import entries, moves, rounds, worktree
 from liza.pairing.blackboard import Blackboard, locate
@@ -31,9 +36,10 @@ _JUDGMENTS: dict[str, Judgment] = {
 class TurnCall(Call):
     """A call from a turn of `liza pair run`, which decides the caller and the file."""
 
-    def __init__(self, blackboard: Blackboard, agent: str, files: dict[str, bytes], stop: threading.Event) -> None:
+    def __init__(self, blackboard: Blackboard, agent: str, request: Request, stop: threading.Event) -> None:
         super().__init__(blackboard.repo.root)
-        self.blackboard, self.agent, self.stop, self._files = blackboard, agent, stop, files
+        self.blackboard, self.agent, self.stop, self._files = blackboard, agent, stop, request.files
+        self.added_files = request.added
 
     def read(self, name: str) -> bytes:
         if name not in self._files:
@@ -149,7 +155,18 @@ def submit(seat: Seat, stage: str, text: str | None, explain: tuple[str, ...], c
 )
 @text_options("Your grounds. Without --objection, they are the one objection of a request for changes.")
 @verdicts.options
-def verdict(seat: Seat, judgment: str, text: str | None, **points: tuple[str, ...]) -> Reply:
+@verdicts.repro_option
+@click.option(
+    "--repro-file", multiple=True, metavar="FILE", help="In a session of your own: a file that --repro needs."
+)
+def verdict(
+    seat: Seat,
+    judgment: str,
+    text: str | None,
+    repro: tuple[str, ...],
+    repro_file: tuple[str, ...],
+    **points: tuple[str, ...],
+) -> Reply:
     """Judge the present round. A COMMENT counts neither way."""
     judged = _JUDGMENTS[judgment]
     parsed = verdicts.parse(judged == "APPROVED", text or "", **points)
@@ -159,10 +176,16 @@ def verdict(seat: Seat, judgment: str, text: str | None, **points: tuple[str, ..
     if seat.name == HUMAN and judged == "APPROVED":
         raise seat.forbidden("The human's approval does not stand in for a reviewer's.")
     seat.require_own_voice()
-    if judged == "COMMENT" and (any(points.values()) or not text):
+    if judged == "COMMENT" and (repro or any(points.values()) or not text):
         raise click.UsageError("A COMMENT takes --text, and nothing else.", click.get_current_context())
     if judged == "CHANGES_REQUESTED" and not (text or parsed.objections or parsed.rulings):
         parsed = replace(parsed, reason=_by_hand(seat, "what is wrong"))
+    if repro_file and not repro:
+        raise click.UsageError("--repro-file is for a --repro.", click.get_current_context())
+    parsed = verdicts.with_repros(parsed, repro, _repro_files(seat, repro_file))
+    if parsed.repros:
+        stop = seat.call.stop if isinstance(seat.call, TurnCall) else None
+        parsed = rounds.confirm_repros(seat.blackboard, seat.name, parsed, stop)
     increment = rounds.judge(seat.blackboard, seat.name, judged, parsed)
     return seat.reply(increment, "" if judged == "COMMENT" else "Your verdict is recorded.")
 
@@ -179,6 +202,20 @@ def block(seat: Seat, text: str | None) -> Reply:
         page.increment = moves.block(page.increment, text)
         page.add(f"Blocked by {seat.name}", entries.quoted(text))
     return seat.reply(page.increment, "The block is recorded.")
+
+
+def _repro_files(seat: Seat, names: tuple[str, ...]) -> tuple[SavedFile, ...]:
+    """A turn has a checkout of its own, whose added files are taken. A session has none, and names them."""
+    if seat.in_turn:
+        return seat.call.added_files
+    paths = {}
+    for name in names:
+        given = Path(name)
+        if not (seat.call.cwd / given).is_file():
+            raise Refusal(f"The file {name} cannot be read.", remedy="check the path.", code="not_found")
+        is_elsewhere = given.is_absolute() or ".." in given.parts
+        paths[given.name if is_elsewhere else given.as_posix()] = seat.call.cwd / given
+    return saved_files.save(paths, Mask(seat.blackboard.repo.root)) if paths else ()
 
 
 def _by_hand(seat: Seat, what: str) -> str:

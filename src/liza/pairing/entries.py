@@ -6,9 +6,13 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from liza.model.evidence import Evidence
+from liza.model.repro import Ending
 from liza.model.review import Objection, ObjectionStatus
 from liza.model.wording import Wording
 from liza.pairing.increment import Increment
+from liza.reports import review_evidence
+
+_LONGEST_REPRO = 3000  # Characters of its output and files. The header has all of the files.
 
 IN_SESSIONS = Wording(
     set_setting="under `config` in the file's header, set {key} to {value}",
@@ -45,6 +49,11 @@ def _objection(item: Objection) -> str:
     lines = [f"**Objection {item.number}** of {item.reviewer}, {item.status}: {item.text}"]
     if item.closes_when and item.status is not ObjectionStatus.CLOSED:
         lines.append(f"Closed by: {item.closes_when}")
+    if item.repro and item.repro.latest:
+        latest = item.repro.latest
+        ending = "passed" if latest.ending is Ending.PASSED else latest.detail
+        lines.append(f"Its repro `{item.repro.command}` {ending} on {latest.commit:.8}.")
+        lines.append(quoted(review_evidence.repro_details(item)[:_LONGEST_REPRO]))
     if item.harm:
         lines.append(f"The doer contests it: {item.harm}")
     if item.ruling:
@@ -53,8 +62,7 @@ def _objection(item: Objection) -> str:
 
 
 def evidence(found: Evidence) -> str:
-    checks = (f"`{check.command}` exited with {check.exit_code}. {check.summary}".strip() for check in found.checks)
-    lines = [_bullet(check) for check in checks]
+    lines = review_evidence.checks(found.checks).splitlines()
     for finding in found.findings:
         first, _, output = finding.detail.partition("\n")
         more = [quoted(output), finding.explanation and f"The doer explains: {finding.explanation}"]

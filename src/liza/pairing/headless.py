@@ -20,7 +20,7 @@ from liza.model.turn import PAUSING, Outage, Outcome, Session, TurnResult, Usage
 from liza.pairing import commands, entries, guidance, moves, rounds, worktree
 from liza.pairing.blackboard import Blackboard, Page
 from liza.pairing.increment import CODE, DOER, LANDING, OVER, RED_TEST, Increment
-from liza.supervisor import contract, prompts
+from liza.supervisor import contract, prompts, repro_files
 from liza.supervisor.runner import LocalRunner
 from liza.util import times
 from liza.util.refusal import Refusal
@@ -165,6 +165,7 @@ class Team:
         increment, root = page.increment, self.blackboard.repo.root
         agent, config = increment.agent(name), worktree.settings(increment)
         guide = guidance.Guide(self.blackboard, increment, root, in_turn=True)
+        saved_files = repro_files.as_attachments(increment.objections)
         prompt = (
             prompts.templates()
             .get_template("pairing.md")
@@ -176,6 +177,7 @@ class Team:
                 tests=self.blackboard.checkouts.commands(config, increment.base_sha).test,
                 record=page.body[-_RECORD_IN_PROMPT:].strip(),
                 objections=entries.objections(review.open_objections(increment.objections)),
+                has_repro_files=bool(saved_files),
                 reminder=bool(self._turns_without_move[name]),
             )
         )
@@ -194,7 +196,7 @@ class Team:
             contract=contract.for_turn(root),
             project_notes=contract.project_notes(root),
             prompt=Mask(root)(prompt),
-            attachments={"record.md": Mask(root)(page.body)},
+            attachments={"record.md": Mask(root)(page.body), **saved_files},
             timeout=(settings and settings.timeout) or _TURN_TIMEOUT,
             config=config,
         )
@@ -211,7 +213,7 @@ class Team:
         return Response(0, f"{pending}\n")
 
     def _answer(self, agent: str, request: Request) -> Response:
-        call = commands.TurnCall(self.blackboard, agent, request.files, self._stop)
+        call = commands.TurnCall(self.blackboard, agent, request, self._stop)
         try:
             reply = dispatch.execute(_agent_commands, request.argv, call)
             return Response(*reply, settled=agent not in agents_to_move(self.blackboard.read().increment))

@@ -12,7 +12,7 @@ from liza.gates.examine import examine
 from liza.gates.spec import CheckSpec
 from liza.git.snapshots import Snapshots
 from liza.languages.paths import is_test_code
-from liza.model import evidence
+from liza.model import evidence, review
 from liza.model.config import Config
 from liza.model.evidence import Cause, Evidence, Finding, Strength
 from liza.model.review import Verdict
@@ -20,6 +20,7 @@ from liza.model.turn import HUMAN
 from liza.pairing import entries, moves, worktree
 from liza.pairing.blackboard import Blackboard, Page, checkouts_of, now
 from liza.pairing.increment import CODE, DOER, FORMAT_VERSION, RED_TEST, Agent, Increment, Judgment, Phase, Stage
+from liza.reports import review_evidence
 from liza.util.refusal import Refusal
 from liza.util.text import one_line
 
@@ -100,7 +101,10 @@ def submit(
         with blackboard.editing() as page:
             before = page.increment
             after = replace(moves.submit(before, stage, contests), findings=found.findings)
+            after = replace(after, objections=review.with_attempts(after.objections, found.attempts))
             if blockers:  # With the remedies, for a doer whose turn ended before the gates did.
+                # One that was closed and is back must be open, or it could not be contested.
+                page.increment = replace(before, objections=review.with_attempts(before.objections, found.attempts))
                 page.add(f"The gates returned the {stage.name}", entries.quoted(blockers))
             else:
                 after = replace(after, submitted_sha=commit or before.submitted_sha)
@@ -139,7 +143,7 @@ def _examine(
     base, config = increment.base_sha, worktree.settings(increment)
     thorough = stage is RED_TEST or increment.commit_sha is not None  # The latter came back from its merge.
     spec = CheckSpec.for_change(base, commit, config, entries.IN_SESSIONS, thorough=thorough)
-    found = examine(blackboard.checkouts, spec, stop)
+    found = examine(blackboard.checkouts, spec.with_objections(increment.objections), stop)
     if stage is RED_TEST:
         test_command = blackboard.checkouts.commands(config, base, commit).test or config.quick_test_cmd
         return _expecting_failure(found, test_command)
@@ -175,16 +179,30 @@ def _red_test_changes(blackboard: Blackboard, red: str, commit: str) -> list[Fin
 
 def _change(blackboard: Blackboard, before: Increment, commit: str) -> str:
     base, earlier = before.base_sha, before.submitted_sha
-    summary = blackboard.repo.git("-c", "core.quotePath=false", "diff-tree", "-r", "--stat=100,60,40", base, commit)
     since = f", and since the last round `git diff {earlier:.12} {commit:.12}`" if earlier else ""
-    listing = "\n".join(f"    {line.strip()}" for line in summary.splitlines())
+    listing = review_evidence.diffstat(blackboard.repo, base, commit)
     return f"The change is `git diff {base:.12} {commit:.12}`{since}:\n\n{listing}"
+
+
+def confirm_repros(blackboard: Blackboard, name: str, verdict: Verdict, stop: threading.Event | None) -> Verdict:
+    """The file is not locked while they run."""
+    increment = blackboard.read().increment
+    if name != HUMAN:
+        moves.judge(increment, name, "CHANGES_REQUESTED", verdict)  # Only for its refusals.
+    has_code = increment.stage is CODE or increment.phase is Phase.COMMITTED
+    if not (has_code and increment.submitted_sha):
+        raise Refusal("A repro runs on submitted code, and none is under review.", remedy="leave out --repro.")
+    config = worktree.settings(increment)
+    spec = CheckSpec.for_repros(increment.base_sha, increment.submitted_sha, config, verdict.repros)
+    return review.confirmed(verdict, examine(blackboard.checkouts, spec, stop))
 
 
 def judge(blackboard: Blackboard, name: str, judgment: Judgment, verdict: Verdict) -> Increment:
     edited = blackboard.read().increment.binds_tree and not worktree.refresh(blackboard).increment.binds_tree
     with blackboard.editing() as page:
         before = page.increment
+        if any(repro.latest and repro.latest.commit != before.submitted_sha for repro in verdict.repros.values()):
+            raise moves.OutOfTurn(before, "The code was submitted again while your repro ran")
         if name == HUMAN:
             page.increment = before if judgment == "COMMENT" else moves.overrule(before, verdict)
         elif edited and before.phase is Phase.CODING:

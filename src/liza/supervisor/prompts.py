@@ -1,5 +1,6 @@
 """Briefing a turn: its prompt, with what does not change first so that providers can cache it."""
 
+import re
 from functools import cache, partial
 
 import jinja2
@@ -15,7 +16,8 @@ from liza.model.task import Stage, Task
 from liza.model.turn import Turn
 from liza.operations.agent import orchestration
 from liza.operations.workspace import Workspace
-from liza.supervisor import contract
+from liza.reports import requirements, review_evidence
+from liza.supervisor import contract, repro_files
 from liza.supervisor.setup_ahead import needs_setup
 from liza.util import files
 from liza.util.text import one_line
@@ -52,7 +54,19 @@ class _Overflow:
         if len(data) <= limit:
             return text.strip()
         self.files[f"{name}.md"] = text
-        return f"{data[:limit].decode(errors='ignore')}\n[Cut here. Read all of it in $LIZA_FILES/{name}.md]"
+        start = _with_fence_closed(data[:limit].decode(errors="ignore"))
+        return f"{start}\n[Cut here. Read all of it in $LIZA_FILES/{name}.md]"
+
+
+def _with_fence_closed(text: str) -> str:
+    """A cut inside a block of code would make code of the rest of the prompt."""
+    opened = ""
+    for fence in re.findall(r"^`{3,}", text, re.MULTILINE):
+        if not opened:
+            opened = fence
+        elif len(fence) >= len(opened):
+            opened = ""
+    return f"{text}\n{opened}" if opened else text
 
 
 def build_turn_spec(workspace: Workspace, turn: Turn, *, log: bool = True) -> TurnSpec:
@@ -62,6 +76,7 @@ def build_turn_spec(workspace: Workspace, turn: Turn, *, log: bool = True) -> Tu
     system = contract.for_turn(workspace.root)
     has_hooks = bool(role.hooks.before or role.hooks.after)  # They may run the project's tools.
     is_set_up = has_hooks or bool(task and needs_setup(pipeline.pair(task.role_pair)))
+    rows = requirements.table(board)
     context = {
         "turn": turn,
         "role": role,
@@ -74,6 +89,8 @@ def build_turn_spec(workspace: Workspace, turn: Turn, *, log: bool = True) -> Tu
         "quick_test": config.quick_test_cmd,
         "checks": config.checks,
         "protected": config.protected,
+        "requirements": rows,
+        "requirements_table": requirements.as_markdown(rows),
         "lessons": _lessons(workspace, goal.tip),
         **(_about_task(workspace, task) if task else _about_goal(workspace, turn)),
     }
@@ -81,6 +98,7 @@ def build_turn_spec(workspace: Workspace, turn: Turn, *, log: bool = True) -> Tu
         prompt = templates().get_template(f"{turn.type}.md").render(context, fit=fit)
         if len(f"{system}\n\n{prompt}".encode()) <= MAX_BYTES:
             break
+    attachments = fit.files | repro_files.as_attachments(task.objections if task else ())
     mask = Mask(workspace.root)
     spec = TurnSpec(
         id=turn.id,
@@ -97,7 +115,7 @@ def build_turn_spec(workspace: Workspace, turn: Turn, *, log: bool = True) -> Tu
         contract=system,
         project_notes=contract.project_notes(workspace.root),
         prompt=mask.keeping_names(prompt),
-        attachments={name: mask.keeping_names(text) for name, text in fit.files.items()},
+        attachments={name: mask.keeping_names(text) for name, text in attachments.items()},
         before=RoleHooks.of(turn, role.hooks.before),
         after=RoleHooks.of(turn, () if task else role.hooks.after),
         timeout=config.roles.get(turn.role, RoleSettings()).timeout or role.timeouts.execution,
@@ -132,6 +150,10 @@ def _about_task(workspace: Workspace, task: Task) -> dict[str, object]:
         "inputs": [path for parent in parents for path in parent.evidence.changed if path not in cited],
         "siblings": [other for other in siblings if other.id != task.id][:_RELATED],
         "predecessors": [board.task(name) for name in list(dict.fromkeys(earlier))[:_RELATED]],
+        "change": cache(partial(_change, workspace, task)),
+        "checks_run": review_evidence.checks(task.evidence.checks),
+        "proofs": review_evidence.proofs(task.evidence),
+        "repro_details": review_evidence.repro_details,
         "since_review": partial(_since_review, workspace, task),
         "grounds": partial(_rejection_reason, workspace, task),
         "objections": review.open_objections(task.objections),
@@ -147,6 +169,14 @@ def _rejection_reason(workspace: Workspace, task: Task) -> str:
     last = rejections[-1].read(events.Rejected)
     raised = "; ".join(task.objections[number - 1].text for number in last.objections)
     return "" if last.reason == raised else last.reason
+
+
+def _change(workspace: Workspace, task: Task) -> str:
+    """After a rejection the prompt has what changed since, so the whole diff is left out."""
+    assert task.base_commit and task.review_commit
+    return review_evidence.change(
+        workspace.repo, task.base_commit, task.review_commit, with_diff=not task.rejected_commit
+    )
 
 
 def _since_review(workspace: Workspace, task: Task) -> str:

@@ -14,12 +14,25 @@ from liza.views import shapes
 @click.argument("commit", default="HEAD")
 @click.option("--explain", multiple=True, metavar="KIND=WHY", help="Why a finding of this kind is intended.")
 @click.option("--contest", multiple=True, metavar="N=HARM", help="The harm that fixing objection N would do.")
+@click.option(
+    "--proves",
+    multiple=True,
+    metavar="N=TEST",
+    help="The test that shows criterion N, such as 1=test_a.py::test_b. In a scan, N is a requirement's id.",
+)
 @agent_option
 def command(
-    call: Call, task_id: str, commit: str, explain: tuple[str, ...], contest: tuple[str, ...], agent_id: str | None
+    call: Call,
+    task_id: str,
+    commit: str,
+    explain: tuple[str, ...],
+    contest: tuple[str, ...],
+    proves: tuple[str, ...],
+    agent_id: str | None,
 ) -> Reply:
     """Send your committed work through the gates to a reviewer."""
     explanations, contests = assignments(explain, "--explain", "KIND=WHY"), numbered(contest, "--contest", "N=HARM")
+    tests = [pair for typed in proves for pair in assignments([typed], "--proves", "N=TEST").items()]
     workspace, turn = call.workspace, call.turn_on(task_id, agent_id)
     task = workspace.board.task(task_id)
     own = task.submission and task.submission.turn == turn.id
@@ -33,7 +46,7 @@ def command(
             remedy="check out the commit that you mean, and submit without naming one.",
         )
     if not recorded:
-        task = work.submit(workspace, turn, task_id, held, explanations, contests)
+        task = work.submit(workspace, turn, task_id, held, explanations, contests, tests)
     if task.stage is Stage.CHECKING:
         call.await_gates(turn, task)
         task = work.stop_waiting(workspace, turn, task_id)

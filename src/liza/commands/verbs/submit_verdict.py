@@ -3,6 +3,9 @@ import click
 from liza.commands import verdicts
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import Section, agent_option, verb
+from liza.model import lifecycle, review
+from liza.model.task import IN_REVIEW
+from liza.model.turn import Turn
 from liza.operations.task import work
 from liza.util.refusal import Refusal
 
@@ -18,6 +21,7 @@ from liza.util.refusal import Refusal
 )
 @click.option("--review-commit", help="The commit that you believe you reviewed.")
 @verdicts.options
+@verdicts.repro_option
 @agent_option
 def command(
     call: Call,
@@ -27,14 +31,30 @@ def command(
     reason: str,
     review_commit: str | None,
     agent_id: str | None,
+    repro: tuple[str, ...],
     **points: tuple[str, ...],
 ) -> Reply:
     """Give your binding verdict on the commit that you were given."""
     parsed = verdicts.parse(verdict == "APPROVED", reason or remark, **points)
+    parsed = verdicts.with_repros(parsed, repro, call.added_files)
     turn = call.turn_on(task_id, agent_id)
     if review_commit and not (turn.commit or "").startswith(review_commit):
         raise Refusal(
             f"You were given {turn.commit}, not {review_commit}.", remedy="review the commit that you were given."
         )
+    if parsed.repros:
+        parsed = _confirmed(call, turn, task_id, parsed)
     task = work.judge(call.workspace, turn, task_id, parsed)
     return task_reply(call, task, f"Your verdict on {task_id} is recorded. End your turn.", commit=turn.commit)
+
+
+def _confirmed(call: Call, turn: Turn, task_id: str, verdict: review.Verdict) -> review.Verdict:
+    from liza.gates.spec import CheckSpec  # Most verdicts need no gates.
+
+    board = call.workspace.board
+    task = board.task(task_id)
+    lifecycle.require_claim(task, turn, IN_REVIEW, "given a verdict")
+    review.reject(task.objections, verdict, turn.agent)  # What is wrong with its form is said before anything runs.
+    assert task.submission
+    spec = CheckSpec.for_repros(task.submission.base, task.submission.commit, board.config, verdict.repros)
+    return review.confirmed(verdict, call.run_gates(spec))

@@ -10,7 +10,7 @@ from liza.git import streams
 from liza.git.repo import Repo
 from liza.model import requirements, spec_requirements
 from liza.model.requirements import Requirement, Row
-from liza.model.task import DROPPED
+from liza.model.task import DROPPED, Task
 from liza.util.text import decode, one_line
 
 _REQUIREMENTS = Single("requirements", tuple[Requirement, ...])  # A board from before there were any has none.
@@ -60,6 +60,15 @@ def rows(board: Board) -> list[Row]:
         else:
             table.append(row)
     return table
+
+
+def left_out_by(board: Board, plan: Task) -> tuple[Row, ...]:
+    """What the plan was given and does not hand on. A first plan is given all that has no owner, test or reason."""
+    handed_on = {name for entry in plan.output for name in entry.covers}
+    table = [row for row in rows(board) if row.id not in handed_on]
+    if plan.covers or plan.parent_tasks:
+        return tuple(row for row in table if row.id in plan.covers)
+    return tuple(row for row in table if not (row.tasks or row.tests or row.accepted_by))
 
 
 def named_tests(board: Board) -> tuple[str, ...]:

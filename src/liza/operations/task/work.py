@@ -19,6 +19,7 @@ from liza.operations.goal import requirements
 from liza.operations.task import allocation, tasks
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
+from liza.util.text import one_line
 
 
 def write_checkpoint(workspace: Workspace, turn: Turn, task_id: str, checkpoint: Checkpoint) -> Task:
@@ -54,6 +55,7 @@ def submit(
     work: Work,
     explanations: Mapping[str, str],
     contests: Mapping[int, str],
+    proves: Sequence[tuple[str, str]] = (),
 ) -> Task:
     """Record a submission for the gates. What needs no checkout to refuse is refused here."""
     board = workspace.board
@@ -69,11 +71,36 @@ def submit(
         task = board.task(task_id)
         excused = {"no-red-test": task.checkpoint.tdd_not_required} if task.checkpoint else {}
         submission = Submission(turn.id, work.commit, base, explanations=excused | dict(explanations))
+        submission = replace(submission, proves=_named_tests(workspace, task, proves))
         task = lifecycle.submit(task, turn, submission, contests)
         task = board.save(task, events.SubmissionReceived(commit=work.commit, contested=list(contests)), turn.agent)
         if faults := (*_formal_faults(workspace, task, work, turn), *left_out):
             return conclude_checks(workspace, task, Evidence(faults))
         return task
+
+
+def _named_tests(workspace: Workspace, task: Task, proves: Sequence[tuple[str, str]]) -> dict[str, tuple[str, ...]]:
+    """Those of the last submission stand, unless others are named for the same criterion or requirement."""
+    named: dict[str, tuple[str, ...]] = {}
+    for typed, test in proves:
+        subject = _subject(workspace, task, typed)
+        named[subject] = (*named.get(subject, ()), test)
+    earlier = task.submission.proves if task.submission else {}
+    return earlier | named
+
+
+def _subject(workspace: Workspace, task: Task, typed: str) -> str:
+    """A scan names tests for requirements, and a task that writes code for its criteria."""
+    pair = workspace.pipeline.pair(task.role_pair)
+    if pair.starts_when and requirements.known(workspace.board):
+        return requirements.covered(workspace.board, [typed])[0]
+    count = len(task.criteria) if pair.writes_code else 0
+    if typed not in map(str, range(1, count + 1)):
+        raise Refusal(
+            f"{task.id} has no criterion {one_line(typed, 60)} to prove.",
+            remedy=f"use --proves N=TEST with N from 1 to {count}." if count else "leave out --proves.",
+        )
+    return typed
 
 
 def _files_left_out(workspace: Workspace, base: str, work: Work) -> list[Finding]:
