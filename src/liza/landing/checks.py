@@ -70,14 +70,15 @@ class Checks:
         work.conclude_checks(self._workspace, task, await self.run(self._with_duties_to_the_goal(spec, task)))
 
     def _with_duties_to_the_goal(self, spec: CheckSpec, task: Task) -> CheckSpec:
-        """A plan gives each requirement an owner and commands that run. A scan that finds nothing vouches for all."""
+        """A plan gives each requirement an owner and commands that run. A scan answers for those that it lets pass."""
         board, pipeline = self._workspace.board, self._workspace.pipeline
-        targets = [step.target for step in pipeline.leaving(task.role_pair) if step.cardinality == "per-subtask"]
+        targets = [step.target for step in pipeline.following(task) if step.cardinality == "per-subtask"]
         if any(pipeline.pair(target).writes_code for target in targets):
             spec = replace(spec, planned=task.output)
         starts_when = pipeline.pair(task.role_pair).starts_when
-        if starts_when == "work-merged" and not task.output:
-            return replace(spec, to_prove=tuple(requirements.rows(board)), named_tests=requirements.named_tests(board))
+        if starts_when == "work-merged":
+            to_prove = requirements.not_handed_on(board, task)
+            return replace(spec, to_prove=to_prove, named_tests=requirements.named_tests(board))
         if targets and not starts_when:
             return replace(spec, unowned=requirements.left_out_by(board, task))
         return spec

@@ -156,9 +156,7 @@ def submit(seat: Seat, stage: str, text: str | None, explain: tuple[str, ...], c
 @text_options("Your grounds. Without --objection, they are the one objection of a request for changes.")
 @verdicts.options
 @verdicts.repro_option
-@click.option(
-    "--repro-file", multiple=True, metavar="FILE", help="In a session of your own: a file that --repro needs."
-)
+@click.option("--repro-file", multiple=True, metavar="FILE", help="In your own session: a file that --repro needs.")
 def verdict(
     seat: Seat,
     judgment: str,

@@ -62,10 +62,15 @@ def rows(board: Board) -> list[Row]:
     return table
 
 
+def not_handed_on(board: Board, task: Task) -> tuple[Row, ...]:
+    """The requirements that no entry of the task's output covers."""
+    handed_on = {name for entry in task.output for name in entry.covers}
+    return tuple(row for row in rows(board) if row.id not in handed_on)
+
+
 def left_out_by(board: Board, plan: Task) -> tuple[Row, ...]:
     """What the plan was given and does not hand on. A first plan is given all that has no owner, test or reason."""
-    handed_on = {name for entry in plan.output for name in entry.covers}
-    table = [row for row in rows(board) if row.id not in handed_on]
+    table = not_handed_on(board, plan)
     if plan.covers or plan.parent_tasks:
         return tuple(row for row in table if row.id in plan.covers)
     return tuple(row for row in table if not (row.tasks or row.tests or row.accepted_by))
@@ -99,11 +104,10 @@ def why_incomplete(board: Board) -> str:
 
 
 def waive(board: Board, by: str) -> None:
-    """A person accepts what is unsettled. What an unfinished task owns is still that task's to prove."""
+    """A person accepts what is unsettled."""
     with board.transaction():
         waived = _WAIVED.get(board) or {}
         for row in rows(board):
-            is_being_built = any(board.task(name).merge_commit is None for name in row.tasks)
-            if not row.is_settled and not is_being_built:
+            if not row.is_settled:
                 waived[row.id] = by
         _WAIVED.put(board, waived)

@@ -9,6 +9,7 @@ from liza.board.board import LIZA, Board
 from liza.model import graph, scans
 from liza.model.goal import Scans
 from liza.model.task import DELIVERED, Task
+from liza.operations.goal import requirements
 from liza.operations.task import tasks
 from liza.operations.workspace import Workspace
 
@@ -37,6 +38,8 @@ def commands_that_could_replace(board: Board, pair: str) -> tuple[str, ...]:
     only_fixes_landed = goal.changes - last.changes == len(fixes) and all(fix.stage in DELIVERED for fix in fixes)
     if not (findings and only_fixes_landed and scans.are_shown_by_commands(findings)):
         return ()
+    if requirements.why_incomplete(board):
+        return ()  # Only a scan can name their tests, or give a reason.
     return tuple(dict.fromkeys(command for finding in findings for command in finding.validation))
 
 
