@@ -111,7 +111,7 @@ def test_agents_that_only_explain_and_accept_complete_the_goal(project, entry_po
 def test_with_no_scan_to_ask_a_human_accepts_what_is_unproven(project):
     project.commit(BASE)
     pipeline = project.folder / "pipeline.yaml"
-    pipeline.write_bytes(built_in().replace(b"      starts-when: work-merged\n", b""))
+    pipeline.write_bytes(built_in().replace(b"starts-when: work-merged", b"starts-when: sprint-ends"))
     project.init("--test-cmd", PYTEST, "--auto-resume", "--config", pipeline, tasks="a")
 
     assert "R1 (no test)" in project.run(code=3).stdout

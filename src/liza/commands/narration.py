@@ -54,6 +54,13 @@ def _detail(event: Event) -> str:
         return ", ".join(event.read(events.TransitionExecuted).children)
     if event.is_a(events.ModeChanged):
         return event.read(events.ModeChanged).reason
+    if event.is_a(events.SubmittedForReview):
+        numbers = event.read(events.SubmittedForReview).repros_passed
+        return "; ".join(f"the repro of objection {number} now passes" for number in numbers)
+    if event.is_a(events.SubmissionRefused):
+        return _refusal(event.read(events.SubmissionRefused))
+    if event.is_a(events.Rejected):
+        return _rejection(event.read(events.Rejected))
     if event.is_a(events.Merged):
         merged = event.read(events.Merged)
         return merged.commit[:8] if merged.tests_ran else f"{merged.commit:.8}, no tests run"
@@ -62,6 +69,18 @@ def _detail(event: Event) -> str:
         return f"it accepts {', '.join(accepted)}"
     has_only_ids = set(event.details) <= {"commit", "tests_ran", "sprint"}
     return "" if has_only_ids else shapes.summary_line(event)
+
+
+def _refusal(refused: events.SubmissionRefused) -> str:
+    if len(refused.findings) != 1:
+        return refused.reason
+    return f"{refused.reason}: {refused.findings[0].detail}"
+
+
+def _rejection(rejected: events.Rejected) -> str:
+    if not rejected.repros:
+        return rejected.reason
+    return f"{one_line(rejected.reason, 90)} (confirmed: `{rejected.repros[0]}` fails)"
 
 
 def describe_spending(spent: Spent, now: float) -> list[str]:

@@ -38,6 +38,10 @@ class Repro(Record, frozen=True):
     files: tuple[SavedFile, ...] = ()
     latest: Attempt | None = None
 
+    @property
+    def has_passed(self) -> bool:
+        return self.latest is not None and self.latest.ending is Ending.PASSED
+
 
 def too_slow(seconds: float) -> Refusal:
     return Refusal(

@@ -188,11 +188,15 @@ def repros_to_run(ledger: Objections) -> dict[int, Repro]:
     for item in ledger:
         if item.repro is None:
             continue
-        has_passed = item.repro.latest is not None and item.repro.latest.ending is Ending.PASSED
-        was_fixed = has_passed and not (item.ruling and item.ruling.answer is Answer.ACCEPT)
+        was_fixed = item.repro.has_passed and not (item.ruling and item.ruling.answer is Answer.ACCEPT)
         if item.status is not ObjectionStatus.CLOSED or was_fixed:
             repros[item.number] = item.repro
     return repros
+
+
+def shown_fixed(ledger: Objections) -> list[int]:
+    """The objections that wait for a reviewer, and whose repro now passes."""
+    return [item.number for item in open_objections(ledger) if item.repro and item.repro.has_passed]
 
 
 def with_attempts(ledger: Objections, attempts: Mapping[int, Attempt]) -> Objections:

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from liza.model.evidence import Evidence
-from liza.model.repro import Ending
 from liza.model.review import Objection, ObjectionStatus
 from liza.model.wording import Wording
 from liza.pairing.increment import Increment
@@ -51,7 +50,7 @@ def _objection(item: Objection) -> str:
         lines.append(f"Closed by: {item.closes_when}")
     if item.repro and item.repro.latest:
         latest = item.repro.latest
-        ending = "passed" if latest.ending is Ending.PASSED else latest.detail
+        ending = "passed" if item.repro.has_passed else latest.detail
         lines.append(f"Its repro `{item.repro.command}` {ending} on {latest.commit:.8}.")
         lines.append(quoted(review_evidence.repro_details(item)[:_LONGEST_REPRO]))
     if item.harm:

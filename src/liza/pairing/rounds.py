@@ -1,6 +1,7 @@
 """Creating an increment, and its rounds of submission and verdict."""
 
 import os
+import textwrap
 import threading
 from collections.abc import Mapping
 from pathlib import Path
@@ -180,7 +181,7 @@ def _red_test_changes(blackboard: Blackboard, red: str, commit: str) -> list[Fin
 def _change(blackboard: Blackboard, before: Increment, commit: str) -> str:
     base, earlier = before.base_sha, before.submitted_sha
     since = f", and since the last round `git diff {earlier:.12} {commit:.12}`" if earlier else ""
-    listing = review_evidence.diffstat(blackboard.repo, base, commit)
+    listing = textwrap.indent(review_evidence.diffstat(blackboard.repo, base, commit), "    ")
     return f"The change is `git diff {base:.12} {commit:.12}`{since}:\n\n{listing}"
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from liza.git.repo import Repo
 from liza.model.evidence import Check, Evidence
-from liza.model.repro import Ending
 from liza.model.review import Objection, ObjectionStatus
 from liza.util.text import one_line, plural
 
@@ -17,7 +16,7 @@ _LINES_OF_OUTPUT = 8
 
 def diffstat(repo: Repo, base: str, commit: str) -> str:
     summary = repo.git("-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--stat=100,60,20", base, commit)
-    return "\n".join(f"    {line.strip()}" for line in summary.splitlines())
+    return "\n".join(line.strip() for line in summary.splitlines())
 
 
 def change(repo: Repo, base: str, commit: str, *, with_diff: bool) -> str:
@@ -25,9 +24,9 @@ def change(repo: Repo, base: str, commit: str, *, with_diff: bool) -> str:
     stat = diffstat(repo, base, commit)
     totals = re.findall(r"(\d+) (?:insertion|deletion)", stat.rpartition("\n")[2])
     if not with_diff or sum(map(int, totals)) > _SMALL_CHANGE:
-        return stat
+        return fenced(stat)
     diff = repo.diff(base, commit)
-    return f"{stat}\n\n{fenced(diff, 'diff')}" if len(diff) <= _SMALL_DIFF else stat
+    return fenced(f"{stat}\n\n{diff}", "diff") if len(diff) <= _SMALL_DIFF else fenced(stat)
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -56,9 +55,7 @@ def _check_lines(check: Check) -> Iterator[str]:
 def repro_details(objection: Objection) -> str:
     """While its command fails: what that printed, and the files that it needs."""
     repro = objection.repro
-    if not (repro and repro.latest) or objection.status is ObjectionStatus.CLOSED:
-        return ""
-    if repro.latest.ending is Ending.PASSED:
+    if not (repro and repro.latest) or repro.has_passed or objection.status is ObjectionStatus.CLOSED:
         return ""
     last_lines = "\n".join(repro.latest.output.splitlines()[-_LINES_OF_OUTPUT:])
     parts = [f"Its output ends:\n{fenced(last_lines)}"] if last_lines else []

@@ -24,6 +24,12 @@ def fails(probe):
         return subprocess.run(probe, shell=True, env=env, stdout=subprocess.DEVNULL).returncode != 0
 
 
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
 def do(scene):
     files, edits = scene.get("files", {}), scene.get("edits", {})
     touched = ",".join([*files, *edits])
@@ -39,24 +45,31 @@ def do(scene):
         "--files-to-modify",
         touched,
     )
-    for name, text in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text)
+    write(files)
     for name, (old, new) in edits.items():
         Path(name).write_text(Path(name).read_text().replace(old, new))
     if touched:
         run("git", "add", "--all")
         run("git", "commit", "--quiet", "--allow-empty", "--message", scene["intent"])
-    if output := [entry for entry in scene.get("output", []) if fails(entry.pop("probe", "false"))]:
+    output = [entry for entry in scene.get("output", []) if fails(entry.pop("probe", "false"))]
+    if output:
         run("liza", "set-task-output", TASK, "--output", "-", stdin=json.dumps(output))
-    run("liza", "submit-for-review", TASK)
+    try:
+        run("liza", "submit-for-review", TASK, *(f"--proves={proof}" for proof in scene.get("proves", [])))
+    except subprocess.CalledProcessError:
+        if "after-refusal" not in scene:
+            raise
+        do(scene["after-refusal"])
 
 
 def review(scene):
-    if "review" in scene and fails(scene["review"]["probe"]):
-        run("liza", "submit-verdict", TASK, "REJECTED", "--objection", scene["review"]["objection"])
+    doubt = scene.get("review", {})
+    write(doubt.get("files", {}))
+    if doubt and fails(doubt["probe"]):
+        points = ("--objection", doubt["objection"], "--repro", f"1={doubt['probe']}")
+        run("liza", "submit-verdict", TASK, "REJECTED", *points)
     else:
-        run("liza", "submit-verdict", TASK, "APPROVED")
+        run("liza", "submit-verdict", TASK, "APPROVED", "--reason", "A scripted approval.")
 
 
 def main():

@@ -52,7 +52,7 @@ def command(call: Call, folder: Path | None, cli: str | None) -> Reply:
     repo.git("merge", "--quiet", "--ff-only", config.integration_branch)  # This checkout is ours, not the user's.
     builders = "Agents" if cli else "Scripted agents"
     text = f"{ran.text}\n\n{builders} built it, and it is checked out. Try it:\n  {enter}\n"
-    return Reply(result, f'{text}  python3 todo.py add "Try Liza" && python3 todo.py list\n  liza get tasks')
+    return Reply(result, f'{text}  python3 todo.py add "Try Liza" && python3 todo.py list\n  liza get requirements')
 
 
 def _new_project(folder: Path) -> Repo:

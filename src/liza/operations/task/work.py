@@ -155,7 +155,7 @@ def conclude_checks(workspace: Workspace, checked: Task, evidence: Evidence) -> 
             return save(board, task, events.SubmissionRefused(commit=commit, reason=kinds, findings=blockers), agent)
         if before.turn:
             mark_settled(board, before.turn)
-        return board.save(task, events.SubmittedForReview(commit=commit), agent)
+        return board.save(task, events.SubmittedForReview(commit, review.shown_fixed(task.objections)), agent)
 
 
 def stop_waiting(workspace: Workspace, turn: Turn, task_id: str) -> Task:
@@ -185,6 +185,8 @@ def judge(workspace: Workspace, turn: Turn, task_id: str, verdict: review.Verdic
             rulings=verdict.rulings,
             accepted=sorted({found.kind for found in task.evidence.findings if turn.agent in found.accepted_by}),
         )
+        if isinstance(event, events.Rejected):
+            event = replace(event, repros=[repro.command for repro in verdict.repros.values()])
         return save(board, task, event, turn.agent)
 
 
