@@ -93,7 +93,9 @@ class _Running:
         spec, checkout = self.spec, self.checkout
         (self.scratch / "files").mkdir()
         for name, text in spec.attachments.items():
-            (self.scratch / "files" / name).write_text(text, encoding="utf-8")
+            path = self.scratch / "files" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
         session = spec.session.id if spec.session else None
         confined = checkout.sandbox is not None
         contract = instructions.for_cli(spec, checkout.path, self.scratch / "files")

@@ -263,6 +263,7 @@ class SubmissionRefused(Details, frozen=True):
 class SubmittedForReview(Details, frozen=True):
     NAME = "submitted_for_review"
     commit: str = ""
+    repros_passed: Sequence[int] = ()  # The numbers of the objections that they answer.
 
 
 class Verdict(Details, frozen=True):
@@ -279,6 +280,7 @@ class Approved(Verdict, frozen=True):
 
 class Rejected(Verdict, frozen=True):
     NAME = "rejected"
+    repros: Sequence[str] = ()  # Each was seen to fail.
 
 
 class IntegrationFailed(Details, frozen=True):

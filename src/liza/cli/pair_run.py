@@ -36,7 +36,7 @@ _ROLES = ("doer", "reviewer")
 _NAMED_SETTINGS = ("test_cmd", "post_worktree_cmd", "sandbox")
 _APPLICABLE = re.compile(
     r"(quick_)?test_cmd|post_worktree_cmd\w*|sandbox\w*|check_timeout|junit_xml|allowed_secrets|copy_worktree_env_files"
-    r"|pre_commit|rejected_guesses|require_passing_base|checks|protected|check_network|services(\..+)?"
+    r"|pre_commit|rejected_guesses|require_passing_base|checks|protected|proof|proof_budget|check_network|services(\..+)?"
     r"|max_review_cycles|use_api_keys|agent_env_deny|agent_progress_timeout|roles\.(doer|reviewer)\.(model|timeout)"
 )
 _OPTIONS = (

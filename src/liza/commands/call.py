@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from liza.git.goal_paths import GoalPaths
 from liza.git.repo import find_root
+from liza.model.evidence import Evidence
+from liza.model.repro import SavedFile
 from liza.model.task import Task
 from liza.model.turn import Turn
 from liza.operations.goal import catalog, selection
@@ -16,6 +18,7 @@ from liza.util.record import Record
 from liza.util.refusal import Refusal
 
 if TYPE_CHECKING:
+    from liza.gates.spec import CheckSpec
     from liza.git.private import Work
 
 NEEDS_HUMAN, INTERRUPTED = 3, 130  # Exit codes.
@@ -38,6 +41,7 @@ class Call:
         self.shows_records = False  # The reply holds what people and agents wrote, so little of it is a hint.
         self.warnings: list[str] = []  # Printed on standard error, whether the command succeeds or not.
         self.repeated = False  # A process began on this very call, and died before it answered.
+        self.added_files: tuple[SavedFile, ...] = ()  # What a reviewer has added to its checkout, for a repro.
 
     @cached_property
     def root(self) -> Path:
@@ -96,6 +100,12 @@ class Call:
     def await_gates(self, turn: Turn, task: Task) -> None:
         """Return once a submission has left the gates, or the caller should wait no longer."""
         raise NotImplementedError
+
+    def run_gates(self, spec: "CheckSpec") -> Evidence:
+        """Run a check while the caller waits. A turn's goes to its runner, and has a time limit."""
+        from liza.gates.examine import examine
+
+        return examine(self.workspace.checkouts, spec)
 
 
 def unreadable(name: str) -> Refusal:

@@ -10,7 +10,7 @@ import msgspec
 
 from liza.checkouts.checkout import Checkout, Interrupted
 from liza.checkouts.manager import CheckoutManager
-from liza.gates import retries, test_run
+from liza.gates import failure_groups, retries, test_run
 from liza.gates.overlap import Overlap
 from liza.gates.results import Result, format_list
 from liza.languages.runners.base import Outcome
@@ -65,7 +65,8 @@ class RunCache:
         assert result
         if label is not None:
             log, summary = str(path.with_suffix(".log").relative_to(self.checkouts.state)), _summary(result, label)
-            self.checks.append(Check(command, result.code, result.duration, summary, result.tail, log, cached))
+            check = Check(command, result.code, result.duration, summary, result.tail, log, cached)
+            self.checks.append(msgspec.structs.replace(check, purpose=label, failures=failure_groups.of(result)))
         return result
 
     def checkout(self, commit: str) -> AbstractContextManager[Checkout]:

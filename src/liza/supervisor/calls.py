@@ -4,6 +4,8 @@ import asyncio
 import logging
 import threading
 import time
+from collections.abc import Callable, Coroutine
+from concurrent import futures
 
 import click
 
@@ -13,7 +15,10 @@ from liza.board import records
 from liza.commands import dispatch
 from liza.commands.call import Call, unreadable
 from liza.commands.verb import json_option
+from liza.gates.spec import CheckSpec
 from liza.git.private import Work
+from liza.model import repro
+from liza.model.evidence import Evidence
 from liza.model.task import Stage, Task
 from liza.model.turn import Turn
 from liza.operations.workspace import Caller, Workspace
@@ -42,10 +47,13 @@ class AgentCalls:
         self.workspace = workspace
         self.board_changed = threading.Condition()
         self.closing = False
+        self.run_gates: Callable[[CheckSpec], Coroutine[None, None, Evidence]] | None = None  # The runner's.
+        self.loop: asyncio.AbstractEventLoop | None = None
         self.storage_fault: Refusal | None = None
 
     async def handle(self, turn_id: str, request_id: str, request: Request) -> Response:
         """Every agent call comes through here, and the caller is whoever the turn is."""
+        self.loop = asyncio.get_running_loop()
         return await asyncio.to_thread(self._answer_once, turn_id, request_id, request)
 
     def forget(self, turn_id: str) -> None:
@@ -85,6 +93,7 @@ class _TurnCall(Call):
         super().__init__(calls.workspace.root, Caller(turn.agent, turn))
         self.root, self.goal = calls.workspace.root, calls.workspace.paths
         self._calls, self._turn, self._request = calls, turn, request
+        self.added_files = request.added
 
     @property
     def workspace(self) -> Workspace:
@@ -104,6 +113,22 @@ class _TurnCall(Call):
         if self._request.work is None:
             raise Refusal("This turn has no worktree to submit.", remedy="use `liza submit-for-review TASK` as a doer.")
         return self._request.work
+
+    def run_gates(self, spec: CheckSpec) -> Evidence:
+        calls = self._calls
+        assert calls.run_gates and calls.loop
+        patience = catalog.provider(self._turn.provider).shell_timeout
+        deadline = time.monotonic() + (patience or float("inf"))
+        running = asyncio.run_coroutine_threadsafe(calls.run_gates(spec), calls.loop)
+        try:
+            while not futures.wait([running], timeout=0.2).done:
+                if calls.closing or calls.workspace.board.turn(self._turn.id).ended is not None:
+                    raise Refusal("Your turn is over.", remedy="stop working.", code="stale_caller")
+                if patience and time.monotonic() > deadline:
+                    raise repro.too_slow(patience)
+            return running.result()
+        finally:
+            running.cancel()
 
     def await_gates(self, turn: Turn, task: Task) -> None:
         patience = catalog.provider(turn.provider).shell_timeout

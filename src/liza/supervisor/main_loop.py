@@ -79,6 +79,7 @@ def supervise(
             on_setup = partial(turns.note_setup, workspace.board)
             opened = nullcontext(LocalRunner(workspace.checkouts, calls.handle, on_setup=on_setup))
         async with opened as runner:
+            calls.run_gates = runner.check
             return await Supervisor(workspace, runner, calls, fixed_seat, log).run()
 
     return run_loop(main())

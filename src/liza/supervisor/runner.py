@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from msgspec.structs import replace
@@ -17,11 +18,14 @@ from liza.agents.spec import Handle, Request, Response, TurnSpec
 from liza.checkouts.checkout import Checkout, Interrupted, SetupFailed
 from liza.checkouts.manager import CheckoutManager
 from liza.checkouts.pool import READING, REVIEW
+from liza.commands import dispatch
+from liza.commands.call import Call
 from liza.gates.examine import examine_in_thread
 from liza.gates.spec import CheckSpec
 from liza.git.private import Work
 from liza.model.evidence import Evidence
 from liza.model.turn import Outcome, TurnResult
+from liza.supervisor import repro_files
 from liza.util import storage
 from liza.util.refusal import Refusal
 
@@ -35,6 +39,13 @@ def run_loop(main: Coroutine[Any, Any, T]) -> T:
     with asyncio.Runner() as runner:
         runner.get_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
         return runner.run(main)
+
+
+def _refused(request: Request, refusal: Refusal) -> Response:
+    """For a call that never reaches the board."""
+    call = Call(Path())
+    call.json = "--json" in request.argv
+    return Response(*dispatch.failure(call, refusal))
 
 
 class Runner(Protocol):
@@ -109,11 +120,13 @@ class LocalRunner:
                 return work
 
             async def answer(request: Request) -> Response:
-                if spec.commit is None and "submit-for-review" in request.argv[:4]:
-                    try:
+                try:
+                    if spec.commit is None and "submit-for-review" in request.argv[:4]:
                         request = replace(request, work=await asyncio.to_thread(publish))
-                    except Refusal as refusal:
-                        return Response(1, stderr=f"error: {refusal}\n")
+                    elif spec.commit and repro_files.are_needed(request):
+                        request = await asyncio.to_thread(repro_files.attach, request, checkout, spec.commit)
+                except Refusal as refusal:
+                    return _refused(request, refusal)
                 return await self._handle(spec.id, uuid.uuid4().hex, request)
 
             log = transcript.path(self._checkouts.state, spec.id) if spec.log else None

@@ -13,7 +13,7 @@ from liza.model.goal import AUTO_RESUMABLE, Progress, Sprint, Trigger
 from liza.model.task import LIVE, Stage, Task
 from liza.model.turn import HUMAN
 from liza.operations.agent import orchestration, readiness
-from liza.operations.goal import acceptance, branch, checkpoints, first_plan, plans, reading_copy, rescans
+from liza.operations.goal import acceptance, branch, checkpoints, first_plan, plans, reading_copy, requirements, rescans
 from liza.operations.health import known_issues
 from liza.operations.task import tasks, transitions
 from liza.operations.workspace import Workspace
@@ -97,6 +97,8 @@ def _end_sprint(workspace: Workspace) -> None:
     elif goal.dropped:
         reason = f"Agents gave up {', '.join(goal.dropped)}; the goal is complete only if you accept that."
         checkpoints.reach(board, Trigger.DROPPED_WORK, reason)
+    elif unproven := requirements.why_incomplete(board):
+        checkpoints.reach(board, Trigger.UNPROVEN_REQUIREMENTS, unproven)
     elif known_issues.needing_human(board):
         checkpoints.reach(board, Trigger.KNOWN_ISSUES, _serious_issues(workspace))
     elif not _start_sprint_review(workspace):
@@ -211,6 +213,8 @@ def _step(workspace: Workspace, by: str) -> str:
         return f"{sprint.id} is COMPLETED. `liza resume` once more starts the next."
     if sprint.trigger is Trigger.DROPPED_WORK:
         board.set(replace(board.goal, dropped=()))
+    if sprint.trigger is Trigger.UNPROVEN_REQUIREMENTS and not board.any_task(LIVE):
+        requirements.waive(board, by)
     if sprint.trigger is Trigger.KNOWN_ISSUES:
         known_issues.accept_serious(board)
     board.set(Sprint(sprint.number, sprint.started))
