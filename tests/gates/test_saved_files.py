@@ -2,6 +2,7 @@
 
 import random
 import tracemalloc
+from importlib import import_module
 
 import pytest
 
@@ -46,7 +47,7 @@ def test_a_large_binary_is_searched_for_secrets_without_being_held_in_memory(pro
     noise, token = random.Random(1).randbytes, b"\0ghp_" + b"a1" * 18 + b"\0"
     data = b"\0" + noise((1 << 20) - 20) + token + noise(7 << 20)  # The token lies across the first border.
     change = change_that_adds(project, "tests/model.bin", data)
-    secrets._patterns()  # Loading the detectors is no part of the measure.
+    import_module("detect_secrets.plugins.keyword")  # Loading the detectors is no part of the measure.
     tracemalloc.start()
     try:
         [finding] = secrets.committed(change, (), GOAL)

@@ -63,14 +63,13 @@ def test_codexs_terminal_tells_the_human_when_the_hook_gives_up(project, endpoin
     steps = [Shell("sed -i s/+/-/ calc.py")]
     endpoint.model = lambda asked: steps.pop() if steps else Say("Done.")
 
-    codex = f"{project.folder}/bin/codex --sandbox danger-full-access 'Change it'"
+    codex = f"{project.folder}/bin/codex --no-daemon --sandbox danger-full-access 'Change it'"
     tmux("new-session", "-d", "-x", "160", "-y", "200", "-c", str(project.root), codex)
     try:
         wait_until(lambda: "Use existing model" in tmux("capture-pane", "-p", "-J"))
         tmux("send-keys", "Down", "Enter")
         wait_until(lambda: "Liza gave up" in tmux("capture-pane", "-p", "-J"))
     finally:
-        print(tmux("capture-pane", "-p", "-J").strip())
         tmux("kill-server")
 
 

@@ -8,10 +8,9 @@ import hashlib
 import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatch
-from functools import cache
-from importlib import import_module
 
 from liza.execution.masking import TOKEN, Mask
+from liza.gates import secret_patterns
 from liza.gates.change import Change, added_lines
 from liza.gates.results import format_list
 from liza.git import blobs, streams
@@ -19,16 +18,10 @@ from liza.languages.paths import is_manifest, is_test_code
 from liza.model.evidence import Finding, Strength
 from liza.model.wording import Wording
 
-# Those that know a token by its shape. The rest take hashes, addresses and ordinary names for secrets.
-_BY_SHAPE = (
-    "aws.AWSKeyDetector azure_storage_key.AzureStorageKeyDetector discord.DiscordBotTokenDetector"
-    " github_token.GitHubTokenDetector gitlab_token.GitLabTokenDetector mailchimp.MailchimpDetector npm.NpmDetector"
-    " openai.OpenAIDetector pypi_token.PypiTokenDetector sendgrid.SendGridDetector slack.SlackDetector"
-    " square_oauth.SquareOAuthDetector stripe.StripeDetector telegram_token.TelegramBotTokenDetector"
-)
 _KEY_BODY = r"(?:: .*|-*)(?:[\s'\"+,]|\\+n)+(?:[\w-]+: .*\s+)*([A-Za-z0-9+/]{16,}[\sA-Za-z0-9+/=]*)"
 _KEYWORD = re.compile(r"key|pass|pwd|secret|://", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"x{8}|X{8}|\$\{|\{\{|<\w+>")
+_SHORTEST_RANDOM = 16
 _LONG_LINE = 2000  # Some of the patterns take quadratic time.
 _LOG = (
     "-c core.quotePath=false log -p -U0 -M --diff-merges=first-parent --no-color --no-ext-diff --no-textconv"
@@ -46,8 +39,9 @@ def committed(change: Change, allowed: Collection[str], wording: Wording) -> Ite
     places: dict[str, str] = {}
     commits = set()
     known = Mask(change.repo.root).values
+    patterns = secret_patterns.load(change.repo.root)
     for commit, path, text in _additions(change):
-        for kind, value in _secrets(path, text, known):
+        for kind, value in _secrets(path, text, known, patterns):
             mark = hashlib.sha256(value.encode()).hexdigest()[:12]
             permitted = mark in allowed or any(fnmatch(path, pattern) for pattern in allowed)
             if mark not in places and not permitted and not _is_in_base(change, value):
@@ -85,45 +79,45 @@ def _readable_parts(change: Change, name: str) -> Iterator[str]:
         overlap = part[-_OVERLAP:]
 
 
-@cache
-def _patterns() -> list[tuple[str, re.Pattern[str]]]:
-    names = (name.split(".") for name in _BY_SHAPE.split())
-    detectors = [getattr(import_module(f"detect_secrets.plugins.{module}"), name) for module, name in names]
-    return [(detector.secret_type, pattern) for detector in detectors for pattern in detector.denylist]
-
-
-def _secrets(path: str, text: str, known: Collection[str]) -> Iterator[tuple[str, str]]:
-    from detect_secrets.plugins.private_key import PrivateKeyDetector
-
+def _secrets(
+    path: str, text: str, known: Collection[str], patterns: secret_patterns.Patterns
+) -> Iterator[tuple[str, str]]:
     text = re.sub(rf"(.{{{_LONG_LINE}}}[^\s,;]{{0,500}})", "\\1\n", text) if len(text) > _LONG_LINE else text
-    for kind, pattern in [*_patterns(), ("API token", TOKEN)]:
+    for kind, pattern in [*patterns.shapes, ("API token", TOKEN)]:
         for match in pattern.finditer(text):
             # Within a run of base64, as in a lock file's hashes, any short shape turns up sooner or later.
             embedded = re.fullmatch(r"[A-Za-z0-9+/]{4}", text[max(0, match.start() - 4) : match.start()])
             if not _PLACEHOLDER.search(match[0]) and not (embedded and match[0][0].isalnum() and ":" not in match[0]):
                 yield kind, match[0]
-    for header in PrivateKeyDetector.denylist:
-        yield from (("Private key", body.strip()) for body in re.findall(header.pattern + _KEY_BODY, text))
+    for header in patterns.key_headers:
+        yield from (("Private key", body.strip()) for body in re.findall(header + _KEY_BODY, text))
     yield from (("A value from the environment", value) for value in known if value in text and _is_random(value))
     if not is_manifest(path) and not is_test_code(path):
         yield from (("Password or key", value) for value in _named_values(text) if _is_random(value))
 
 
 def _named_values(text: str) -> Iterator[str]:
+    lines = [line for line in text.split("\n") if _KEYWORD.search(line) and _has_room_for_random_value(line)]
+    if not lines:  # Most changes have none, and the library is slow to load.
+        return
     from detect_secrets.plugins.basic_auth import BasicAuthDetector
     from detect_secrets.plugins.keyword import KeywordDetector
 
-    for line in filter(_KEYWORD.search, text.split("\n")):
+    for line in lines:
         quoted = re.sub(r"^(\w+)=([^\s'\"]+)$", r'\1="\2"', line)  # As a .env file has it.
         yield from KeywordDetector().analyze_string(quoted)
         yield from BasicAuthDetector().analyze_string(line)
+
+
+def _has_room_for_random_value(line: str) -> bool:
+    return any(len(word) >= _SHORTEST_RANDOM and re.search(r"\d", word) for word in line.split())
 
 
 def _is_random(value: str) -> bool:
     """Words, names and paths change between letters, capitals and digits only now and then."""
     runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", value)
     plain = re.search(r"\s", value) or _PLACEHOLDER.search(value) or not re.search(r"\d", value)
-    return len(value) >= 16 and not plain and len(runs) >= len(value) / 3
+    return len(value) >= _SHORTEST_RANDOM and not plain and len(runs) >= len(value) / 3
 
 
 def _is_in_base(change: Change, value: str) -> bool:

@@ -11,7 +11,7 @@ from liza.gates.pre_commit.config_file import Hook, config_text
 from liza.gates.pre_commit.hook_runs import HookRun, failing_hooks
 from liza.gates.run_cache import RunCache
 from liza.util import files
-from liza.util.record import Record
+from liza.util.record import Record, load_cached
 
 _SAMPLE_SIZE = 40
 
@@ -83,10 +83,7 @@ def _path(runs: RunCache, hooks: Sequence[Hook]) -> Path:
 
 
 def _load(runs: RunCache, hooks: Sequence[Hook]) -> Trial | None:
-    try:
-        return msgspec.json.decode(_path(runs, hooks).read_bytes(), type=Trial)
-    except (FileNotFoundError, msgspec.DecodeError):
-        return None
+    return load_cached(_path(runs, hooks), Trial)
 
 
 def _save(runs: RunCache, hooks: Sequence[Hook], trial: Trial) -> None:
