@@ -149,7 +149,7 @@ def _project_folders(project: Project, language: Language, test_given: bool) -> 
 
     A manifest at the top speaks for them all, unless it has no way to test: then it may only list tools.
     """
-    manifests = [path for path in project.files if path.count("/") < 2 and language.manifests.search(path)]
+    manifests = [path for path in project.near_top if language.manifests.search(path)]
     folders = {path.partition("/")[0] for path in manifests if "/" in path}
     if folders and any("/" not in path for path in manifests):
         at_top = language.guesses(project, test_given=test_given)

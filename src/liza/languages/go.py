@@ -103,7 +103,7 @@ def _tested_modules(project: Project) -> list[str]:
 
 
 def _module_folders(project: Project) -> set[str]:
-    return {posixpath.dirname(path) or "." for path in project.files if posixpath.basename(path) == "go.mod"}
+    return {posixpath.dirname(path) or "." for path in project.files if f"/{path}".endswith("/go.mod")}
 
 
 def _download(project: Project, modules: list[str]) -> str | None:

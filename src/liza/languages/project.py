@@ -3,6 +3,7 @@
 import json
 import tomllib
 from collections.abc import Callable, Collection
+from functools import cached_property
 from typing import Any
 
 
@@ -10,6 +11,11 @@ class Project:
     def __init__(self, files: Collection[str], read: Callable[[str], str]) -> None:
         self.files = files
         self._read = read
+
+    @cached_property
+    def near_top(self) -> list[str]:
+        """The files at the top and in first-level folders: in a large project, few of all."""
+        return [path for path in self.files if path.count("/") < 2]
 
     def has(self, *paths: str) -> bool:
         """Whether any of these is a file."""

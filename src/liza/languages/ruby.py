@@ -28,7 +28,7 @@ _EXTRA_GEMS = ".liza-gems"  # In the checkout, for a project without Bundler.
 
 def is_ruby_test(path: str) -> bool:
     """A file of tests, as against a helper or a script that starts them."""
-    return bool(_TEST_NAME.search(path)) and not _NOT_A_TEST.search(path)
+    return path.endswith(".rb") and bool(_TEST_NAME.search(path)) and not _NOT_A_TEST.search(path)
 
 
 _SYNTAX = Syntax(

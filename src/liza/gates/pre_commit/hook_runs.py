@@ -15,7 +15,7 @@ from liza.gates.pre_commit.config_file import Hook, config_text
 from liza.gates.run_cache import RunCache
 from liza.model.evidence import Check
 from liza.util import files
-from liza.util.record import Record
+from liza.util.record import Record, load_cached
 from liza.util.text import plural, printable
 
 _LONGEST_FILE_LIST = 600
@@ -57,7 +57,7 @@ def run_hooks(
     key = hashlib.sha256(msgspec.json.encode([config, runs.config.post_worktree_cmd, ascii(paths)])).hexdigest()
     log = f"evidence/{runs.checkouts.tree(commit)}-pre-commit-{key[:12]}.log"
     stored = (runs.checkouts.state / log).with_suffix(".json")
-    run = _load(stored) if reuse else None
+    run = load_cached(stored, HookRun) if reuse else None
     cached = run is not None
     if run is None:
         with runs.checkout(commit) as checkout:
@@ -105,13 +105,6 @@ def command_to_repeat(hook: Hook, run: HookRun, paths: Sequence[str], base: str,
         return command
     path = '"$(git rev-parse --git-path one-hook.yaml)"'
     return f"printf %s {shlex.quote(config_text([hook]))} > {path} && {command} --config {path}"
-
-
-def _load(path: Path) -> HookRun | None:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=HookRun)
-    except (FileNotFoundError, msgspec.DecodeError):
-        return None
 
 
 def _execute(checkout: Checkout, config: str, paths: Sequence[str], log: str) -> HookRun:

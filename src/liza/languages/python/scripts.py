@@ -57,7 +57,7 @@ def runner_script(metadata: Metadata) -> Recipe | None:
 
 def django(metadata: Metadata) -> Recipe | None:
     project = metadata.project
-    scripts = sorted(path for path in project.files if re.fullmatch(r"([\w-]+/)?manage\.py", path))
+    scripts = sorted(path for path in project.near_top if re.fullmatch(r"([\w-]+/)?manage\.py", path))
     scripts = [path for path in scripts if "django" in project.text(path) and not re.match(r"example|demo|docs", path)]
     pytest_settings = metadata.tool("pytest") or "tool:pytest" in metadata.setup_cfg
     uses_pytest = pytest_settings or any(path.endswith(("pytest.ini", "conftest.py")) for path in project.files)
