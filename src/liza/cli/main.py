@@ -27,6 +27,7 @@ COMPLETING = "_LIZA_COMPLETE"
 
 class _AllVerbs(dispatch.Verbs):
     packages = ("liza.commands.verbs", "liza.cli.verbs")
+    everyday = ("check", "do", "run", "ship", "followup", "ls", "status", "tui", "stop", "init", "doctor", "demo")
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # Click would take the command that follows a bare --check-update for its value.
@@ -55,7 +56,7 @@ def liza(
 ) -> Reply | None:
     """Hand a goal to coding agents, and come back to reviewed, tested, merged code.
 
-    Start with `liza demo`, or in your own repository with `liza run "GOAL" --spec FILE`. To pair with one agent
+    Start with `liza demo`, or in your own repository with `liza check` and `liza do "TEXT"`. To pair with one agent
     instead, use `liza init`.
     """
     call.asked_goal = goal

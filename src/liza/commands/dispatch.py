@@ -19,6 +19,24 @@ from liza.util.refusal import Refusal, suggestion
 from liza.util.text import printable
 
 _HELP = {"-h", "--help"}
+LIST_ALL = "liza.list_all"  # In a context's `meta`: its help lists every command.
+# What people type for a command when they know it from other tools. Spelling alone would suggest a wrong one.
+_MEANT = {
+    **dict.fromkeys(("abort", "kill", "halt", "quit", "exit", "end"), "stop"),
+    **dict.fromkeys(("continue", "go", "restart"), "run"),
+    **dict.fromkeys(("list", "goals", "ps"), "ls"),
+    **dict.fromkeys(("push", "pr", "publish", "merge"), "ship"),
+    **dict.fromkeys(("fix", "new", "create"), "do"),
+    **dict.fromkeys(("clean", "rm", "remove", "delete", "reset"), "cleanup"),
+    **dict.fromkeys(("test", "lint", "review", "verify"), "check"),
+    **dict.fromkeys(("dashboard", "ui", "top"), "tui"),
+    **dict.fromkeys(("cost", "costs", "budget"), "usage"),
+    **dict.fromkeys(("approve", "unpause"), "resume"),
+    **dict.fromkeys(("show", "tasks"), "get"),
+    "cancel": "cancel-task",
+    "unblock": "unblock-task",
+    "answer": "unblock-task",
+}
 _ALIASES = {"watch": "tui", "checkpoint": "sprint-checkpoint"}
 
 
@@ -26,6 +44,7 @@ class Verbs(click.Group):
     """The commands of some packages, each imported only when it is used."""
 
     packages: Sequence[str] = ("liza.commands.verbs",)
+    everyday: Sequence[str] = ()  # If there are any, the short help lists only these.
 
     def _modules(self) -> dict[str, str]:
         return {
@@ -50,10 +69,25 @@ class Verbs(click.Group):
                     remedy="`liza --help` lists yours. For what only a human may do, use `liza mark-blocked`.",
                     code="permission_denied",
                 )
-            raise click.UsageError(f"There is no command '{args[0]}'.{suggestion(args[0], known)}", ctx)
+            meant = suggestion(_MEANT.get(args[0].lower(), args[0]), known)
+            remedy = "`liza help all` lists them."
+            raise Refusal(f"There is no command '{args[0]}'.{meant}", remedy=remedy, code="usage")
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if self.everyday and not ctx.meta.get(LIST_ALL):
+            self._format_everyday(ctx, formatter)
+        else:
+            self._format_all(ctx, formatter)
+
+    def _format_everyday(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        commands = [(name, self.get_command(ctx, name)) for name in self.everyday]
+        with formatter.section("Everyday commands"):
+            formatter.write_dl([(name, command.get_short_help_str(100)) for name, command in commands if command])
+        formatter.write_paragraph()
+        formatter.write_text("`liza help all` lists every command, and `liza help COMMAND` explains one.")
+
+    def _format_all(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         commands = [(name, self.get_command(ctx, name)) for name in self.list_commands(ctx)]
         for section in Section:
             rows = [
@@ -91,7 +125,7 @@ def _execute(group: click.Group, argv: Sequence[str], call: Call) -> tuple[int, 
             remedy = f"put it before the command: liza -g NAME {where.removeprefix('liza ')}"
         return failure(call, Refusal(problem, remedy=remedy, code="usage"), 2)
     except Refusal as refusal:
-        return failure(call, refusal)
+        return failure(call, refusal, 2 if refusal.code == "usage" else 1)
     except UnicodeEncodeError as error:
         if not any(error.object in word for word in argv):
             raise

@@ -10,7 +10,7 @@ _COMMAND = re.compile(
     rf"(?<![\w./-])liza (?!(?:{_WITHOUT_A_GOAL})(?![\w-])|run [\"']|config set --(?:project|global))(?=[a-z])"
 )
 _NEXT_STEP = re.compile(r"(?:^  next: |\bNext: ).*", re.MULTILINE)
-_IN_BACKTICKS = re.compile(r"`liza [^`\n]*`")
+_SUGGESTED = re.compile(r"`liza [^`\n]*`|(?:^ +|: +|\()liza .*", re.MULTILINE)
 
 
 def in_remedy(text: str, goal: GoalPaths) -> str:
@@ -24,4 +24,5 @@ def in_next_steps(text: str, goal: GoalPaths) -> str:
 
 
 def in_message(text: str, goal: GoalPaths) -> str:
-    return _IN_BACKTICKS.sub(lambda found: in_remedy(found[0], goal), in_next_steps(text, goal))
+    """Also the commands that stand in backticks or brackets, after a colon, or on a line of their own."""
+    return _SUGGESTED.sub(lambda found: in_remedy(found[0], goal), in_next_steps(text, goal))

@@ -119,5 +119,8 @@ class Workspace:
         """Held while setup and tests run on the base."""
         return self.state / "base.lock"
 
+    def is_testing_base(self) -> bool:
+        return files.is_owned(self.base_check_lock)
+
     def is_supervised(self) -> bool:
         return files.is_owned(self.leader_lock)

@@ -47,6 +47,7 @@ class Dashboard(App[Refusal]):
             "x": "cancel",
             "f,slash": "filter_tasks",
             "l": "log",
+            "o": "other_goals",
             "question_mark": "help",
             "ctrl+c": "leave",
         }
@@ -60,6 +61,7 @@ class Dashboard(App[Refusal]):
         self._changed = asyncio.Event()
         self._in_order = asyncio.Lock()  # Keys take effect in the order in which they were pressed.
         self._toggled: set[str] = set()
+        self.wants_other_goals = False
         self._wanted = ""
         self._needed = False
         self._tree: list[Row] = []
@@ -150,7 +152,7 @@ class Dashboard(App[Refusal]):
         elif kind == "need":
             need = next((need for need in panels.pressing(self.seen) if need.kind == name), None)
             keys = [hint for hint in panels.KEYS.get(name, ()) if hint[0] != "enter"]
-            await self._read(Reader(self.seen.goal.description, pages.need(self.workspace, need), keys=keys))
+            await self._read(Reader(self.seen.goal.title, pages.need(self.workspace, need), keys=keys))
         else:
             await self.action_log("Alerts" if name else "Activity")
 
@@ -187,6 +189,10 @@ class Dashboard(App[Refusal]):
                 self.exit()
 
         self._attempt(after_earlier_keys())
+
+    def action_other_goals(self) -> None:
+        self.wants_other_goals = True
+        self.action_leave()
 
     def action_auto_resume(self) -> None:
         self.action_command("config", "set", "auto_resume", str(not self.workspace.board.config.auto_resume).lower())

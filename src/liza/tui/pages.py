@@ -38,6 +38,7 @@ KEYS = {
     "a": "Add a task",
     "u": "Unblock the selected task with your answer",
     "x": "Cancel the selected task; its work is saved",
+    "o": "List the other goals and pairings, and open one",
     "f": "Filter the tasks by id, state or description",
     "l": "All alerts, activity, anomalies and discoveries",
     "Q": "Stop the system: agents exit, and their work is kept",

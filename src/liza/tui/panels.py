@@ -59,7 +59,7 @@ def header(seen: Snapshot, width: int) -> Text:
         del spending[2 if seen.spent.usage.cost_usd else 3]  # Tokens or dollars, whichever says more.
     return Text("\n").join(
         [
-            _apart(plain(seen.goal.description, "bold"), state, width),
+            _apart(plain(seen.goal.title, "bold"), state, width),
             _apart(progress, Text(" · ".join(spending), QUIET), width),
         ]
     )

@@ -1,0 +1,35 @@
+from liza.commands import formats
+from liza.commands.call import Call, Reply
+from liza.commands.verb import Section, verb
+from liza.pairing import listing
+from liza.reports import goal_list
+from liza.reports.goal_list import Entry, State
+from liza.util import times
+from liza.util.text import one_line
+
+_WAITING = (State.NEEDS_YOU, State.DAMAGED, State.IDLE, State.PAUSED)
+
+
+@verb("ls", Section.WATCH)
+def command(call: Call) -> Reply:
+    """List this repository's goals and pairings, those that need you first."""
+    entries = goal_list.in_order([*goal_list.goals(call.root), *listing.pairings(call.root)])
+    if not entries:
+        return Reply([], 'There is no goal yet.\n  next: liza do "TEXT"')
+    rows = [[entry.name, _state(entry), entry.branch, one_line(entry.title, 60)] for entry in entries]
+    lines = [formats.table(["NAME", "STATE", "BRANCH", "TITLE"], rows)]
+    for entry in entries:
+        if entry.state in _WAITING:
+            lines += ["", f"{entry.name}: {entry.waits_for}", f"  next: {entry.next}"]
+    return Reply([_shape(entry) for entry in entries], "\n".join(lines))
+
+
+def _state(entry: Entry) -> str:
+    if entry.archived:
+        return f"{entry.state} (archived)"
+    return entry.state if entry.kind == "goal" else f"{entry.state} ({entry.kind})"
+
+
+def _shape(entry: Entry) -> dict[str, object]:
+    shape = {field: getattr(entry, field) for field in Entry.__struct_fields__}
+    return shape | {"created": times.stamp(entry.created) if entry.created else None}
