@@ -52,7 +52,7 @@ def test_one_machine_needs_no_extra_and_more_say_how_to_get_it(project):
 
     project.run()
 
-    assert "worker" in project.liza("--help").stdout
+    assert "worker" in project.liza("help", "all").stdout
     assert "[temporal]" in project.refused("run", "--temporal=127.0.0.1:1", "--exchange=url")["remedy"]
     assert "--exchange" in project.refused("worker", "--temporal=127.0.0.1:1", code=2)["message"]
 

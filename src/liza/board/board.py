@@ -7,7 +7,7 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from liza.board import records
+from liza.board import records, shared_limits
 from liza.board.events import Alert, Details, Event
 from liza.board.store import Store
 from liza.git.goal_paths import GoalPaths
@@ -266,5 +266,5 @@ class Board(Store):
 
     def outages(self, now: float) -> dict[str, Outage]:
         """The providers that are down now."""
-        known = records.OUTAGES.all(self)
-        return {name: outage for name, outage in known.items() if outage.until is None or outage.until > now}
+        of_all_goals, own = shared_limits.read().items(), records.OUTAGES.all(self).items()
+        return {name: outage for name, outage in (*of_all_goals, *own) if outage.until is None or outage.until > now}

@@ -13,6 +13,7 @@ from liza.board.board import LIZA
 from liza.checkouts.role_hooks import RoleHooks
 from liza.gates.examine import examine_in_thread
 from liza.gates.spec import CheckSpec
+from liza.landing.check_slots import CheckSlots
 from liza.model import evidence
 from liza.model.evidence import Cause, Evidence, Finding
 from liza.model.goal import Need
@@ -20,6 +21,7 @@ from liza.model.task import Stage, Task
 from liza.operations.goal import requirements, settings
 from liza.operations.task import work
 from liza.operations.workspace import Workspace
+from liza.util import files
 from liza.util.refusal import Refusal
 from liza.util.text import one_line
 
@@ -39,7 +41,7 @@ class Checks:
     def __init__(self, workspace: Workspace, run_gates: RunGates) -> None:
         self._workspace = workspace
         self._run_gates = run_gates
-        self._slots = asyncio.Semaphore(workspace.board.config.max_parallel_checks)
+        self._slots = CheckSlots(workspace.checkouts.folder, workspace.board.config.max_parallel_checks)
 
     async def run(self, spec: CheckSpec) -> Evidence:
         """Each tree that may become the tip also has the results of the requirements' tests recorded."""
@@ -53,7 +55,7 @@ class Checks:
 
     async def _run_or_fail(self, spec: CheckSpec) -> Evidence:
         """A check that breaks down has failed."""
-        async with self._slots:
+        async with self._slots.take():
             try:
                 return await self._run_gates(spec)
             except Exception as error:
@@ -98,7 +100,8 @@ class Checks:
         """Before any model is paid: can the project be set up and tested at all?"""
         board = self._workspace.board
         tip = board.goal.tip
-        found = await self.run(CheckSpec.for_base(tip, board.config))
+        with files.owned(self._workspace.base_check_lock):
+            found = await self.run(CheckSpec.for_base(tip, board.config))
         blockers = evidence.blocking(found.findings)
         if not blockers:
             self._record_working_base(found)

@@ -108,6 +108,7 @@ class Blackboard:
         text = page.text(Mask(self.repo.root))
         files.replace(self.path, text)
         files.replace(self._copy, text)
+        files.replace(self._copy.with_suffix(".path"), os.path.relpath(self.path, self.repo.root))
 
     def _catch_up(self, page: Page) -> None:
         """An editor saved a buffer from before our last write: keep its notes, and put back what it dropped."""
@@ -148,6 +149,14 @@ def locate(name: str, cwd: Path) -> Path:
 
 def now() -> str:
     return times.stamp(time.time())
+
+
+def read_copy(root: Path, copy: Path) -> tuple[Increment, Path | None]:
+    """What Liza last wrote, and where, if that is known."""
+    increment = _parse(copy.read_bytes(), str(copy)).increment
+    where = copy.with_suffix(".path")
+    file = (root / where.read_text(encoding="utf-8")).resolve() if where.exists() else None
+    return increment, file
 
 
 def _copy_of(checkouts: CheckoutManager, name: str) -> Path:

@@ -27,6 +27,7 @@ class _Waits:
         self._workspace = workspace
         self._halt = goal_status.halt_reason(workspace)
         self._is_supervised = workspace.is_supervised()
+        self._is_testing_base = workspace.is_testing_base()
         self._queued = goal_status.queued_for_workers(workspace)
         self._busy = Counter(turn.role for turn in board.live_turns() if turn.owner)
         config = board.config
@@ -85,6 +86,8 @@ class _Waits:
         queued_checks = [sent for sent in self._queued.values() if not sent.cli]
         if queued_checks:
             return queued_checks[0].wants  # Nothing starts before the base has been checked.
+        if self._is_testing_base:
+            return "the tests on the base"
         return f"{an_agent}: liza agent {role}, or liza run"
 
     def _unless_stopped(self, step: str) -> str:

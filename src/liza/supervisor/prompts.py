@@ -20,7 +20,7 @@ from liza.reports import requirements, review_evidence
 from liza.supervisor import contract, repro_files
 from liza.supervisor.setup_ahead import needs_setup
 from liza.util import files
-from liza.util.text import one_line
+from liza.util.text import fenced, one_line
 
 MAX_BYTES = 24_000  # With the contract. Only what must never be cut can take a prompt past this.
 _SHARES = (2, 1, 0.5, 0.2, 0)  # Of each part's own limit, tried in turn.
@@ -39,6 +39,7 @@ def templates() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters["one_line"] = one_line
+    environment.filters["fenced"] = fenced
     return environment
 
 

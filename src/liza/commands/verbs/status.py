@@ -29,6 +29,8 @@ def command(call: Call, form: str, detailed: bool) -> Reply:
     """Show where the goal stands, and what each task waits for."""
     workspace = call.workspace
     board, pipeline = workspace.board, workspace.pipeline
+    call.shows_records = form != "dashboard"
+    is_testing_base = workspace.is_testing_base()
     with board.transaction(write=False):
         counts: Counter[str] = Counter()
         for (pair, stage), count in board.counts().items():
@@ -36,6 +38,8 @@ def command(call: Call, form: str, detailed: bool) -> Reply:
         result = {
             "goal": shapes.goal(board),
             "sprint": shapes.sprint(board),
+            "name": workspace.paths.label,
+            "testing_base": is_testing_base,
             "mode": board.config.mode,
             "tasks": dict(counts),
             "agents": shapes.agents(board),
@@ -52,10 +56,14 @@ def command(call: Call, form: str, detailed: bool) -> Reply:
         }
         goal, sprint = board.goal, board.sprint
         lines = [
-            f"Goal    {one_line(goal.description)} ({goal.status})",
+            f"Goal    {one_line(goal.title)} ({goal.status})",
             f"Sprint  {sprint.id} ({sprint.status}), system {board.config.mode}",
             f"Tasks   {', '.join(f'{count} {state}' for state, count in counts.items()) or 'none yet'}",
         ]
+        if workspace.paths.name:
+            lines.insert(1, f"Name    {workspace.paths.name}, on {board.config.integration_branch}")
+        if is_testing_base:
+            lines += ["", f"The base, {goal.tip:.8}, is being tested. Agents start once its setup and tests work."]
         turns = board.live_turns()
         rows = [
             [turn.agent, turn.task, span(time.time() - turn.started) + (turn.where and f" on {turn.where}")]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from liza.board import events, records
+from liza.board import events, records, shared_limits
 from liza.board.board import LIZA, Board
 from liza.model import lifecycle
 from liza.model.config import Route
@@ -201,6 +201,7 @@ def _note_provider(board: Board, turn: Turn, result: TurnResult, now: float) -> 
     elif cause in PROVIDER_FAILURES:
         outage = replace(Outage.after(turn.provider, result, earlier, now), where=turn.where, peers=result.peers)
         records.OUTAGES.put(board, name, outage)
+        shared_limits.publish(outage)
         if outage.until:
             _announce_pause(board, turn, outage, outage.until)
         elif not (earlier and earlier.cause is cause):

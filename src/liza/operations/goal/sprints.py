@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from liza.board import events, records
+from liza.board import events, records, shared_limits
 from liza.board.board import LIZA
 from liza.model import scans
 from liza.model.config import Mode
@@ -182,6 +182,7 @@ def _clear_usage_limits(workspace: Workspace) -> str:
     limited = workspace.board.outages(time.time())
     for name in limited:
         records.OUTAGES.delete(workspace.board, name)
+        shared_limits.lift(name)
     return f"{', '.join(limited)} will be tried again now." if limited else "Nothing was paused or at a checkpoint."
 
 
