@@ -65,11 +65,13 @@ def activate(call: Call, providers: list[str], options: dict[str, Any]) -> "Repo
     report = project.activate(
         call.root, providers, project_only=project_only, consent_pending=consent_pending, features=features(options)
     )
-    again = f"liza init --{providers[0]}"
+    again = " ".join(["liza init", *(f"--{name}" for name in providers)])
     if consent_pending:
         places = ", ".join(_outside(call.root, providers))
         report.notes.append(f"Nothing outside this project was changed. `{again} --yes` also sets up {places}.")
-    if _has_hooks(providers) and not project.choices(call.root).features and report.written:
+    switched_on = project.choices(call.root).features
+    report.notes += [f"--{name} is on: {effect}." for name, effect in _FEATURES.items() if name in switched_on]
+    if _has_hooks(providers) and not switched_on and report.written:
         report.notes.append(
             f'Optional: `{again} --{STOP_CHECK}` lets no failing check pass for "done",'
             f" and `--{APPROVAL_GATE}` denies edits until you approve."

@@ -42,12 +42,14 @@ def _guard(
     *, worktree: str | None = None, root: str | None = None, can_ask: bool = False, features: tuple[str, ...] = ()
 ) -> int:
     try:
-        from liza.hooks import guard, session_state
+        from liza.hooks import guard
 
         event = json.loads(sys.stdin.buffer.read())
         unapproved = False
-        if root and session_state.APPROVAL_GATE in features:
-            unapproved = not session_state.load(root, event).approved
+        if root and features:
+            from liza.hooks import session_state
+
+            unapproved = session_state.APPROVAL_GATE in features and not session_state.load(root, event).approved
         objection = guard.judge(event, worktree=worktree, root=root, unapproved=unapproved)
     except Exception as error:
         advice = "Write it more simply; if that fails too, tell the human."

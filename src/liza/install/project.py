@@ -194,5 +194,7 @@ class _Activation:
             if str(CLIS["codex"].folder / "config.toml") in self.report.written:
                 self.report.notes.append("Codex now trusts this project and Liza's hooks, as it must to run them.")
         else:
-            remedy = "add --yes, or start it here" if self.chosen.consent_pending else "start it here"
-            self.report.warnings.append(f"Codex skips hooks until you trust them: {remedy}, and open /hooks.")
+            or_yes = " Or repeat this command with --yes." if self.chosen.consent_pending else ""
+            self.report.warnings.append(
+                f"Codex skips hooks until you trust them: start it here, and open /hooks.{or_yes}"
+            )
