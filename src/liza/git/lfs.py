@@ -6,6 +6,8 @@ A private repository reads the user's store by itself, since Git LFS follows git
 import hashlib
 import os
 import re
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from liza.git.repo import Repo
@@ -15,27 +17,42 @@ _OBJECT_NAME = re.compile(r"[0-9a-f]{64}")
 _CHUNK = 1 << 20
 
 
+def _store(git_dir: Path, repo: Repo) -> Path:
+    return git_dir / (repo.settings.get("lfs.storage") or "lfs") / "objects"
+
+
+def has_store(repo: Repo) -> bool:
+    return _store(repo.git_dir, repo).is_dir()
+
+
+def object_path(repo: Repo, name: str) -> Path:
+    return _store(repo.git_dir, repo) / name[:2] / name[2:4] / name
+
+
+def lacks(repo: Repo, name: str) -> bool:
+    return bool(_OBJECT_NAME.fullmatch(name)) and not object_path(repo, name).exists()
+
+
 def copy_new_objects(git_dir: Path, repo: Repo) -> None:
     """Give the user's store what only this private git folder has."""
-    storage = repo.settings.get("lfs.storage") or "lfs"
-    for path in (git_dir / storage / "objects").glob("*/*/*"):
-        name = path.name
-        target = repo.git_dir / storage / "objects" / name[:2] / name[2:4] / name
-        if _OBJECT_NAME.fullmatch(name) and path.is_file() and not target.exists():
-            _copy_if_intact(path, target)
+    for path in _store(git_dir, repo).glob("*/*/*"):
+        if lacks(repo, path.name) and path.is_file():
+            with path.open("rb") as original:
+                add_if_intact(repo, path.name, iter(partial(original.read, _CHUNK), b""))
 
 
-def _copy_if_intact(path: Path, target: Path) -> None:
-    """An agent can write there, so only content that has the digest in its name is taken."""
+def add_if_intact(repo: Repo, name: str, chunks: Iterable[bytes]) -> None:
+    """An agent may have written it, so only content that has the digest in its name is taken."""
+    target = object_path(repo, name)
     files.make_folder(target.parent)
     draft = target.with_name(f"draft-{os.urandom(4).hex()}")
     digest = hashlib.sha256()
     try:
-        with path.open("rb") as original, draft.open("wb") as copy:
-            while chunk := original.read(_CHUNK):
+        with draft.open("wb") as copy:
+            for chunk in chunks:
                 digest.update(chunk)
                 copy.write(chunk)
-        if digest.hexdigest() == target.name:
+        if digest.hexdigest() == name:
             draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

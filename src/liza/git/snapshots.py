@@ -14,6 +14,7 @@ from liza.git.private import PrivateRepo, Work, has_files
 _SNAPSHOT = "refs/liza/snapshot"
 _DEEPEST_NESTING = 8
 _MERGING = "Merging: "
+_TOO_LARGE = "Too large to save: "
 _LARGEST_IGNORED = 50_000_000  # Bytes in one ignored file or folder. More is taken for a build or a download.
 
 
@@ -30,9 +31,24 @@ class Snapshots:
         work = self._private.work()
         if unless_in and self._is_all_in(work, unless_in):
             return False
-        merging = self._merging()
-        self.snapshot(ref, self._tips(work), f"Salvaged work\n\n{_MERGING}{merging}" if merging else "Salvaged work")
+        self.snapshot(ref, self._tips(work), "Salvaged work")
         return True
+
+    def save_to_restore(self, ref: str, *, caches: Iterable[str]) -> None:
+        """Like `salvage`, with the ignored files and any merge in progress, so that `restore` can go on from it."""
+        ignored, too_large = self._ignored_files(caches)
+        tree, _ = self._write_tree(ignored=ignored)
+        notes = [f"{_MERGING}{merging}" for merging in self._merging().split()]
+        notes += [f"{_TOO_LARGE}{path}" for path in too_large]
+        self._commit_to(ref, tree, self._tips(self._private.work()), "\n".join(["Salvaged work", "", *notes]))
+
+    def has_inner_work(self) -> bool:
+        """Whether an inner repository has what `save_to_restore` leaves out: commits, or a submodule's files."""
+        if any(self._private.has_own_work(path) for path in self._private.submodules()):
+            return True
+        untracked = self.git.names("ls-files", "--others", "-z", *self._not_worth_saving(()))
+        inner = {*nested.gitlinks(self.git), *(path.rstrip("/") for path in untracked if path.endswith("/"))}
+        return bool(inner - self._private.submodules().keys())
 
     def salvage_everything(self, ref: str, *, unless_in: str | None, caches: Iterable[str]) -> bool:
         """Like `salvage`, with what no commit would hold: ignored files, and the work in repositories inside this one.
@@ -49,7 +65,7 @@ class Snapshots:
         for path in entered:
             with suppress(GitError):  # It is damaged. Its files are saved even so.
                 parents += self._fetch_own_commits(path)
-        notes = "".join(f"\nToo large to save: {path}" for path in too_large)
+        notes = "".join(f"\n{_TOO_LARGE}{path}" for path in too_large)
         self._commit_to(ref, tree, list(dict.fromkeys(parents)), f"Salvaged work\n{notes}")
         return True
 
@@ -78,13 +94,15 @@ class Snapshots:
         self.git("-c", "protocol.file.allow=always", "-c", "protocol.version=2", "fetch", *quiet, f"./{path}", *tips)
         return tips
 
-    def _ignored_files(self, caches: Iterable[str]) -> tuple[list[str], list[str]]:
-        """The ignored files that neither setup nor a known tool made, and the paths that are too large to save."""
+    def _not_worth_saving(self, caches: Iterable[str]) -> list[str]:
         users = set(_lines(self.source.git_dir / "info/exclude"))
         ours = [line for line in _lines(self.git_dir / "info/exclude") if line not in users]
         patterns = dict.fromkeys([*ours, *self._private.ignored, *caches])
-        excludes = [f"--exclude={pattern}" for pattern in patterns if pattern]
-        candidates = self.git.names("ls-files", "--others", "-z", *excludes)
+        return [f"--exclude={pattern}" for pattern in patterns if pattern]
+
+    def _ignored_files(self, caches: Iterable[str]) -> tuple[list[str], list[str]]:
+        """The ignored files that neither setup nor a known tool made, and the paths that are too large to save."""
+        candidates = self.git.names("ls-files", "--others", "-z", *self._not_worth_saving(caches))
         if not candidates:
             return [], []
         ignored = set(self.git.names("ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"))
@@ -102,18 +120,27 @@ class Snapshots:
         return wanted, too_large
 
     def restore(self, salvaged: str, tip: str) -> None:
-        """Undo `salvage` in a new checkout of its commit. Stashes and other branches come back as `kept/*`."""
+        """Undo `save_to_restore` in a new checkout of its commit. Stashes and other branches come back as `kept/*`."""
         parents, _, body = self.git("show", "-s", "--no-show-signature", "--format=%P%n%b", salvaged).partition("\n")
         head, *others = parents.split()
-        merging = body.removeprefix(_MERGING)
+        first_note = body.partition("\n")[0]
+        merging = first_note.removeprefix(_MERGING) if first_note.startswith(_MERGING) else ""
         for commit in set(others) - {merging, tip}:
             if not (self.source.contains(head, commit) or self.source.contains(tip, commit)):
                 self.git("branch", f"kept/{commit:.8}", commit)
         self.git("read-tree", "--reset", "-u", salvaged)
         if merging:
             (self.git_dir / "MERGE_HEAD").write_text(f"{merging}\n")
+            self._unstage_ignored(head, merging)
         else:
             self.git("reset", "-q")
+
+    def _unstage_ignored(self, *commits: str) -> None:
+        """Or the merge commit would hold them. Those that one of these commits tracks stay."""
+        ignored = set(self.git.names("ls-files", "--cached", "--ignored", "--exclude-standard", "-z"))
+        for commit in commits:
+            ignored -= set(self.git.names("ls-tree", "-r", "-z", "--name-only", commit))
+        self.git("update-index", "--force-remove", "-z", "--stdin", stdin="".join(f"{path}\0" for path in ignored))
 
     def tree(self) -> str:
         """The files as they are now, committed or not. The index stays as it is."""

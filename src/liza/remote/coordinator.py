@@ -26,10 +26,19 @@ from liza.model.config import Config
 from liza.model.evidence import Evidence
 from liza.model.turn import PROVIDER_FAILURES, Outcome, TurnResult, down_everywhere
 from liza.operations.workspace import Workspace
-from liza.remote import exchange, server, worktrees
+from liza.remote import exchange, git_setup, sealed_env, server, worktrees
 from liza.remote.exchange import Exchange, with_retries
 from liza.remote.job import RemoteJob
-from liza.remote.messages import CallOrder, CheckOrder, CheckReport, TaskWork, TurnOrder, TurnReport
+from liza.remote.messages import (
+    CallOrder,
+    CheckOrder,
+    CheckReport,
+    EnvOrder,
+    ProjectSetup,
+    TaskWork,
+    TurnOrder,
+    TurnReport,
+)
 from liza.remote.monitor import JobMonitor
 from liza.remote.server import Cluster, Server
 from liza.util import files
@@ -56,7 +65,10 @@ async def open_runner(workspace: Workspace, cluster: Cluster, handle: Handle) ->
     mail = Exchange(workspace.repo, cluster.exchange, project)
     await asyncio.to_thread(mail.push_tags, workspace.board.goal.tip)
     runner = RemoteRunner(workspace, temporal, mail, handle)
-    async with temporal.serving(server.CALL, project, runner.answer, _CALLS_AT_ONCE):
+    async with (
+        temporal.serving(server.CALL, project, runner.answer, _CALLS_AT_ONCE),
+        temporal.serving(server.ENV, project, runner.seal_env_files, _CALLS_AT_ONCE),
+    ):
         yield runner
     try:
         mail.fetch_salvage()
@@ -147,16 +159,17 @@ class RemoteRunner:
             try:
                 return await job.result()
             except ActivityFailureError as failure:
-                if not (reason := _declined(failure)):
+                if not self._was_declined(job, failure):
                     raise
-                self._monitor.declined(job, reason)
+                if self._board.turn(spec.id).where:  # It had begun, and may have moved its task on.
+                    raise
             await asyncio.sleep(pause := min(2 * pause, 3))
         return None
 
     async def _push_tip(self) -> None:
         async with self._tip_lock:
             if (tip := self._board.goal.tip) != self._tip:
-                await with_retries(partial(self._exchange.push_tip, tip))
+                await with_retries(partial(self._exchange.push_tip, tip, self._board.goal.base_commit))
                 self._tip = tip
 
     def _order(self, spec: TurnSpec, not_for: tuple[str, ...]) -> str:
@@ -165,10 +178,19 @@ class RemoteRunner:
         # A reviewer is told to compare with the commit that was rejected, which the doer may have amended away.
         earlier = task and task.rejected_commit and self._workspace.repo.resolve(task.rejected_commit)
         spec = replace(spec, config=_for_workers(spec.config))
-        order = TurnOrder(spec, self._workspace.repo.identity, held, not_for)
+        order = TurnOrder(spec, self._project_setup(), held, not_for)
         return self._exchange.send(
             spec.id, order, [spec.tip, spec.commit, held.newest if held else None, earlier or None]
         )
+
+    def _project_setup(self) -> ProjectSetup:
+        repo = self._workspace.repo
+        return ProjectSetup(git_setup.read(repo), sealed_env.version(repo, self._board.config))
+
+    async def seal_env_files(self, message_ref: str) -> str:
+        """The key comes through the exchange, so that access to Temporal alone is not enough to ask."""
+        order = await server.with_heartbeat(asyncio.to_thread(self._exchange.receive, message_ref, EnvOrder))
+        return await asyncio.to_thread(sealed_env.seal, self._workspace.repo, self._board.config, order.public_key)
 
     def _take_in(self, turn_id: str, message_ref: str) -> TurnResult:
         report = self._exchange.receive(message_ref, TurnReport)
@@ -200,20 +222,35 @@ class RemoteRunner:
 
     async def check(self, spec: CheckSpec) -> Evidence:
         job = RemoteJob(self._temporal, server.CHECK, "", f"{self._project}-check-{uuid.uuid4().hex}")
-        order = CheckOrder(replace(spec, config=_for_workers(spec.config)), self._workspace.repo.identity)
+        order = CheckOrder(
+            replace(spec, config=_for_workers(spec.config)), await asyncio.to_thread(self._project_setup)
+        )
         await self._push_tip()
         message_ref = await with_retries(partial(self._exchange.send, job.id, order, [spec.base, spec.commit]))
         try:
             async with self._monitor.watching(job):
-                silence = server.silence_limit(spec.config)
-                await job.start(message_ref, limit=_HANG_LIMIT, silence=silence, attempts=_CHECK_ATTEMPTS)
-                message_ref = await job.result()
+                message_ref = await self._offer_check(job, message_ref, server.silence_limit(spec.config))
         except ActivityFailureError as failure:
             raise Refusal(_failed(failure).detail, remedy="look at the workers' output.", code="temporal") from None
         except asyncio.CancelledError:
             await job.cancel()
             raise
         return await with_retries(partial(self._take_evidence, message_ref))
+
+    async def _offer_check(self, job: RemoteJob, message_ref: str, silence: timedelta) -> str:
+        while True:
+            await job.start(message_ref, limit=_HANG_LIMIT, silence=silence, attempts=_CHECK_ATTEMPTS)
+            try:
+                return await job.result()
+            except ActivityFailureError as failure:
+                if not self._was_declined(job, failure):
+                    raise
+
+    def _was_declined(self, job: RemoteJob, failure: ActivityFailureError) -> bool:
+        reason = _declined(failure)
+        if reason:
+            self._monitor.declined(job, reason, getattr(failure.cause, "message", ""))
+        return reason is not None
 
     def _take_evidence(self, message_ref: str) -> Evidence:
         report, state = self._exchange.receive(message_ref, CheckReport), self._workspace.state
@@ -231,7 +268,7 @@ def _for_workers(config: Config) -> Config:
 
 def _declined(failure: ActivityFailureError) -> str | None:
     reason = failure.cause.type if isinstance(failure.cause, exceptions.ApplicationError) else None
-    return reason if reason in (server.BUSY, server.LACKS_CLI) else None
+    return reason if reason in (server.BUSY, server.LACKS_CLI, server.CANNOT_WRITE) else None
 
 
 def _failed(failure: ActivityFailureError) -> TurnResult:
@@ -240,6 +277,8 @@ def _failed(failure: ActivityFailureError) -> TurnResult:
             return TurnResult(Outcome.LOST, "its worker fell silent")
         case exceptions.CancelledError() | exceptions.TerminatedError():
             return TurnResult(Outcome.CANCELLED, "it was cancelled")
+        case exceptions.ApplicationError(type=server.CANNOT_WRITE, message=message):
+            return TurnResult(Outcome.LOST, message)
         case _ if _declined(failure):
             return TurnResult(Outcome.LOST, "no worker had taken it when its supervisor died")
     return TurnResult(Outcome.CRASHED, f"its worker failed: {failure.cause}")

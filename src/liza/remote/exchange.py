@@ -1,7 +1,7 @@
 """The git repository through which machines pass work, under `refs/liza/` and nowhere else.
 
 A *message* is a commit whose text is JSON and whose parents are the commits that the JSON speaks of, so one fetch
-brings all of it. Temporal is told only the message's ref.
+brings all of it. Its tree has their new LFS content. Temporal is told only the message's ref.
 """
 
 import asyncio
@@ -9,7 +9,7 @@ import os
 import re
 import tempfile
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -19,11 +19,14 @@ import msgspec
 
 from liza.git.command import GitError
 from liza.git.repo import Repo
+from liza.remote import lfs_content
 from liza.util.refusal import Refusal
 
 T = TypeVar("T")
 
 _SALVAGE = "refs/liza/salvage"
+_MIRRORED_TIP = "refs/liza/tip"
+_MIRRORED_LFS = "refs/liza/lfs"
 _NAME = "refs/liza/exchange"
 _LOGIN_VARIABLES = ("GIT_SSH", "GIT_SSH_COMMAND", "GIT_ASKPASS")
 _PASSWORD = re.compile(r"(?<=://)[^/@\s]+@")
@@ -79,6 +82,8 @@ class Exchange:
 
     def __init__(self, repo: Repo, url: str, project: str) -> None:
         self.repo, self.project, self._url, self._ours = repo, project, url, f"refs/liza/{project}"
+        self._shared_tip = _MIRRORED_TIP  # The other side has the LFS content of its history.
+        self._lfs_history: list[str] = []  # The newest commit of it, if this process has pushed one.
 
     def git(self, *args: str) -> str:
         try:
@@ -98,10 +103,14 @@ class Exchange:
 
     def send(self, job: str, content: object, commits: Iterable[str | None] = ()) -> str:
         parents = list(dict.fromkeys(filter(None, commits)))
-        commit = self.repo.commit(self._empty_tree, parents, msgspec.json.encode(content).decode())
+        tree = self._new_lfs_content(parents) or self._empty_tree
+        commit = self.repo.commit(tree, parents, msgspec.json.encode(content).decode())
         message_ref = f"{self.folder(job)}/{commit}"
         self.push(f"{commit}:{message_ref}")
         return message_ref
+
+    def _new_lfs_content(self, commits: Sequence[str]) -> str | None:
+        return lfs_content.pack(self.repo, [*commits, f"^{self._shared_tip}"]) if commits else None
 
     def receive(self, message_ref: str, shape: type[T]) -> T:
         try:
@@ -113,6 +122,9 @@ class Exchange:
                 ) from None
             raise
         commit = self.repo.git("cat-file", "commit", message_ref.rpartition("/")[2])
+        tree = commit.split()[1]
+        if tree != self._empty_tree:
+            lfs_content.unpack(self.repo, tree)
         try:
             return msgspec.json.decode(commit.partition("\n\n")[2], type=shape)
         except msgspec.DecodeError as error:
@@ -128,9 +140,23 @@ class Exchange:
         """Delete a folder's refs, by pruning it to match one that is empty here."""
         self.push("--prune", f"refs/liza/nothing/*:{folder}/*", *([f":{self._in_salvage(salvage)}"] if salvage else []))
 
-    def push_tip(self, tip: str) -> None:
-        """A ref that stays, so that git need not send the history again with each message."""
+    def push_tip(self, tip: str, base: str) -> None:
+        """A ref that stays, so that git need not send the history again with each message.
+
+        The LFS content of `base` and of all that follows it goes first, in a history of its own.
+        """
+        if self._shared_tip == _MIRRORED_TIP:
+            self._push_lfs_content(["--no-walk", base])
+            self._shared_tip = base
+        self._push_lfs_content([tip, f"^{self._shared_tip}"])
         self.push(f"+{tip}:{self._ours}/tip")
+        self._shared_tip = tip
+
+    def _push_lfs_content(self, revisions: Sequence[str]) -> None:
+        if tree := lfs_content.pack(self.repo, revisions):
+            commit = self.repo.commit(tree, self._lfs_history, "LFS content")
+            self.push(f"+{commit}:{self._ours}/lfs/tip")
+            self._lfs_history = [commit]
 
     def push_tags(self, tip: str) -> None:
         """Builds often take their version from a tag."""
@@ -139,15 +165,24 @@ class Exchange:
             self.push(*(f"+refs/tags/{name}:{self._ours}/tags/{name}" for name in names))
 
     def mirror(self) -> None:
-        self.fetch(f"+{self._ours}/tip:refs/liza/tip", f"+{self._ours}/tags/*:refs/tags/*")
+        ours = self._ours
+        self.fetch(f"+{ours}/tip:{_MIRRORED_TIP}", f"+{ours}/tags/*:refs/tags/*", f"+{ours}/lfs/*:{_MIRRORED_LFS}/*")
+        lfs_content.unpack(self.repo, f"--glob={_MIRRORED_LFS}")
 
     def push_salvage(self, task: str = "") -> None:
         """A worker keeps none: its user looks for it on the coordinator."""
         if saved := self.repo.refs(f"{_SALVAGE}/{task}"):
+            if tree := self._new_lfs_content(list(saved.values())):
+                content = self.repo.commit(tree, [], "LFS content")
+                self.push(f"{content}:{self._ours}/salvage-lfs/{content}")
             self.push(*(f"{commit}:{self._in_salvage(ref)}" for ref, commit in saved.items()))
             self.repo.git("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in saved))
 
     def fetch_salvage(self) -> None:
+        if contents := self.git("ls-remote", self._url, f"{self._ours}/salvage-lfs/*").split()[1::2]:
+            self.fetch(*contents)
+            lfs_content.unpack(self.repo, *(ref.rpartition("/")[2] for ref in contents))
+            self.push(*(f":{ref}" for ref in contents))
         if saved := self.git("ls-remote", self._url, f"{self._ours}/salvage/*").split()[1::2]:
             there, here = f"{self._ours}/salvage", self.repo.paths.salvage_refs
             self.fetch(*(f"+{ref}:{ref.replace(there, here, 1)}" for ref in saved))

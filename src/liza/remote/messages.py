@@ -4,6 +4,7 @@ from liza.agents.spec import Request, TurnSpec
 from liza.gates.spec import CheckSpec
 from liza.model.evidence import Evidence
 from liza.model.turn import TurnResult
+from liza.remote.git_setup import GitSetup
 from liza.util.record import Record
 
 
@@ -11,16 +12,27 @@ class TaskWork(Record, frozen=True):
     """A task's work."""
 
     commit: str
-    snapshot: str | None = None  # All else that its worktree held; see `PrivateRepo.salvage`.
+    snapshot: str | None = None  # All else that its worktree held; see `Snapshots.save_to_restore`.
 
     @property
     def newest(self) -> str:
         return self.snapshot or self.commit
 
 
+class ProjectSetup(Record, frozen=True):
+    """What checkouts take from the project besides its commits."""
+
+    git: GitSetup
+    env_version: str  # See `sealed_env.version`.
+
+
+class EnvOrder(Record, frozen=True):
+    public_key: bytes
+
+
 class TurnOrder(Record, frozen=True):
     spec: TurnSpec
-    identity: dict[str, str]  # Whose name the commits bear.
+    project: ProjectSetup
     held: TaskWork | None = None
     not_for: tuple[str, ...] = ()  # Workers whose login cannot take it now.
 
@@ -41,7 +53,7 @@ class CallOrder(Record, frozen=True):
 
 class CheckOrder(Record, frozen=True):
     spec: CheckSpec
-    identity: dict[str, str]
+    project: ProjectSetup
 
 
 class CheckReport(Record, frozen=True):

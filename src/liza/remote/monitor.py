@@ -37,7 +37,12 @@ class JobMonitor:
                 self._board.save_turn(replace(turn, where=worker))
                 records.QUEUED.delete(self._board, turn_id)
 
-    def declined(self, job: RemoteJob, reason: str) -> None:
+    def declined(self, job: RemoteJob, reason: str, message: str) -> None:
+        if reason == server.CANNOT_WRITE:
+            text = f"{message} It gets no work meanwhile, and no task is charged. Next: free disk space there."
+            self._board.alert(
+                f"worker-disk:{message}:{seats.this_process().pid}", "WORKER CANNOT WRITE", text, urgent=True
+            )
         if self._declined.get(job.id) != server.BUSY:  # A busy worker has the CLI, whatever others lack.
             self._declined[job.id] = reason
 

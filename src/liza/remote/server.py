@@ -30,7 +30,8 @@ from liza.util.refusal import Refusal
 T = TypeVar("T")
 
 TURN, CHECK, CALL = "liza-turn", "liza-check", "liza-call"  # The activities. Each takes a message and returns one.
-BUSY, LACKS_CLI = "busy", "lacks-cli"  # Why a worker may decline a turn.
+ENV = "liza-env"  # It takes a message, and returns sealed env files.
+BUSY, LACKS_CLI, CANNOT_WRITE = "busy", "lacks-cli", "cannot-write"  # Why a worker may decline work.
 _BEAT = timedelta(seconds=2)  # A cancellation reaches an activity only with a heartbeat.
 _LONG_POLL = 70  # Seconds within which a worker with a free slot asks again.
 

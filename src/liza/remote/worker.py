@@ -1,12 +1,15 @@
 """`liza worker`: taking turns and checks from Temporal, and giving them to a local runner on a mirror."""
 
 import asyncio
+import glob
 import hashlib
 import os
 import socket
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from datetime import timedelta
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -16,19 +19,24 @@ from liza.agents import transcript
 from liza.agents.providers import catalog
 from liza.agents.spec import Request, Response
 from liza.checkouts.manager import CheckoutManager
+from liza.execution import env_files
 from liza.git.repo import Repo
+from liza.model import evidence
 from liza.model.config import Config
-from liza.remote import exchange, server
+from liza.remote import exchange, git_setup, sealed_env, server
 from liza.remote.exchange import Exchange, with_retries
-from liza.remote.messages import CheckOrder, CheckReport, TurnOrder
+from liza.remote.job import RemoteJob
+from liza.remote.messages import CheckOrder, CheckReport, EnvOrder, TurnOrder
 from liza.remote.server import Cluster, Heartbeat, Server
 from liza.remote.worker_turn import WorkerTurn
 from liza.supervisor import main_loop
 from liza.supervisor.runner import LocalRunner, run_loop
-from liza.util import files
+from liza.util import files, storage
 from liza.util.refusal import Refusal
 
 Order = TypeVar("Order", TurnOrder, CheckOrder)
+_ENV_PATIENCE = timedelta(seconds=60)
+_ENV_ATTEMPTS = 5
 
 
 def serve(cluster: Cluster, clis: Sequence[str], slots: int, say: Callable[[str], None]) -> str:
@@ -56,6 +64,8 @@ async def serving(cluster: Cluster, clis: Sequence[str], slots: int, say: Callab
         name = f"{socket.gethostname().partition('.')[0]}-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:4]}"
         temporal = await Server.connect(cluster, name)
         worker = _Worker(temporal, cluster.exchange, folder / temporal.exchange_name, name, clis, slots, say)
+        worker.remove_env_files()  # It may have been killed.
+        stack.callback(worker.remove_env_files)
         await asyncio.to_thread(worker.push_leftover_work)
         # Checks have slots of their own, because a turn keeps its slot while it waits for one.
         await stack.enter_async_context(temporal.serving(server.CHECK, "", worker.check, slots))
@@ -92,12 +102,23 @@ class _Worker:
         self._clis, self._slots, self._say = clis, slots, say
         self._turns: dict[tuple[str, str], WorkerTurn] = {}  # By project and worktree.
         self._mirror_lock = threading.Lock()
+        self._env_versions: dict[str, str] = {}  # By project.
+        self._env_lock = asyncio.Lock()
+        self._disks = (folder, Path.home() / ".liza/checkouts", files.TMP)
         self._closed = False
 
     def close(self) -> None:
         self._closed = True
         for turn in self._turns.values():
             turn.stop.set()
+
+    def remove_env_files(self) -> None:
+        for git_dir in self._folder.glob("*/.git"):
+            checkouts = CheckoutManager(Repo(git_dir.parent))
+            for path in env_files.paths(git_dir.parent):
+                for copy in checkouts.pool.folder.glob(f"*/{glob.escape(path.name)}"):
+                    copy.unlink()
+                path.unlink()
 
     def push_leftover_work(self) -> None:
         """Of turns that this worker was killed in."""
@@ -121,24 +142,63 @@ class _Worker:
                 mail.repo.git("init", "-q", "--template=")
             mail.mirror()
             order = mail.receive(message_ref, shape)
-            if mail.repo.identity != order.identity:
-                for key, value in order.identity.items():
-                    mail.repo.git("config", key, value)
+            git_setup.apply(mail.repo, order.project.git)
         return self._exchange(mail.project), order  # Anew, because a repository's settings are read once.
 
+    async def _receive(self, message_ref: str, shape: type[Order]) -> tuple[Exchange, Order]:
+        mail, order = await with_retries(partial(self._open, message_ref, shape))
+        wanted = order.project.env_version
+        async with self._env_lock:
+            if self._env_versions.get(mail.project, "") != wanted:
+                sealed_env.put(mail.repo.root, await self._ask_for_env_files(mail, message_ref) if wanted else {})
+                self._env_versions[mail.project] = wanted
+        return mail, order
+
+    async def _ask_for_env_files(self, mail: Exchange, order_ref: str) -> dict[str, bytes]:
+        receiver = sealed_env.Receiver()
+        request = await with_retries(partial(mail.send, exchange.job_of(order_ref), EnvOrder(receiver.public_key)))
+        job = RemoteJob(self._temporal, server.ENV, mail.project, uuid.uuid4().hex)
+        await job.start(request, limit=_ENV_PATIENCE, silence=_ENV_PATIENCE, attempts=_ENV_ATTEMPTS)
+        return receiver.unseal(await job.result())
+
+    def _require_room(self) -> None:
+        storage.require_room(*self._disks)
+
+    async def _declining_if_disks_fail(self, work: Callable[[], Awaitable[str]]) -> str:
+        """Our disks are no fault of a task's."""
+        try:
+            self._require_room()
+            return await work()
+        except (Refusal, OSError) as error:
+            fault = storage.fault_in(error, self._folder) or storage.fault_under(self._disks)
+            if fault is None:
+                raise
+            message = f"The worker {self._name} cannot write its files: {fault.details.get('cause', fault.message)}."
+            with suppress(OSError):  # Its log may be on that disk.
+                self._say(message)
+            raise server.failure(message, server.CANNOT_WRITE) from None
+
     async def check(self, message_ref: str) -> str:
+        return await self._declining_if_disks_fail(partial(self._check, message_ref))
+
+    async def turn(self, message_ref: str) -> str:
+        return await self._declining_if_disks_fail(partial(self._turn, message_ref))
+
+    async def _check(self, message_ref: str) -> str:
         async def examine() -> str:
-            mail, order = await with_retries(partial(self._open, message_ref, CheckOrder))
+            mail, order = await self._receive(message_ref, CheckOrder)
             checkouts = CheckoutManager(mail.repo)
             self._say(f"checking {order.spec.commit:.8} ({order.spec.occasion})")
             found = await LocalRunner(checkouts, _no_calls).check(order.spec)
+            if evidence.blocking(found.findings):
+                self._require_room()
             logs = {check.log: transcript.text(checkouts.state / check.log) for check in found.checks if check.log}
             return await with_retries(partial(mail.send, exchange.job_of(message_ref), CheckReport(found, logs)))
 
         return await server.with_heartbeat(examine(), news=lambda: Heartbeat(self._name))
 
-    async def turn(self, message_ref: str) -> str:
-        mail, order = await server.with_heartbeat(with_retries(partial(self._open, message_ref, TurnOrder)))
+    async def _turn(self, message_ref: str) -> str:
+        mail, order = await server.with_heartbeat(self._receive(message_ref, TurnOrder))
         spec = order.spec
         if not self._offers(spec.cli):
             raise server.failure("declined", server.LACKS_CLI)
@@ -146,7 +206,7 @@ class _Worker:
         place = mail.project, spec.id if spec.commit else spec.task or ""
         if self._closed or len(self._turns) >= self._slots or place in self._turns or self._name in order.not_for:
             raise server.failure("declined", server.BUSY)
-        self._turns[place] = turn = WorkerTurn(self._temporal, self._name, mail, order)
+        self._turns[place] = turn = WorkerTurn(self._temporal, self._name, mail, order, self._require_room)
         self._say(f"{spec.agent} begins {spec.task or 'its turn'}")
         try:
             report = await server.with_heartbeat(turn.run(), on_cancel=turn.stop.set, news=turn.news)

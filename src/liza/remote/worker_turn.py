@@ -1,6 +1,7 @@
 """One turn on a worker: its worktree moves in, a local runner runs it, and everything moves out again."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
@@ -12,6 +13,7 @@ from temporalio.service import RPCError
 from liza.agents import transcript
 from liza.agents.spec import Request, Response
 from liza.checkouts.manager import CheckoutManager
+from liza.git.snapshots import Snapshots
 from liza.model.turn import Outcome, TurnResult
 from liza.operations.task.worktrees import repair
 from liza.remote import server, worktrees
@@ -28,7 +30,10 @@ _CALL_ATTEMPTS = 15
 
 
 class WorkerTurn:
-    def __init__(self, temporal: Server, worker: str, mail: Exchange, order: TurnOrder) -> None:
+    def __init__(
+        self, temporal: Server, worker: str, mail: Exchange, order: TurnOrder, require_room: Callable[[], None]
+    ) -> None:
+        self._require_room = require_room
         self.stop = asyncio.Event()
         self._tail = ""
         self.outcome = Outcome.LOST
@@ -62,6 +67,7 @@ class WorkerTurn:
             for helper in helpers:
                 helper.cancel()
         self.outcome = result.outcome
+        self._require_room()  # Or the agent failed for want of it. Its worktree then stays here, to be saved later.
         report = await asyncio.to_thread(self._save_worktree, result)
         if self._task:
             await with_retries(partial(self._exchange.push_salvage, self._task))
@@ -72,23 +78,27 @@ class WorkerTurn:
 
     def _restore_worktree(self) -> None:
         if self._task:
-            self._retire(self._task)
+            self._repair(self._task)
+            self._checkouts.remove_worktree(self._task, self._spec.config)
             if self._order.held:
                 worktrees.unpack(self._checkouts, self._task, self._spec.config, self._order.held, self._spec.tip)
 
     def _save_worktree(self, result: TurnResult) -> TurnReport:
         checkouts, saved = self._checkouts, None
         if self._task and checkouts.worktree_path(self._task).exists():
-            saved = self._retire(self._task, to_restore=True)
+            self._repair(self._task)
+            config = self._spec.config
+            if Snapshots(checkouts.checkout(self._task, config).private).has_inner_work():
+                checkouts.save(self._task, config, merged=self._spec.tip)
+            saved = checkouts.remove_worktree(self._task, config, to_restore=True)
         held = worktrees.in_snapshot(checkouts, saved) if saved else None
         if result.detail:
             result = replace(result, detail=f"{result.detail} (on {self._worker})")
         return TurnReport(self._worker, result, transcript.text(self._log), held, saved)
 
-    def _retire(self, task: str, *, to_restore: bool = False) -> str | None:
-        # `liza recover-task` cannot reach this machine.
+    def _repair(self, task: str) -> None:
+        """`liza recover-task` cannot reach this machine."""
         repair(self._checkouts, task, self._spec.config, self._spec.tip)
-        return self._checkouts.remove_worktree(task, self._spec.config, to_restore=to_restore)
 
     async def _show_progress(self) -> None:
         shown = ""

@@ -1,6 +1,6 @@
 """Moving a task's worktree between machines. The coordinator's is the task's own; a worker's lasts one turn."""
 
-from liza.checkouts.manager import CheckoutManager
+from liza.checkouts.manager import CACHES, CheckoutManager
 from liza.git.snapshots import Snapshots
 from liza.model.config import Config
 from liza.remote.messages import TaskWork
@@ -13,7 +13,7 @@ def pack(checkouts: CheckoutManager, task: str, config: Config) -> TaskWork | No
     ref = f"{checkouts.repo.paths.refs}/outgoing/{task}"
     private = checkouts.checkout(task, config).private
     private.drop_locks()
-    Snapshots(private).salvage(ref)
+    Snapshots(private).save_to_restore(ref, caches=CACHES)
     held = in_snapshot(checkouts, ref)
     checkouts.repo.git("update-ref", "-d", ref)
     return held

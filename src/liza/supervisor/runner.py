@@ -147,7 +147,7 @@ class LocalRunner:
 
     def _raise_if_ours(self, refusal: Refusal) -> None:
         """A failed write is not the result of a turn."""
-        if not self._worker and storage.fault_in(refusal, self._checkouts.state):
+        if storage.fault_in(refusal, self._checkouts.state):
             raise refusal
 
     def _prepare(self, spec: TurnSpec, stop: threading.Event, borrowed: ExitStack) -> tuple[Checkout, TurnSpec]:

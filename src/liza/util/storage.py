@@ -50,4 +50,5 @@ def _stop(cause: object) -> Refusal:
         f"The run stopped because Liza cannot write its files: {cause}. No task is charged for it.",
         remedy="free disk space or correct the permissions, then liza run",
         code=_CODE,
+        details={"cause": str(cause)},
     )
