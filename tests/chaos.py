@@ -156,7 +156,7 @@ class Goal:
         subprocess.run(["git", *args], cwd=self.project.root, env=self.project.env, capture_output=True)
 
     def _kill(self, kind):
-        which, deadline = self.dice.random(), time.monotonic() + 2
+        which, deadline = self.dice.random(), time.monotonic() + 1
         while self.supervisor.poll() is None and time.monotonic() < deadline:
             with suppress(psutil.Error):
                 root = psutil.Process(self.supervisor.pid)
@@ -171,7 +171,7 @@ class Goal:
 
     def _fill(self, disk):
         """For a moment or until the run stops, with nothing free or a few pages."""
-        free, seconds = self.dice.choice([0, 0, 4096, 32768]), self.dice.choice([0.3, 3])
+        free, seconds = self.dice.choice([0, 0, 4096, 32768]), self.dice.choice([0.3, 1.5])
         with tempfile.TemporaryFile(dir=disk, buffering=0) as filler:
             with suppress(OSError):
                 while filler.write(bytes(1 << 20)):
@@ -181,7 +181,7 @@ class Goal:
                 self.supervisor.wait(seconds)
 
 
-def one_run(folder, seed, *, tasks, accidents, sandbox, flaky=True):
+def one_run(folder, seed, *, tasks, accidents, sandbox):
     """Returns the accidents that happened."""
     dice, happened = random.Random(seed), Counter()
     with ExitStack() as stack:
@@ -192,7 +192,7 @@ def one_run(folder, seed, *, tasks, accidents, sandbox, flaky=True):
         project = Project(folder, "disk/project")
         stack.callback(project.close)
         try:
-            begin(project, seed, dice, tasks, sandbox, flaky)
+            begin(project, seed, dice, tasks, sandbox)
             goal = Goal(project, dice)
             moments = sorted(dice.randrange(tasks * STEPS_PER_TASK) for _ in accidents)
             for moment, accident in zip(moments, accidents, strict=True):
@@ -201,7 +201,7 @@ def one_run(folder, seed, *, tasks, accidents, sandbox, flaky=True):
                 if not goal.is_complete():
                     happened[accident] += goal.suffer(accident)
             wait_until(goal.is_complete, timeout=600)
-            verify(project, tasks, flaky, blameless=set(accidents) <= BLAMELESS)
+            verify(project, tasks, blameless=set(accidents) <= BLAMELESS)
         except Exception:
             for name in ("disk", "home"):  # A small disk is about to go.
                 subprocess.run(["cp", "-a", folder / name, folder / f"{name}-as-it-was"])
@@ -209,20 +209,16 @@ def one_run(folder, seed, *, tasks, accidents, sandbox, flaky=True):
     return +happened
 
 
-def begin(project, seed, dice, count, sandbox, flaky):
+def begin(project, seed, dice, count, sandbox):
     project.script(AGENTS)
-    test_command = f"git rev-parse HEAD^{{tree}} >> {project.signals}/checked"
-    if flaky:
-        test_command = add_flaky_tests(project, seed)
-    else:
-        project.signal("refused")
+    test_command = add_flaky_tests(project, seed)
     settings = f'sandbox_writable = ["{project.signals}"]\ncrash_restart_threshold = 100\nproof = "off"\n'
     project.write({".liza/config.toml": settings}, project.home)
     project.liza("init", "Build it", "--default-cli", project.cli, "--sandbox", sandbox, "--test-cmd", test_command)
     project.add(*({"id": f"t{n}", "depends": [f"t{m}" for m in range(n) if dice.random() < 0.1]} for n in range(count)))
 
 
-def verify(project, count, flaky, *, blameless):
+def verify(project, count, *, blameless):
     tasks = {task["id"]: task for task in project.json("get", "tasks")}
     merges = Counter(project.git("log", "--format=%(trailers:key=Liza-Task,valueonly)", "integration").split())
     assert merges == Counter(f"t{n}" for n in range(count)), f"each task must merge once: {merges}"
@@ -231,6 +227,10 @@ def verify(project, count, flaky, *, blameless):
     for name, event, key, value in project.notes("acknowledged"):
         history = tasks[name]["history"]
         assert any(entry["event"] == event and entry.get(key) == value for entry in history), f"{name} lost {event}"
+    accepted = {
+        finding["kind"] for name in merges for finding in tasks[name]["findings"] if finding["strength"] != "note"
+    }
+    assert accepted <= {"no-red-test"}, f"a flaky test or an accident needed an answer: {accepted}"
     if blameless:
         honest = [entry["event"] for name in merges if name != "t0" for entry in tasks[name]["history"]]
         assert not {"turn_failed", "submission_refused", "integration_failed"} & set(honest), honest
@@ -240,9 +240,8 @@ def verify(project, count, flaky, *, blameless):
     checked = set((project.signals / "checked").read_text().split())
     tips = project.git("log", "--walk-reflogs", "--format=%T", "integration").split()
     assert set(tips) <= checked, "the branch pointed at a tree that was never checked"
-    if flaky:
-        red = subprocess.run(["git", "grep", "-q", "^broken$", *tips], cwd=project.root, env=project.env)
-        assert red.returncode == 1, "the branch pointed at a red tree"
+    red = subprocess.run(["git", "grep", "-q", "^broken$", *tips], cwd=project.root, env=project.env)
+    assert red.returncode == 1, "the branch pointed at a red tree"
     assert [path.name for path in project.root.parent.iterdir()] == [project.root.name], "the old folder came back"
     project.git("fsck", "--connectivity-only")
     project.liza("validate")

@@ -97,6 +97,18 @@ def test_a_red_test_of_the_base_hides_no_second_suite(project):
     assert "later/test_later.py::Case::test_it" in detail(found, "checks-failed")
 
 
+@pytest.mark.slow
+def test_a_red_test_of_the_base_hides_no_floor_on_coverage(project):
+    coverage = f"{sys.executable} -m coverage"
+    tests, floor = f"{coverage} run -m unittest discover -s tests", f"{coverage} report --fail-under=90"
+    command = f"{tests} || bad=1; {floor} && test -z $bad"
+    gates = Gates(project, SMALL | RED, command, sandbox="off")
+    untested = "def unused():\n" + "    print()\n" * 20
+
+    assert "too little coverage" in detail(gates.submit({"calc.py": ("", untested)}), "checks-failed")
+    assert "too little coverage" in detail(gates.check("merge"), "checks-failed")
+
+
 def test_where_the_other_steps_cannot_be_seen_it_needs_an_answer(project):
     report = '<testsuite><testcase name="a"/><testcase name="b"><failure/></testcase></testsuite>'
     files = {"calc.sh": "a=1\n", "results.in": report}

@@ -166,10 +166,10 @@ def test_repairs_of_one_file_take_turns_and_cost_no_iteration(project):
             lines = [line for line in Path("list.txt").read_text().splitlines() if line.startswith("t")]
             deliver({"list.txt": "".join(f"{line}\\n" for line in sorted({*lines, TASK}))})
     """)
-    names = [f"t{number}" for number in range(8)]
+    names = [f"t{number}" for number in range(20)]
     project.init(tasks=names, max_instances="8", max_coder_iterations="1")
 
-    project.run(timeout=300)
+    project.run(timeout=280)
 
     assert sorted(project.landed("list.txt").split()) == sorted(names)
     assert max(len(project.turns("coder", name) + project.turns("code-reviewer", name)) for name in names) <= 6

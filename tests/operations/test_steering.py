@@ -272,7 +272,8 @@ def test_a_new_goal_follows_a_finished_one_with_or_without_a_clean_up(project):
 
     assert sorted(path.name for path in project.root.iterdir()) == [".git", "specs"]
     assert archive.startswith(str(project.home)) and "code-1.txt" in project.landed_files()
-    assert project.json("cleanup") == {"archive": None, "salvaged": []}
+    nothing = {"worktrees": 0, "pool": 0, "evidence": 0}
+    assert project.json("cleanup") == {"archive": None, "salvaged": [], "freed": nothing}
     project.liza("init", "Third")
     shutil.rmtree(project.root / ".liza")
     project.liza("init", "Fourth")

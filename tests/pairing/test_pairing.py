@@ -1,6 +1,7 @@
 """Adversarial pairing from sessions of a person's own."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -9,7 +10,7 @@ from liza.pairing import landing
 from liza.pairing.blackboard import Blackboard
 from support import STORED
 from support.pairing import FIX, PROJECT, RED_TEST, TESTS, Pairing
-from support.project import LIZA, wait_until
+from support.project import LIZA, Project, wait_until
 
 
 @pytest.fixture
@@ -139,16 +140,36 @@ def test_a_password_is_masked_in_prose_and_not_in_the_name_of_a_branch(project, 
     assert [pair("status")[key] for key in ("base_branch", "blocked_reason")] == ["bookshop-v2", "Is it ***?"]
 
 
-def test_a_moved_project_does_not_leave_the_doer_in_the_old_worktree(project, pair, capsys, monkeypatch):
+def test_a_moved_project_keeps_the_doers_worktree_and_a_copy_does_not_share_it(project, pair, capsys, monkeypatch):
     old = pair.create(reviewers=0).worktree.resolve()
+    project.write({"loose.txt": "wip"}, old)
     project.root = project.root.rename(project.folder / "moved")
     monkeypatch.chdir(project.root)
     moved = Pairing(project, capsys)
 
-    assert str(old) in moved.refused("status")
+    assert moved.phase == "DRAFT" and moved.worktree.resolve() == old
+    assert project.git("status", "--porcelain", cwd=old) == "?? loose.txt"
 
-    moved.worktree.unlink()
-    assert moved.phase == "DRAFT" and (moved.worktree / "specs").exists() and moved.worktree.resolve() != old
+    project.root = shutil.copytree(project.root, project.folder / "copy", symlinks=True)
+    monkeypatch.chdir(project.root)
+    copy = Pairing(project, capsys)
+    assert str(old) in copy.refused("status")
+    copy.worktree.unlink()
+    assert copy.phase == "DRAFT" and (copy.worktree / "specs").exists() and copy.worktree.resolve() != old
+
+
+@pytest.mark.slow
+def test_work_inside_a_submodule_is_refused(project, pair):
+    library = Project(project.folder, "library")
+    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", str(library.root), "lib")
+    project.commit({})
+    pair.create().passes("plan")
+    project.write({"lib/new.txt": "new"}, pair.worktree)
+    assert "exists only in the worktree" in pair.refused("submit", "code", "--as", "doer")
+
+    project.git("add", ".", cwd=pair.worktree / "lib")
+    project.git("-c", "user.name=A", "-c", "user.email=a@b", "commit", "-qm", "Inside", cwd=pair.worktree / "lib")
+    assert "exists only in the worktree" in pair.refused("submit", "code", "--as", "doer")
 
 
 def test_a_shell_that_is_left_in_a_removed_worktree_is_told_so(pair, monkeypatch):

@@ -34,7 +34,13 @@ def test_lfs_content_hooks_env_files_and_ignored_files_travel(project, server):
             note("env", Path(".env").read_text())
             deliver({"new.png": " ".join(Path(name).read_text() for name in ("old.png", "scratch/notes.txt"))})
     """)
-    project.init("--test-cmd", "grep -q API_TOKEN .env && ! grep -q git-lfs *.png", tasks="a", proof="off")
+    project.init(
+        "--test-cmd",
+        "grep -q API_TOKEN .env && ! grep -q git-lfs *.png",
+        tasks="a",
+        copy_worktree_env_files="true",
+        proof="off",
+    )
 
     with Cluster(project, server) as cluster:
         worker = cluster.worker()

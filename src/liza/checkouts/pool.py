@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -19,6 +20,7 @@ from liza.util.refusal import Refusal
 GATE = "gate"  # No agent ever works in one of these, so only they fill the store.
 REVIEW = "review"
 READING = "reading"  # For the roles that only read and write documents.
+_UNUSED_FOR = 7 * 24 * 3600  # Then a checkout is removed, by a run in any project: its own may be gone.
 
 
 class EnvironmentChanged(Refusal):
@@ -33,6 +35,17 @@ class EnvironmentChanged(Refusal):
 class Pool:
     def __init__(self, repo: Repo, folder: Path, store: EnvironmentStore, tags: Callable[[], dict[str, str]]) -> None:
         self._repo, self.folder, self._store, self._tags = repo, folder, store, tags
+
+    def shrink(self) -> None:
+        """Keep one checkout for each purpose, and those in use. Remove what any project has left unused for long."""
+        for lock in self.folder.parents[1].glob(f"*/{self.folder.name}/*~lock"):
+            is_spare = lock.parent == self.folder and not lock.name.endswith("-1~lock")
+            with suppress(OSError):
+                if is_spare or time.time() - lock.stat().st_mtime > _UNUSED_FOR:
+                    _remove_if_free(lock)
+        for folder in self.folder.parents[1].glob(f"*/{self._store.folder.name}"):
+            with suppress(OSError):
+                EnvironmentStore(folder).remove_unused(_UNUSED_FOR)
 
     @contextmanager
     def borrow(
@@ -75,6 +88,7 @@ class Pool:
         for number in count(1):
             with files.locked(self.folder / f"{purpose}-{number}~lock", wait=False) as free:
                 if free:
+                    (self.folder / f"{purpose}-{number}~lock").touch()  # When it was last used.
                     yield self.folder / f"{purpose}-{number}"
                     return
 
@@ -96,3 +110,13 @@ def erase(checkout: Checkout) -> None:
     """Leave nothing of a borrowed checkout, not even ignored files. Its next borrower gets a new one."""
     for path in (checkout.sibling_path("setup"), checkout.sibling_path("index"), checkout.path):
         discard(path)
+
+
+def _remove_if_free(lock: Path) -> None:
+    """The lock stays, or two borrowers could each hold one of that name."""
+    name = lock.name.removesuffix("~lock")
+    with files.locked(lock, wait=False) as free:
+        if free:
+            for path in (*lock.parent.glob(f"{name}~*"), lock.with_name(name)):
+                if path != lock:
+                    files.remove(path)

@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import stat
+import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -118,6 +119,12 @@ class EnvironmentStore:
                 return False
             self._record(key).touch()
             return True
+
+    def remove_unused(self, seconds: float) -> None:
+        with files.locked(self.folder / "lock", wait=False) as free:
+            for record in list(self.folder.glob("*/environment.json")) if free else ():
+                if time.time() - record.stat().st_mtime > seconds:
+                    self._remove(record.parent.name)
 
     def _intact(self, key: str) -> Environment | None:
         try:

@@ -17,6 +17,8 @@ from liza.model.evidence import Finding
 def finding(runs: RunCache, change: Change, result: Result) -> Finding | None:
     """For a result whose failures are all excused."""
     exit_code_is_hidden = bool(result.failed) or result.exit_code_is_presumed
+    if exit_code_is_hidden and result.missed_floor and not _base_misses_floor(runs, change, result.command):
+        return checks_failed.of_missed_floor(result)
     if not exit_code_is_hidden or is_only_a_runner(result.command):
         return None
     for only in _files_to_run(result, list(runs.checkouts.files(change.commit))):
@@ -28,6 +30,10 @@ def finding(runs: RunCache, change: Change, result: Result) -> Finding | None:
         if failures or (rest.unexplained and on_base.ok):
             return checks_failed.of_command(rest, failures)
     return excused_failures.hides_other_steps(result)
+
+
+def _base_misses_floor(runs: RunCache, change: Change, command: str) -> bool:
+    return bool(runs.run(change.base, command, reuse=lambda result: True, label=None).missed_floor)
 
 
 def _files_to_run(result: Result, tracked: list[str]) -> list[set[str]]:

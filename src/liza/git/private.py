@@ -144,6 +144,15 @@ class PrivateRepo:
         own = self.own_commits(submodule)
         return bool(own) and self.inner(submodule)("rev-parse", "HEAD") in own
 
+    def submodules_with_unpublished_work(self) -> list[str]:
+        """Those that are at a commit which exists only here, or have uncommitted files."""
+        present = (path for path in self.submodules() if (self.path / path / ".git").exists())
+        return [
+            path
+            for path in present
+            if self._is_unpublished(path) or self.inner(path)("status", "--porcelain", "-unormal")
+        ]
+
     def has_own_work(self, submodule: str) -> bool:
         if not (self.path / submodule / ".git").exists():
             return has_files(self.path / submodule)

@@ -20,6 +20,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from liza.agents import transcript
 from liza.agents.spec import Handle, TurnSpec
+from liza.gates import evidence_limit
 from liza.gates.spec import CheckSpec
 from liza.git.repo import Repo
 from liza.model.config import Config
@@ -257,6 +258,8 @@ class RemoteRunner:
         for name, text in report.logs.items():
             if name.endswith(".log") and (state / name).resolve().is_relative_to(state.resolve()):
                 files.replace(state / name, text)
+        if (state / "evidence").is_dir():
+            evidence_limit.trim_now_and_then(state / "evidence")
         with suppress(Refusal):
             self._exchange.discard(self._exchange.folder(exchange.job_of(message_ref)))
         return report.evidence

@@ -64,8 +64,8 @@ async def serving(cluster: Cluster, clis: Sequence[str], slots: int, say: Callab
         name = f"{socket.gethostname().partition('.')[0]}-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:4]}"
         temporal = await Server.connect(cluster, name)
         worker = _Worker(temporal, cluster.exchange, folder / temporal.exchange_name, name, clis, slots, say)
-        worker.remove_env_files()  # It may have been killed.
-        stack.callback(worker.remove_env_files)
+        worker.clear_up()  # It may have been killed.
+        stack.callback(worker.clear_up)
         await asyncio.to_thread(worker.push_leftover_work)
         # Checks have slots of their own, because a turn keeps its slot while it waits for one.
         await stack.enter_async_context(temporal.serving(server.CHECK, "", worker.check, slots))
@@ -112,9 +112,11 @@ class _Worker:
         for turn in self._turns.values():
             turn.stop.set()
 
-    def remove_env_files(self) -> None:
+    def clear_up(self) -> None:
+        """Env files do not outlast the worker, and neither do its spare checkouts."""
         for git_dir in self._folder.glob("*/.git"):
             checkouts = CheckoutManager(Repo(git_dir.parent))
+            checkouts.pool.shrink()
             for path in env_files.paths(git_dir.parent):
                 for copy in checkouts.pool.folder.glob(f"*/{glob.escape(path.name)}"):
                     copy.unlink()

@@ -17,7 +17,7 @@ def make_folder(folder: Path) -> None:
     """With its parents, but never a project's own folder: a run would bring back one that was moved from under it."""
     if folder.is_dir():
         return
-    if folder.name not in (".liza", ".git") or folder.parent == Path.home():
+    if folder.name not in (".liza", ".git", ".worktrees") or folder.parent == Path.home():
         make_folder(folder.parent)
     folder.mkdir(exist_ok=True)
 
@@ -88,6 +88,18 @@ def remove(path: Path) -> None:
                 if not folder.is_symlink():
                     folder.chmod(0o700)
     shutil.rmtree(path, ignore_errors=True)
+
+
+def size_on_disk(*folders: Path) -> int:
+    """In bytes. A file with several names counts once, and not at all if one of them is elsewhere."""
+    found: dict[tuple[int, int], list[os.stat_result]] = {}
+    for folder in folders:
+        for parent, _, names in os.walk(folder):
+            for name in names:
+                with suppress(OSError):
+                    stat = os.lstat(f"{parent}/{name}")
+                    found.setdefault((stat.st_dev, stat.st_ino), []).append(stat)
+    return sum(links[0].st_blocks * 512 for links in found.values() if len(links) >= links[0].st_nlink)
 
 
 @contextmanager

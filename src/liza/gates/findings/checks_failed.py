@@ -34,6 +34,11 @@ def of_command(result: Result, tests: Collection[str] = (), cause: Cause = Cause
     return checks_failed(cause, detail, "make it pass.", tests)
 
 
+def of_missed_floor(result: Result) -> Finding:
+    detail = f"`{result.command}` finds too little coverage, which it does not on the base.\n{result.missed_floor}"
+    return checks_failed(Cause.TESTS, detail, "add tests for the new code.")
+
+
 def of_setup(problem: str, wording: Wording) -> Finding:
     another = wording.setting("post_worktree_cmd", "'COMMAND'")
     return checks_failed(Cause.SETUP, problem, f"fix it, or name another: {another}")
