@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from liza.git import private
-from liza.git.goal_paths import CHECKOUTS_PREFIX, records_folder
+from liza.git.goal_paths import records_folder
 from liza.git.repo import Repo
 from liza.util import files
 
@@ -47,7 +47,7 @@ def remember(root: Path, folder: Path) -> None:
 
 
 def _take_over(repo: Repo, folder: Path) -> None:
-    for git_dir in (*folder.glob("tasks/*/.git"), *folder.glob(f"{CHECKOUTS_PREFIX}*/*/.git")):
+    for git_dir in folder.glob("*/*/.git"):
         private.link_to_project(git_dir, repo)
     remember(repo.root, folder)  # Last, so that after a kill all of it is done again.
 

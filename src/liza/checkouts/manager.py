@@ -27,7 +27,7 @@ from liza.languages.project import Project
 from liza.model.config import Config
 from liza.util import files
 
-_CACHES = sorted(registry.TOOL_CACHES | registry.BUILD_CACHES)
+CACHES = sorted(registry.TOOL_CACHES | registry.BUILD_CACHES)
 
 
 class CheckoutManager:
@@ -35,8 +35,7 @@ class CheckoutManager:
         """Worktrees in one `namespace` are unknown to a manager of another, whatever their names."""
         self.repo, self._namespace = repo, namespace
         self.state, self.links = repo.paths.state, repo.paths.links
-        # Pairing tells its user about a move by itself, from the folder's name.
-        self.folder = location.find(repo) if namespace == "tasks" else location.named_after(repo.root)
+        self.folder = location.find(repo)
         self._worktrees = self.folder / (repo.paths.checkouts_folder if namespace == "tasks" else namespace)
         self.store = EnvironmentStore(self.folder / "environments")
         self.pool = Pool(repo, self.folder / "pool", self.store, lambda: self._tags)
@@ -130,9 +129,8 @@ class CheckoutManager:
         return checkout
 
     def _link(self, checkout: Checkout) -> None:
-        if self._namespace == "tasks":
-            location.remember(self.repo.root, self.folder)
-        self.links.mkdir(parents=True, exist_ok=True)
+        location.remember(self.repo.root, self.folder)
+        files.make_folder(self.links)
         link = self.links / checkout.path.name
         link_parents = link.readlink().parents if link.is_symlink() else ()
         project_was_copied = self.folder.parent in link_parents and self.folder not in link_parents
@@ -224,7 +222,7 @@ class CheckoutManager:
             if not checkout.path.exists():
                 return None
             checkout.private.drop_locks()
-            if not Snapshots(checkout.private).salvage_everything(saved, unless_in=merged, caches=_CACHES):
+            if not Snapshots(checkout.private).salvage_everything(saved, unless_in=merged, caches=CACHES):
                 return None
             listed = self.repo.git("for-each-ref", "--format=%(refname) %(tree) %(parent)", saved.rpartition("/")[0])
             contents = dict(line.split(" ", 1) for line in listed.splitlines())
@@ -239,7 +237,7 @@ class CheckoutManager:
         """Remove a worktree, and return the ref that now holds whatever of it `merged` does not contain.
 
         If saving fails, this raises and nothing is removed. With `to_restore`, the ref is one from which the work
-        can go on elsewhere: it keeps a merge in progress, and has no ignored files.
+        can go on elsewhere: it keeps a merge in progress.
         """
         self.drop_unused_worktree(name, config)
         saved, checkout, work = self._new_salvage_ref(name), self.checkout(name, config), self.work_ref(name)
@@ -249,9 +247,10 @@ class CheckoutManager:
                 checkout.private.drop_locks()
                 snapshots = Snapshots(checkout.private)
                 if to_restore:
-                    kept = snapshots.salvage(saved, unless_in=merged)
+                    snapshots.save_to_restore(saved, caches=CACHES)
+                    kept = True
                 else:
-                    kept = snapshots.salvage_everything(saved, unless_in=merged, caches=_CACHES)
+                    kept = snapshots.salvage_everything(saved, unless_in=merged, caches=CACHES)
                 discard(checkout.sibling_path("old"))
                 checkout.path.rename(checkout.sibling_path("old"))
             elif (commit := self.repo.resolve(work)) and not (merged and self.repo.contains(merged, commit)):

@@ -12,7 +12,9 @@ from liza.checkouts import products
 from liza.checkouts.checkout import Checkout, SetupFailed
 from liza.checkouts.store import Environment, EnvironmentStore
 from liza.execution import env_files
+from liza.git.repo import Repo
 from liza.languages.paths import is_manifest
+from liza.model.config import Config
 from liza.util import files
 from liza.util.record import Record
 
@@ -176,14 +178,20 @@ class Preparation:
 
     def _copy_env_files(self) -> None:
         checkout, repo = self._checkout, self._checkout.repo
-        if not checkout.config.copy_worktree_env_files:
-            return
-        names = "".join(f"{path.name}\0" for path in env_files.paths(repo.root))
-        ignored = repo.git.run("check-ignore", "-z", "--stdin", stdin=names, ok=(0, 1)).stdout.split("\0")[:-1]
-        for name in ignored:
+        names = ignored_env_files(repo, checkout.config)
+        for name in names:
             (checkout.path / name).unlink(missing_ok=True)  # It may be a link that an agent left.
             shutil.copy(repo.root / name, checkout.path / name)
-        checkout.private.ignore(ignored)
+        if names:
+            checkout.private.ignore(names)
+
+
+def ignored_env_files(repo: Repo, config: Config) -> list[str]:
+    """The names of those that checkouts get a copy of."""
+    if not config.copy_worktree_env_files:
+        return []
+    names = "".join(f"{path.name}\0" for path in env_files.paths(repo.root))
+    return repo.git.run("check-ignore", "-z", "--stdin", stdin=names, ok=(0, 1)).stdout.split("\0")[:-1]
 
 
 def _digest(value: object) -> str:

@@ -26,6 +26,7 @@ class Result(Record, frozen=True):
     passed_on_retry: bool = False  # With no per-test results: it failed, and passed when it was run again.
     options_refused: bool = False  # The runner would not be asked for a report, so the command ran as typed.
     exit_code_is_presumed: bool = False  # Every run had a flaky failure, and each test passed in some.
+    missed_floor: str = ""  # The line that says that coverage is below the project's floor.
     exited_early: tuple[str, ...] = ()  # Files whose process ended with success before it reported a test.
 
     def having(self, *outcomes: Outcome) -> set[str]:

@@ -10,7 +10,7 @@ import msgspec
 
 from liza.checkouts.checkout import Checkout, Interrupted
 from liza.checkouts.manager import CheckoutManager
-from liza.gates import failure_groups, retries, test_run
+from liza.gates import evidence_limit, failure_groups, retries, test_run
 from liza.gates.overlap import Overlap
 from liza.gates.results import Result, format_list
 from liza.languages.runners.base import Outcome
@@ -20,7 +20,8 @@ from liza.util import files, storage
 from liza.util.record import load_cached
 
 _KILLED = (-9, 137)
-_FORMAT = 2  # Part of each key, so that a result which an earlier version stored with fewer facts is not reused.
+_TRIES_IF_KILLED = 3
+_FORMAT = 3  # Part of each key, so that a result which an earlier version stored with fewer facts is not reused.
 
 
 class RunCache:
@@ -62,6 +63,8 @@ class RunCache:
                 result, output = self._run_and_retry(commit, command, narrowed, retry)
                 files.replace(path.with_suffix(".log"), output)
                 files.replace(path, msgspec.json.encode(result).decode())
+                evidence_limit.trim_now_and_then(self._folder)
+            evidence_limit.mark_used(path)
         assert result
         if label is not None:
             log, summary = str(path.with_suffix(".log").relative_to(self.checkouts.state)), _summary(result, label)
@@ -102,8 +105,6 @@ class RunCache:
         self, commit: str, command: str, only: tuple[str, ...] | None, retry: Callable[[Result], Collection[str]]
     ) -> tuple[Result, str]:
         first, output, overlapped = self._execute(commit, command, only, alone=False)
-        if first.code in _KILLED and not first.timed_out:  # From outside, which says nothing of the code.
-            first, output, overlapped = self._execute(commit, command, only, alone=False)
         if overlapped and (first.unexplained or retry(first)):
             first, output = self._repeat_alone(commit, first)
         doubted = () if first.timed_out else retry(first)
@@ -131,8 +132,12 @@ class RunCache:
         self, commit: str, command: str, only: tuple[str, ...] | None, *, alone: bool
     ) -> tuple[Result, str, bool]:
         """The result, the output, and whether another run overlapped it."""
-        with self.checkout(commit) as checkout, self._overlap.running(alone=alone) as state:
-            result, output = test_run.run(checkout, self.checkouts.files(commit), command, only)
+        for _ in range(_TRIES_IF_KILLED):
+            with self.checkout(commit) as checkout, self._overlap.running(alone=alone) as state:
+                result, output = test_run.run(checkout, self.checkouts.files(commit), command, only)
+            was_killed_from_outside = result.code in _KILLED and not result.timed_out
+            if not was_killed_from_outside:
+                break
         if not result.ok:  # On a full disk that says nothing of the commit, and must not be stored.
             storage.require_room(self.checkouts.folder, files.TMP)
         return result, output, state.overlapped

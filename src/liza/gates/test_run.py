@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from liza.checkouts.checkout import Checkout, CommandRun
 from liza.gates.results import Result
+from liza.languages import coverage_floors
 from liza.languages.runners import probes
 from liza.languages.runners.base import Case, Outcome, Run, Runner
 from liza.languages.runners.registry import RUNNERS
@@ -81,6 +82,7 @@ def _with_reports(result: Result, checkout: Checkout, runners: Sequence[Runner],
         can_narrow=bool(reports) and all(runner.can_narrow() for runner in reports),
         shares_process=any(runner.shares_process for runner in reports),
         exited_early=tuple(sorted(exited_early)),
+        missed_floor=coverage_floors.missed_in(_COLOUR.sub("", ran.output)) if ran.code else "",
     )
 
 

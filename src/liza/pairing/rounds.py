@@ -132,6 +132,11 @@ def _snapshot(blackboard: Blackboard, increment: Increment, stage: Stage) -> str
             "The worktree lacks commits of the base, so this would undo them.",
             remedy=f"in the worktree, commit your files, run `git merge {increment.base_sha:.12}`, and submit again.",
         )
+    if changed := private.submodules_with_unpublished_work():
+        raise Refusal(
+            f"The submodule {', '.join(changed)} has work that exists only in the worktree.",
+            remedy="commit and push it in the submodule, or put the submodule back, and submit again.",
+        )
     subject = one_line(increment.goal.splitlines()[0], 72)
     message = [subject, *[increment.goal] * (increment.goal != subject), f"Liza-Pairing: {increment.name}"]
     ref = f"refs/liza/rounds/{increment.name}/{stage.name}-{increment.rounds(stage)}"

@@ -26,7 +26,7 @@ def checkout(blackboard: Blackboard, increment: Increment) -> Checkout:
     path, link = checkouts.worktree_path(name), checkouts.links / name
     if link.is_symlink() and checkouts.folder.name not in link.readlink().parts:  # Nobody would review those files.
         raise Refusal(
-            f"{link} leads to {link.readlink()}, from before the project was moved or copied.",
+            f"{link} leads to {link.readlink()}, which belongs to the project that this one was copied from.",
             remedy="save what you need from there and remove the link. It is remade with the files last submitted.",
         )
     if path.exists() and link.exists():

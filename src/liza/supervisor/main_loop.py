@@ -386,6 +386,8 @@ class Supervisor:
             await self._ahead.cancel()
         await self._leader.stop_leading()
         seats.leave(self._board, self._owner)
+        if self._board.goal.status is Progress.COMPLETED:
+            await asyncio.to_thread(self._workspace.checkouts.pool.shrink)
         in_force = STORED_PIPELINE.get(self._board)
         if in_force:
             pipeline_hold.end_exposure(self._board, in_force.source, self._workspace.warnings.append)

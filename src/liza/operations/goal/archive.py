@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from liza.board.board import Board
+from liza.gates import evidence_limit
 from liza.git.goal_paths import BOARD, GoalPaths
 from liza.git.repo import Repo
 from liza.operations import spare_board
@@ -32,6 +33,7 @@ def put_away_unnamed_goal(root: Path) -> None:
 
 def move_files(paths: GoalPaths, folder: Path, *also: str) -> None:
     spare_board.forget(paths)
+    evidence_limit.drop_results(paths.state / "evidence")
     folder.mkdir(parents=True, exist_ok=True)
     for pattern in (*also, *_OF_ONE_GOAL):
         for path in list(paths.state.glob(pattern)):
