@@ -50,6 +50,12 @@ def test_each_requirement_gets_the_test_or_the_reason_of_its_own_criterion():
     assert (second.tests, second.reason, second.is_settled) == ((), "By eye", True)
 
 
+def test_a_requirement_does_not_borrow_the_test_of_another():
+    task = replace(LANDED, criteria=("R1: it adds",))
+
+    assert [row.result for row in requirements.rows(KNOWN, [task], {"t::adds": "passed"})] == ["passed", "no test"]
+
+
 @pytest.mark.parametrize("outcomes", [{}, {"t::adds": "missing"}, {"t::adds": "skipped"}, {"t::adds": "failed"}])
 def test_only_a_pass_on_the_tip_counts(outcomes):
     assert not requirements.rows(KNOWN, [LANDED], outcomes)[0].is_settled

@@ -19,7 +19,7 @@ from liza.execution.masking import Mask
 
 _TASK_OPTIONS = (
     *("--id", "--desc", "--done", "--scope", "--spec", "--depends", "--validation", "--files-to-modify"),
-    *("--file", "--tasks-file", "--output"),
+    *("--file", "--tasks-file", "--output", "--covers", "--proves", "--repro"),
 )
 _FLAGS = ("--", "--json", "--detailed", "--follow", "--prompt", "--raw")
 _ID_OR_PATH = re.compile(r"[\w./,-]+")

@@ -20,9 +20,13 @@ def added_since(checkout: Checkout, commit: str) -> tuple[SavedFile, ...]:
     git, root = checkout.private.git, checkout.path.resolve()
     present = git.names("ls-files", "--cached", "--others", "--exclude-standard", "-z")
     added = sorted(set(present) - checkout.repo.files(commit).keys())
-    # A link could lead to a file that the sandbox hides from whoever made it.
-    paths = {name: root / name for name in added if (root / name).is_file() and (root / name).resolve() == root / name}
+    paths = {name: root / name for name in added if name.isprintable() and _is_plain_file(root / name)}
     return save(paths, checkout.mask)
+
+
+def _is_plain_file(path: Path) -> bool:
+    """A link could lead to a file that the sandbox hides from whoever made it."""
+    return path.is_file() and path.resolve() == path
 
 
 def save(paths: Mapping[str, Path], mask: Mask) -> tuple[SavedFile, ...]:

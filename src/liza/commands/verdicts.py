@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from liza.commands.verb import numbered, split_commas
 from liza.execution.masking import MASKED
-from liza.model.repro import Repro, SavedFile
+from liza.model.repro import Repro, SavedFile, has_a_secret
 from liza.model.review import Answer, Ruling, Verdict
 from liza.util.refusal import Refusal
 
@@ -47,10 +47,7 @@ def with_repros(verdict: Verdict, typed: Sequence[str], files: tuple[SavedFile, 
                 remedy="count this verdict's own objections from 1, whatever earlier rounds raised.",
             )
         if MASKED in command:
-            raise Refusal(
-                f"The repro has a secret at {MASKED}, so it cannot be stored.",
-                remedy="have the command read the secret from its variable or from the .env file.",
-            )
+            raise has_a_secret()
     return replace(verdict, repros={number: Repro(command, files) for number, command in commands.items()})
 
 

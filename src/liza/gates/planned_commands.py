@@ -5,7 +5,7 @@ import shlex
 import time
 from collections.abc import Iterator, Sequence
 
-from liza.checkouts.checkout import Checkout
+from liza.checkouts.checkout import Checkout, CommandRun
 from liza.gates import cannot_run
 from liza.gates.context import Context
 from liza.gates.results import format_list
@@ -34,17 +34,31 @@ def findings(context: Context) -> Iterator[Finding]:
                 continue
             run = checkout.shell(command, timeout=_EACH)
             context.runs.checks.append(Check(command, run.code, run.duration, output=run.tail, purpose=_PURPOSE))
-            missing = dict.fromkeys([*cannot_run.missing_programs(run), *_not_installed(checkout, command)])
-            lacking = [f"there is no program {name}" for name in missing if not _is_planned(name, entries)]
-            targets = [name for name in cannot_run.missing_targets(run) if not _is_planned(name, entries)]
-            problems += [f"`{command}`: {problem}" for problem in (*lacking, cannot_run.syntax_error(run)) if problem]
-            doubts += [f"`{command}`: {name} was not found" for name in targets]
+            certain, possible = _obstacles(checkout, run, entries)
+            problems += [f"`{command}`: {problem}" for problem in certain]
+            doubts += [f"`{command}`: {problem}" for problem in possible]
     if problems:
         yield Finding("validation-cannot-run", Strength.REFUSE, "\n".join([*problems, *doubts]), _REMEDY)
     elif doubts:
         yield Finding("validation-cannot-run", Strength.ANSWER, "\n".join(doubts), _REMEDY)
     if untried:
         yield Finding("validation-not-tried", Strength.NOTE, f"There was no time to try {format_list(untried)}")
+
+
+def _obstacles(checkout: Checkout, run: CommandRun, entries: Sequence[Subtask]) -> tuple[list[str], list[str]]:
+    """Those that are certain, and those that a task might remove without the plan saying so."""
+    programs = dict.fromkeys([*cannot_run.missing_programs(run), *_not_installed(checkout, run.command)])
+    certain = list(filter(None, [cannot_run.syntax_error(run)]))
+    possible = []
+    for name in (*programs, *cannot_run.missing_targets(run)):
+        if _is_planned(name, entries):
+            continue
+        is_in_project = "/" in name and not name.startswith("/")
+        if name in programs and not is_in_project:
+            certain.append(f"there is no program {name}")
+        else:
+            possible.append(f"{name} was not found")
+    return certain, possible
 
 
 def _not_installed(checkout: Checkout, command: str) -> list[str]:

@@ -43,6 +43,14 @@ class Repro(Record, frozen=True):
         return self.latest is not None and self.latest.ending is Ending.PASSED
 
 
+def has_a_secret() -> Refusal:
+    """It would be stored masked, and then do something else."""
+    return Refusal(
+        "The repro has a secret in it, so it cannot be stored.",
+        remedy="have the command read the secret from its variable or from the .env file.",
+    )
+
+
 def too_slow(seconds: float) -> Refusal:
     return Refusal(
         f"The repro did not end within the {seconds:g} s that your shell waits, so your verdict is not recorded.",

@@ -80,10 +80,14 @@ def _owners(tasks: Sequence[Task]) -> dict[str, list[str]]:
 
 
 def criteria_for(task: Task, requirement_id: str) -> list[int]:
-    """The numbers of the task's criteria that name the requirement, or of all if none does."""
-    mention = re.compile(rf"(?<![\w-]){re.escape(requirement_id)}(?!\w|[.-]\d)")
-    numbered = dict(enumerate(task.criteria, 1))
-    return [number for number, text in numbered.items() if mention.search(text)] or list(numbered)
+    """The numbers of the task's criteria that name the requirement; if none does, of those that name no other."""
+    numbered = list(enumerate(task.criteria, 1))
+    own = [number for number, text in numbered if _mentions(text, requirement_id)]
+    return own or [number for number, text in numbered if not any(_mentions(text, name) for name in task.covers)]
+
+
+def _mentions(text: str, requirement_id: str) -> bool:
+    return requirement_id in text and bool(re.search(rf"(?<![\w-]){re.escape(requirement_id)}(?!\w|[.-]\d)", text))
 
 
 def _add_tests(table: dict[str, Row], task: Task) -> None:

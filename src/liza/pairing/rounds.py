@@ -16,6 +16,7 @@ from liza.languages.paths import is_test_code
 from liza.model import evidence, review
 from liza.model.config import Config
 from liza.model.evidence import Cause, Evidence, Finding, Strength
+from liza.model.repro import has_a_secret
 from liza.model.review import Verdict
 from liza.model.turn import HUMAN
 from liza.pairing import entries, moves, worktree
@@ -198,6 +199,9 @@ def confirm_repros(blackboard: Blackboard, name: str, verdict: Verdict, stop: th
     has_code = increment.stage is CODE or increment.phase is Phase.COMMITTED
     if not (has_code and increment.submitted_sha):
         raise Refusal("A repro runs on submitted code, and none is under review.", remedy="leave out --repro.")
+    mask = Mask(blackboard.repo.root)
+    if any(mask(repro.command) != repro.command for repro in verdict.repros.values()):
+        raise has_a_secret()
     config = worktree.settings(increment)
     spec = CheckSpec.for_repros(increment.base_sha, increment.submitted_sha, config, verdict.repros)
     return review.confirmed(verdict, examine(blackboard.checkouts, spec, stop))

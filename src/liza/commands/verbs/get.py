@@ -1,6 +1,8 @@
+from itertools import zip_longest
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from liza.commands import formats
 from liza.commands.call import Call, Reply
@@ -98,7 +100,12 @@ def _requirements_table(call: Call) -> Reply:
     if not rows:
         return Reply(rows, requirements.NONE_FOUND)
     headings = [heading.upper() for heading in requirements.HEADINGS]
-    table = formats.table(headings, [requirements.cells(row, 60) for row in rows])
+    lines: list[tuple[str, ...]] = []
+    for row in rows:
+        text, _, _, result = requirements.cells(replace(row, text=one_line(row.text, 36)))
+        # One task and one test to a line, or their long ids would make the table too wide to read.
+        lines += zip_longest([text], row.tasks or ["-"], row.tests or ["-"], [result], fillvalue=" ")
+    table = formats.table(headings, lines)
     return Reply(rows, f"{table}\n\n{requirements.summary(rows)}")
 
 
