@@ -1,85 +1,95 @@
 """The text of a pull request, from the board's records. No model writes it."""
 
-import re
+from collections.abc import Sequence
 
-from liza.board import events
-from liza.delivery import shipping
+from liza.delivery import feedback, markdown, shipping
+from liza.delivery.forges import tickets
+from liza.execution.masking import Mask
+from liza.landing.commit_messages import CommitMessages
 from liza.model.evidence import Evidence
-from liza.model.goal import Progress
-from liza.model.task import DELIVERED, DROPPED, LIVE, Task
+from liza.model.requirements import Row
 from liza.operations.workspace import Workspace
-from liza.reports import digest, unchecked, usage_text
+from liza.reports import digest, overview, requirements, usage_text
 from liza.reports.usage import GoalRecords
-from liza.util.text import one_line, plural, printable
+from liza.util.text import one_line, plural
 
 FILE = "pull_request.md"
-_SHOWN = 100  # GitHub takes 65,536 characters.
-_MARKUP = re.compile(r"(?P<inert>\\.|(?<!`)(`+)(?!`).*?(?<!`)\2(?!`))|(?P<mention>(?<![\w/`])@\w[\w/-]*)|<|(?<=\])\(")
+_BEGIN, _END = "<!-- liza:begin -->", "<!-- liza:end -->"
+_FIRST_HEADING = "## What changed"
+_LONGEST = 60_000  # GitHub takes 65,536 characters, and a person may add some.
+_ITEMS_SHOWN = (100, 30, 10, 3)  # Of each list. The first number with which the text fits is used.
+_GOAL_CHARACTERS = 3000
 
 
-def title(workspace: Workspace) -> str:
-    return one_line(workspace.board.goal.description, 72)
+def title(workspace: Workspace, shipment: shipping.Shipment) -> str:
+    """A forge makes it the subject of a squash merge, so it follows the repository's convention too."""
+    paths = workspace.repo.changed(shipment.base, shipment.commit)
+    return CommitMessages(workspace).subject(workspace.board.goal.description, paths)
+
+
+def description(present: str, ours: str) -> str:
+    """What people wrote above and below our part stays."""
+    before, _, rest = present.partition(_BEGIN)
+    after = rest.partition(_END)[2]
+    if not rest and present.startswith(_FIRST_HEADING):  # It was opened by hand, with the file that `ship` wrote.
+        before = ""
+    parts = (before.strip(), f"{_BEGIN}\n{ours.strip()}\n{_END}", after.strip())
+    return "\n\n".join(part for part in parts if part)
 
 
 def text(workspace: Workspace, shipment: shipping.Shipment, checked: Evidence) -> str:
-    board = workspace.board
-    goal = board.goal
-    change = workspace.repo.git("diff-tree", "-r", "--shortstat", shipment.base, shipment.commit).strip()
-    open_tasks = [f"- Still open: {task.id}, {one_line(task.description)}" for task in board.tasks(LIVE)]
-    given_up = [task for task in board.tasks(DROPPED) if not task.superseded_by]
-    sections = {
-        "Goal": [
-            goal.description,
-            *([f"\nThe spec is `{goal.spec_ref}`."] if goal.spec_ref else []),
-            *([] if goal.status is Progress.COMPLETED else ["\n**The goal is not complete yet.**"]),
-        ],
-        "Changes": [
-            f"{change}.\n",
-            *digest.truncated([_change(task) for task in shipping.code_tasks(workspace)], _SHOWN),
-            *([f"\nLeft out: {plural(len(shipment.left_out), 'planning document')}."] if shipment.left_out else []),
-        ],
-        "Evidence": _evidence(workspace, shipment, checked),
-        "Not checked": digest.truncated(
-            [f"- {item.line}" for item in unchecked.in_tasks(board.tasks(DELIVERED))], _SHOWN
-        ),
-        "Accepted findings": digest.accepted_findings(board.tasks(DELIVERED)) or ["None."],
-        "Not included": digest.truncated(
-            [*(f"- Given up: {task.id}, {one_line(task.rescope_reason, 200)}" for task in given_up), *open_tasks],
-            _SHOWN,
-        ),
-        "Cost": [
-            f"- {label}: {figure}{note and f' ({note})'}"
-            for label, figure, note in usage_text.headlines(GoalRecords(workspace).usage())
-        ],
-    }
-    whole = "\n\n".join(f"## {name}\n\n" + "\n".join(lines) for name, lines in sections.items() if lines)
-    return _MARKUP.sub(_as_text, printable(whole)) + "\n"
+    found = overview.read(workspace, shipment.base, shipment.commit, checked)
+    goal, cost = _goal(workspace), _cost(workspace)
+    size = [f"{found.size}, on top of {shipment.base_branch or 'HEAD'} at {shipment.base:.8}."]
+    if shipment.left_out:
+        size.append(f"Left out: {plural(len(shipment.left_out), 'planning document')}.")
+    foreign = [
+        f"Not this goal's work, and not checked as such: {one_line(commit)}"
+        for commit in shipping.foreign_commits(workspace, shipment)
+    ]
+    for shown in _ITEMS_SHOWN:
+        sections = {
+            _FIRST_HEADING: [*goal, _bullets(found.changes, shown), " ".join(size)],
+            "## What proves it": [_bullets(found.proof, shown) or "Nothing.", _table(found.requirements, shown)],
+            "## Known to be wrong or unchecked": [_bullets([*found.doubts, *foreign], shown) or "Nothing is known."],
+            "## Where to look": [_bullets(found.places, shown)],
+            "### Accepted findings": [_bullets(found.accepted, shown) or "None."],
+            "## Cost": [cost],
+        }
+        blocks = [block for heading, body in sections.items() for block in (heading, *body) if block]
+        whole = markdown.as_text(Mask(workspace.root).keeping_names("\n\n".join(blocks))) + "\n"
+        if len(whole) <= _LONGEST:
+            break
+    return whole
 
 
-def _as_text(found: re.Match[str]) -> str:
-    """Otherwise a task's `<!--` would hide the findings below it, and its `@property` would notify a stranger."""
-    return found["inert"] or (f"`{found[0]}`" if found["mention"] else f"\\{found[0]}")
+def _goal(workspace: Workspace) -> list[str]:
+    """Quoted, so that its headings and an open code fence end with it."""
+    goal = workspace.board.goal
+    words = goal.description
+    if len(words) > _GOAL_CHARACTERS:
+        words = f"{words[:_GOAL_CHARACTERS]}…"
+    blocks = [feedback.quoted(words)]
+    if goal.spec_ref:
+        blocks.append(f"The spec is `{goal.spec_ref}`.")
+    if goal.issue:
+        blocks.append(f"Closes {tickets.reference(workspace.repo, goal.issue)}")
+    return blocks
 
 
-def _change(task: Task) -> str:
-    reviewers = ", ".join(approval.agent for approval in task.approvals)
-    rounds = f" after {plural(task.review_cycles_total, 'rejection')}" if task.review_cycles_total else ""
-    return f"- {one_line(task.description, 200)} (`{task.id}`, {task.merge_commit:.8}, approved by {reviewers}{rounds})"
+def _bullets(items: Sequence[str], shown: int) -> str:
+    return "\n".join(digest.truncated([f"- {item}" for item in items], shown))
 
 
-def _evidence(workspace: Workspace, shipment: shipping.Shipment, checked: Evidence) -> list[str]:
-    board, pipeline = workspace.board, workspace.pipeline
-    lines = [f"Checked at {shipment.commit:.8}, on top of {shipment.base_branch or 'HEAD'} at {shipment.base:.8}:\n"]
-    lines += [
-        f"- `{one_line(check.command, 200)}` exited with {check.exit_code}{check.summary and f': {check.summary}'}"
-        for check in checked.checks
-    ] or ["- **No tests ran.**"]
-    lines += [f"- [{finding.kind}] {one_line(finding.detail, 300)}" for finding in checked.findings]
-    scans = {task.role_pair: task for task in board.tasks(DELIVERED) if pipeline.pair(task.role_pair).starts_when}
-    for pair, scan in scans.items():
-        if pipeline.pair(pair).starts_when == "work-merged":
-            found = plural(len(scan.output), "finding")
-            lines.append(f"- The last scan by {pair} (`{scan.id}`, at {scan.merge_commit:.8}) had {found}.")
-    if by_hand := [event.read(events.HumanCommit).commit[:8] for event in board.events(events.HumanCommit)]:
-        lines.append(f"- A human's own changes, which no agent reviewed: {', '.join(by_hand)}.")
-    return lines
+def _table(rows: Sequence[Row], shown: int) -> str:
+    if not rows:
+        return ""
+    more = f"\n\nAnd {len(rows) - shown:,} more." if len(rows) > shown else ""
+    return f"{requirements.summary(rows)}\n\n{requirements.as_markdown(rows[:shown])}{more}"
+
+
+def _cost(workspace: Workspace) -> str:
+    lines = []
+    for label, figure, note in usage_text.headlines(GoalRecords(workspace).usage()):
+        lines.append(f"- {label}: {figure} ({note})" if note else f"- {label}: {figure}")
+    return "\n".join(lines)

@@ -1,66 +1,144 @@
-"""Between the integration branch and the person's own: taking their commits in, and making a branch to publish."""
+"""Making a branch to publish from the integration branch."""
 
 import re
 
+from msgspec.structs import replace
+
 from liza.board import events
-from liza.landing.human_commits import related_commit
+from liza.git.repo import Repo
+from liza.landing import human_commits
+from liza.landing.commit_messages import CommitMessages
 from liza.model import evidence
+from liza.model.evidence import Evidence
 from liza.model.task import DELIVERED, Task
 from liza.operations.goal import branch
 from liza.operations.workspace import Workspace
 from liza.util.record import Record
 from liza.util.refusal import Refusal
-from liza.util.text import one_line
+
+
+class Target(Record, frozen=True):
+    """The branch to make, and what it is to be merged into."""
+
+    branch: str
+    branch_was: str | None
+    base_branch: str | None  # None where HEAD is detached.
+    base_ref: str = "HEAD"
+    is_published: bool = False  # Then it may only be added to.
 
 
 class Shipment(Record, frozen=True):
     branch: str
     branch_was: str | None
-    base_branch: str | None  # None where HEAD is detached.
+    base_branch: str | None
     base: str
     commit: str
     left_out: list[str]
 
 
-def prepare(workspace: Workspace, name: str | None, by: str, *, squash: bool, without_plans: bool) -> Shipment:
-    """Build what would be shipped, on no branch yet."""
+def prepare_local(workspace: Workspace, name: str | None, by: str, *, squash: bool, without_plans: bool) -> Shipment:
+    """For a branch on top of the person's HEAD."""
     repo, integration = workspace.repo, workspace.board.config.integration_branch
-    branch.require_known_tip(workspace, by)
-    goal, base = workspace.board.goal, related_commit(workspace, "HEAD")
-    name, base_branch = name or _default_name(goal.description), repo.current_branch()
+    base_branch, name = repo.current_branch(), name or default_name(workspace)
     if base_branch in (name, integration):
         raise Refusal(f"You are on {base_branch}.", remedy="switch to the branch that the work should be merged into.")
-    branch_was = _replaceable_tip(workspace, name)
-    commit: str | None = goal.tip
-    if not repo.contains(goal.tip, base):
-        merge = repo.merge(goal.tip, base, f"Merge {base_branch or base[:12]} into {name}\n")
-        if (commit := merge.commit) is None:
-            raise Refusal(
-                f"{integration} conflicts with {base_branch or 'HEAD'} in: {', '.join(merge.conflicts)}",
-                remedy="`liza sync` makes a task of that; then `liza run`, and `liza ship` again.",
-                details={"conflicts": merge.conflicts},
-            )
-    assert commit
+    local_name = f"{name}-shipped" if name == integration else name  # Only landings may move the goal's own branch.
+    target = Target(local_name, _replaceable_tip(workspace, local_name), base_branch)
+    shipment = prepare(workspace, target, by, squash=squash, without_plans=without_plans)
+    if name == integration and target.branch_was is None and shipment.commit == workspace.board.goal.tip:
+        return replace(shipment, branch=integration, branch_was=shipment.commit)
+    return shipment
+
+
+def prepare(workspace: Workspace, target: Target, by: str, *, squash: bool, without_plans: bool) -> Shipment:
+    """Build what would be shipped, on no branch yet."""
+    repo = workspace.repo
+    branch.require_known_tip(workspace, by)
+    base = human_commits.related_commit(workspace, target.base_ref)
+    commit = _merged_with_base(workspace, target, base)
     left_out = sorted(plan_files(workspace) & set(repo.changed(base, commit))) if without_plans else []
     if left_out:
         commit = repo.commit(repo.tree_with(commit, left_out, source=base), [commit], "Leave out the plans\n")
     if not repo.changed(base, commit):
-        raise Refusal(f"{integration} has nothing to add to {base_branch or 'HEAD'}.", remedy="see `liza status`.")
-    if squash:
-        listed = "".join(f"- {one_line(task.description, 70)}\n" for task in code_tasks(workspace))
-        commit = repo.commit(repo.tree(commit), [base], f"{one_line(goal.description, 72)}\n\n{listed}")
-    if branch_was and (repo.tree(branch_was), _parents(workspace, branch_was)) == (
-        repo.tree(commit),
-        _parents(workspace, commit),
-    ):
-        commit = branch_was
-    return Shipment(name, branch_was, base_branch, base, commit, left_out)
+        integration = workspace.board.config.integration_branch
+        message = f"{integration} has nothing to add to {target.base_branch or 'HEAD'}."
+        raise Refusal(message, remedy="see `liza status`.")
+    if target.is_published and target.branch_was:
+        commit = _on_top_of(workspace, target, base, commit, squash=squash)
+    elif squash:
+        title, paths = workspace.board.goal.description, repo.changed(base, commit)
+        message = CommitMessages(workspace).of_squash(title, code_tasks(workspace), paths)
+        commit = repo.commit(repo.tree(commit), [base], message)
+    if target.branch_was and _tree_and_parents(repo, target.branch_was) == _tree_and_parents(repo, commit):
+        commit = target.branch_was
+    return Shipment(target.branch, target.branch_was, target.base_branch, base, commit, left_out)
+
+
+def _merged_with_base(workspace: Workspace, target: Target, base: str) -> str:
+    repo, tip = workspace.repo, workspace.board.goal.tip
+    if repo.contains(tip, base):
+        return tip
+    merge = repo.merge(tip, base, f"Merge {target.base_branch or base[:12]} into {target.branch}\n")
+    if merge.commit is None:
+        integration = workspace.board.config.integration_branch
+        sync = "liza sync" if target.base_ref == "HEAD" else f"liza sync {target.base_ref}"
+        raise Refusal(
+            f"{integration} conflicts with {target.base_branch or 'HEAD'} in: {', '.join(merge.conflicts)}",
+            remedy=f"`{sync}` makes a task of that; then `liza run`, and repeat the command.",
+            details={"conflicts": merge.conflicts},
+        )
+    return merge.commit
+
+
+def _on_top_of(workspace: Workspace, target: Target, base: str, commit: str, *, squash: bool) -> str:
+    """The same tree, in a commit that follows the published one. What others added there is in the tree already."""
+    repo, published = workspace.repo, target.branch_was
+    assert published
+    if not squash and repo.contains(commit, published):
+        return commit
+    needed = [base] if squash else [workspace.board.goal.tip, base]
+    missing = [parent for parent in dict.fromkeys(needed) if not repo.contains(published, parent)]
+    paths = repo.changed(published, commit)
+    if not paths and not missing:
+        return published
+    tasks = _landed_since(workspace, published)
+    if tasks:
+        title = tasks[0].headline if len(tasks) == 1 else "Follow up on the review"
+        message = CommitMessages(workspace).of_squash(title, tasks, paths)
+    else:
+        message = f"Merge {target.base_branch} into {target.branch}\n"
+    return repo.commit(repo.tree(commit), [published, *missing], message)
+
+
+def _landed_since(workspace: Workspace, published: str) -> list[Task]:
+    repo, last_shipped = workspace.repo, 0.0
+    for event in reversed(workspace.board.events(events.Shipped)):
+        commit = event.read(events.Shipped).commit
+        if repo.resolve(commit) and repo.contains(published, commit):
+            last_shipped = event.time
+            break
+    return [task for task in code_tasks(workspace) if task.since > last_shipped]
+
+
+def check(workspace: Workspace, shipment: Shipment) -> Evidence:
+    what = f"The work on top of {shipment.base_branch or 'your HEAD'}"
+    losses = accepted_losses(workspace, shipment)
+    return human_commits.checked(workspace, shipment.base, shipment.commit, what, losses=losses)
 
 
 def deliver(workspace: Workspace, shipment: Shipment, by: str) -> None:
     # The record comes first: a branch that it does not know is never replaced.
     workspace.board.log(events.Shipped(branch=shipment.branch, commit=shipment.commit, base=shipment.base), by)
     workspace.repo.move_branch(shipment.branch, shipment.commit, old=shipment.branch_was)
+
+
+def foreign_commits(workspace: Workspace, shipment: Shipment) -> list[str]:
+    """What the goal began on and the base lacks, such as another goal's work. Each is a short id and a subject."""
+    listed = workspace.repo.git(
+        *("rev-list", "--no-merges", "--no-commit-header", "--format=%h %s"),
+        f"{shipment.base}..{workspace.board.goal.base_commit}",
+    )
+    return listed.splitlines()
 
 
 def accepted_losses(workspace: Workspace, shipment: Shipment) -> set[str]:
@@ -90,24 +168,33 @@ def plan_files(workspace: Workspace) -> set[str]:
     return planned - built
 
 
-def _parents(workspace: Workspace, commit: str) -> str:
-    return workspace.repo.git("rev-parse", f"{commit}^@")
+def _tree_and_parents(repo: Repo, commit: str) -> str:
+    return repo.git("rev-parse", f"{commit}^{{tree}}", f"{commit}^@")
 
 
-def _default_name(description: str) -> str:
-    words = "-".join(re.findall(r"[a-z0-9]+", description.lower())[:6])
+def default_name(workspace: Workspace) -> str:
+    if workspace.paths.name:
+        return workspace.board.config.integration_branch
+    words = "-".join(re.findall(r"[a-z0-9]+", workspace.board.goal.description.lower())[:6])
     return f"liza/{words[:50] or 'goal'}"
+
+
+def require_branch_name(repo: Repo, name: str) -> None:
+    if repo.git.run("check-ref-format", "--branch", name, ok=(0, 1, 128)).returncode:
+        raise Refusal(f"'{name}' cannot be the name of a branch.", remedy="give another.")
+
+
+def shipped_commits(workspace: Workspace, name: str) -> set[str]:
+    shipments = (event.read(events.Shipped) for event in workspace.board.events(events.Shipped))
+    return {shipment.commit for shipment in shipments if shipment.branch == name}
 
 
 def _replaceable_tip(workspace: Workspace, name: str) -> str | None:
     """A branch is ours to replace only while it stands where an earlier `ship` of this goal left it."""
-    board, repo = workspace.board, workspace.repo
-    if repo.git.run("check-ref-format", "--branch", name, ok=(0, 1, 128)).returncode:
-        raise Refusal(f"'{name}' cannot be the name of a branch.", remedy="give another with --branch.")
+    repo = workspace.repo
+    require_branch_name(repo, name)
     tip = repo.branch_tip(name)
-    shipments = (event.read(events.Shipped) for event in board.events(events.Shipped))
-    ours = {shipment.commit for shipment in shipments if shipment.branch == name}
-    if tip and tip not in ours:
+    if tip and tip not in shipped_commits(workspace, name):
         raise Refusal(
             f"The branch {name} exists, and is not as `liza ship` left it.", remedy="give another with --branch."
         )

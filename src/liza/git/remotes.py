@@ -6,7 +6,7 @@ import re
 from liza.git.command import GitError
 from liza.git.repo import Repo
 from liza.util.refusal import Refusal
-from liza.util.text import printable
+from liza.util.text import one_line, printable
 
 # How the user's git logs in. The rest of Liza runs git without any GIT_ variable.
 _LOGIN_VARIABLES = ("GIT_SSH", "GIT_ASKPASS", "GIT_PROXY_", "GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")
@@ -14,6 +14,13 @@ _MOVED = re.compile(r"\[rejected\] \((fetch first|non-fast-forward)\)")
 _PROTECTED = re.compile(r"protected branch|GH006|GH013|rule violations", re.IGNORECASE)
 _DENIED = re.compile(r"permission.* denied|error: 403|not allowed to (push|upload)", re.IGNORECASE)
 _NO_LOGIN = re.compile(r"authentication failed|could not read (username|password)|\(publickey", re.IGNORECASE)
+_NO_NETWORK = re.compile(r"could not resolve|failed to connect|timed out|connection (refused|reset)|error: 5\d\d", re.I)
+
+
+class Unreachable(Refusal):
+    def __init__(self, remote: str, said: str) -> None:
+        message = f"Git cannot reach {remote}: {one_line(said, 400)}"
+        super().__init__(message, remedy="repeat the command later. Nothing is lost.", code="git")
 
 
 class BranchMoved(Refusal):
@@ -61,6 +68,8 @@ def fetch(repo: Repo, remote: str, branch: str) -> str | None:
     done = repo.git.run(*arguments, ok=(0, 128), env=_login())
     if "couldn't find remote ref" in done.stderr:
         return None
+    if done.returncode and _NO_NETWORK.search(done.stderr):
+        raise Unreachable(remote, done.stderr)
     if done.returncode:
         raise GitError(["fetch", remote, branch], repo.root, done.stderr)
     return repo.resolve(copy)
@@ -83,6 +92,8 @@ def push(repo: Repo, remote: str, commit: str, branch: str) -> None:
 def push_refusal(remote: str, branch: str, said: str) -> Refusal:
     if _MOVED.search(said):
         return BranchMoved(remote, branch)
+    if _NO_NETWORK.search(said):
+        return Unreachable(remote, said)
     if _PROTECTED.search(said):
         remedy = f"{branch} is protected there. Meet its rules, or use another: liza ship --pr --branch NAME"
     elif _NO_LOGIN.search(said):

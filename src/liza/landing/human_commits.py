@@ -1,7 +1,7 @@
 """A person's own changes reach the integration branch through the same check as everyone's."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 from liza.landing import checks
 from liza.model import evidence, graph
@@ -49,7 +49,9 @@ def sync(workspace: Workspace, ref: str, by: str) -> Task | None:
         return merge.commit or tip
 
     _land(workspace, by, merged, f"{ref} merged with {name}", writes_code=True)
-    return _task_for_conflict(workspace, ref, theirs, conflicts, by) if conflicts else None
+    if not conflicts:
+        return None
+    return task_to_merge(workspace, ref, theirs, f"Resolve the conflicts in {one_line(', '.join(conflicts), 600)}", by)
 
 
 def checked(
@@ -98,7 +100,7 @@ def related_commit(workspace: Workspace, ref: str) -> str:
     return commit
 
 
-def _task_for_conflict(workspace: Workspace, ref: str, commit: str, conflicts: Sequence[str], by: str) -> Task:
+def task_to_merge(workspace: Workspace, ref: str, commit: str, to_do: str, by: str) -> Task:
     """A task whose worktree starts at the person's commit, with the merge begun."""
     board, stem = workspace.board, f"sync-{commit:.8}"
     with board.transaction():
@@ -108,9 +110,10 @@ def _task_for_conflict(workspace: Workspace, ref: str, commit: str, conflicts: S
         task = Task(
             id=graph.free_id(stem, board.is_taken),
             role_pair=workspace.pipeline.default_pair,
+            title=f"Merge {ref}",
             description=(
                 f"Merge the human's {ref} ({commit:.12}) with {name}. The worktree starts at their commit, with the"
-                f" merge begun. Resolve the conflicts in {one_line(', '.join(conflicts), 600)}, and commit."
+                f" merge begun. {to_do}, and commit."
             ),
             done_when=f"{commit:.12} is an ancestor of the submitted commit, and what each side did still works.",
             scope="The conflicts, and what the merge breaks. The rest of the difference is the human's own work.",

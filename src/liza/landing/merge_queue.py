@@ -8,6 +8,7 @@ from liza.board.board import LIZA
 from liza.gates.spec import CheckSpec
 from liza.git import integrity
 from liza.landing.checks import Checks
+from liza.landing.commit_messages import CommitMessages
 from liza.model import evidence, lifecycle
 from liza.model.evidence import Evidence
 from liza.model.goal import Landing, Need
@@ -17,7 +18,6 @@ from liza.operations.health import missing_objects
 from liza.operations.task import work
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
-from liza.util.text import one_line
 
 STUCK = "merge-refused"
 _TRIES = 3
@@ -30,6 +30,7 @@ class MergeQueue:
     def __init__(self, workspace: Workspace, checks: Checks, watch_branch: Callable[[], None]) -> None:
         self._workspace, self._board = workspace, workspace.board
         self._checks, self._watch_branch = checks, watch_branch
+        self._messages = CommitMessages(workspace)
         self._cleared: set[tuple[str, float]] = set()
 
     def has_work(self) -> bool:
@@ -101,8 +102,11 @@ class MergeQueue:
             assert task.review_commit
             if task.review_commit == task.base_commit:  # It delivers only its output.
                 chain.append((task, tip))
-            elif (merge := repo.merge(tip, task.review_commit, _message(task))).commit:
-                chain.append((task, tip := merge.commit))
+                continue
+            merge = repo.merge(tip, task.review_commit, self._messages.of_task(task))
+            if merge.commit:
+                tip = merge.commit
+                chain.append((task, tip))
             elif not chain:  # A conflict only with this batch is judged once the batch has landed.
                 failure = f"It conflicts with the integration branch, at {tip:.8}, in: {', '.join(merge.conflicts)}"
                 self._send_back(task, failure, is_conflict=True)
@@ -146,9 +150,3 @@ class MergeQueue:
         records.MERGE_WAIT.put(self._board, need)
         key = f"{need.kind}:{self._board.goal.tip}"
         self._board.alert(key, "MERGE WAITING", f"{need.message} Next: {need.remedy}", urgent=True)
-
-
-def _message(task: Task) -> str:
-    intent = task.checkpoint.intent if task.checkpoint else task.description
-    reviewers = "".join(f"Reviewed-by: {approval.agent}\n" for approval in task.approvals)
-    return f"Merge {task.id}: {one_line(task.description, 60)}\n\n{intent}\n\nLiza-Task: {task.id}\n{reviewers}"

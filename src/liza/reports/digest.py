@@ -21,6 +21,7 @@ def text(workspace: Workspace, *, choices: bool = True) -> str:
         goal, sprint, live = board.goal, board.sprint, board.tasks(LIVE)
         complete = goal.status is Progress.COMPLETED  # Then it sums up the whole goal.
         landed = [task for task in board.tasks(DELIVERED) if complete or task.since >= sprint.started]
+        work = [task for task in landed if not pipeline.pair(task.role_pair).starts_when]  # A scan adds nothing.
         dropped = [task for task in board.tasks(DROPPED) if not task.superseded_by] if complete else []
         blocked = [task for task in live if task.stage is Stage.BLOCKED]
         sections = {
@@ -35,7 +36,7 @@ def text(workspace: Workspace, *, choices: bool = True) -> str:
             ],
             "Known issues": truncated([f"- {line}" for line in known_issues.lines(board)]),
             "Landed" if complete else "Landed in this sprint": truncated(
-                [_item(task) for task in landed if not (task.transitions_due or task.superseded_by)]
+                [_item(task) for task in work if not (task.transitions_due or task.superseded_by)]
             ),
             "Still open": truncated(
                 [_item(task, pipeline.status(task)) for task in live if task.stage is not Stage.BLOCKED]
@@ -58,7 +59,7 @@ def accepted_findings(tasks: Sequence[Task]) -> list[str]:
 
 
 def _item(task: Task, remark: str = "") -> str:
-    return f"- {task.id}: {one_line(task.description, 80)}{remark and f' ({one_line(remark, 300)})'}"
+    return f"- {task.id}: {one_line(task.headline, 80)}{remark and f' ({one_line(remark, 300)})'}"
 
 
 def truncated(items: list[str], shown: int = _SHOWN) -> list[str]:

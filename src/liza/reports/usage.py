@@ -2,21 +2,18 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
-from liza.board import events
 from liza.board.events import Event
-from liza.model.evidence import Strength
 from liza.model.pipeline import Pipeline
-from liza.model.review import Answer, Objection
 from liza.model.tally import Entry, Purpose, Tally, share, tally
-from liza.model.task import DELIVERED, DROPPED, Task
+from liza.model.task import DROPPED, Task
 from liza.model.turn import Outcome, Turn
 from liza.operations.workspace import Workspace
 from liza.reports import human_time
-from liza.util.text import one_line
+from liza.reports.defects import Defect, caught_defects
 
 LAYERS = {"gate": "gates", "reviewer": "reviewers", "merge": "the merge check", "integration": "integration"}
 GROUPS: dict[str, Callable[[Entry], str | None]] = {
@@ -39,12 +36,6 @@ class FirstPass(Struct, frozen=True):
     approved: int
     judged: int
     rate: float | None
-
-
-class Defect(Struct, frozen=True):
-    layer: str
-    task: str
-    detail: str
 
 
 class UsageReport(Struct, frozen=True):
@@ -72,7 +63,7 @@ class GoalRecords:
     """The board's records at one moment."""
 
     def __init__(self, workspace: Workspace) -> None:
-        board, self.pipeline = workspace.board, workspace.pipeline
+        board, self.workspace, self.pipeline = workspace.board, workspace, workspace.pipeline
         with board.transaction(write=False):
             self.goal, self.config, self.events = board.goal, board.config, board.events()
             self.tasks, self.turns = {task.id: task for task in board.tasks()}, board.turns()
@@ -102,7 +93,7 @@ class GoalRecords:
 
     def usage(self) -> UsageReport:
         total = tally(self.entries)
-        defects = [defect for task in self.tasks.values() for defect in self._defects(task)]
+        defects = caught_defects(self.pipeline, self.tasks, self.history)
         caught = Counter(defect.layer for defect in defects)
         return UsageReport(
             total=total,
@@ -119,26 +110,6 @@ class GoalRecords:
     def _portion(self, purpose: Purpose, total: Tally) -> Share:
         spent = tally(entry for entry in self.entries if entry.purpose == purpose)
         return Share(spent, share(getattr(spent, total.measure), getattr(total, total.measure)), total.measure)
-
-    def _defects(self, task: Task) -> Iterator[Defect]:
-        found: list[tuple[str, str]] = []
-        current = {finding.kind for finding in task.evidence.findings}
-        for event in self.history[task.id]:
-            if event.is_a(events.SubmissionRefused):
-                for item in event.read(events.SubmissionRefused).findings:
-                    # A question shows a defect only if the doer answered it by changing the work.
-                    if item.strength == Strength.REFUSE or (task.stage in DELIVERED and item.kind not in current):
-                        found.append(("gate", f"[{item.kind}] {item.detail}"))
-            elif event.is_a(events.IntegrationFailed):
-                found.append(("merge", event.read(events.IntegrationFailed).reason))
-        found += [("reviewer", objection.text) for objection in task.objections if not _withdrawn(objection)]
-        if task.stage in DELIVERED and self.pipeline.pair(task.role_pair).starts_when:
-            found += [("integration", entry.desc) for entry in task.output]
-        return (Defect(layer, task.id, one_line(detail, 300)) for layer, detail in dict.fromkeys(found))
-
-
-def _withdrawn(objection: Objection) -> bool:
-    return objection.ruling is not None and objection.ruling.answer is Answer.ACCEPT
 
 
 def _grouped(entries: Sequence[Entry], key: Callable[[Entry], str | None]) -> dict[str, Tally]:

@@ -19,7 +19,7 @@ def configured_host(forge: type[Forge]) -> str:
 def known_by_name(host: str) -> type[Forge] | None:
     """As far as can be told without asking anyone."""
     for forge in FORGES:
-        if host == configured_host(forge):
+        if host and host == configured_host(forge):
             return forge
     return next((forge for forge in FORGES if host.startswith(f"{forge.NAME.lower()}.")), None)
 

@@ -2,13 +2,15 @@
 
 import base64
 import hashlib
+import re
 
 import jinja2
+from markupsafe import Markup, escape
 
 from liza import assets
 from liza.model.task import DELIVERED, DROPPED, Stage, Task
-from liza.reports import human_time, usage_text
-from liza.reports.html import graph, timeline
+from liza.reports import human_time, overview, requirements, usage_text
+from liza.reports.html import diff, graph, timeline
 from liza.reports.usage import LAYERS, GoalRecords
 from liza.util import times
 from liza.util.text import one_line, plural, printable
@@ -23,12 +25,19 @@ def render(records: GoalRecords) -> str:
         lstrip_blocks=True,
     )
     templates.filters |= {"one_line": one_line, "plural": plural, "span": times.span, "local": times.local}
-    templates.filters |= {"tone": _tone, "short_id": _short_id}
+    templates.filters |= {"tone": _tone, "short_id": _short_id, "with_code": _with_code}
     script = assets.path("report", "page.js").read_text(encoding="utf-8")
     ledger = records.usage()
     waits = list(human_time.waits(records.events, records.pipeline, records.now))
+    workspace, goal = records.workspace, records.goal
+    opening = overview.read(workspace, goal.base_commit, goal.tip)
     page = templates.get_template("page.html").render(
         records=records,
+        landed=sum(_is_landed_work(records, task) for task in records.tasks.values()),
+        overview=opening,
+        approval_reasons=overview.approval_reasons,
+        requirements=requirements,
+        diffs=diff.read(workspace.repo, goal.base_commit, goal.tip, opening.files),
         ledger=ledger,
         headlines=usage_text.headlines(ledger),
         measure=usage_text.MEASURES[ledger.total.measure],
@@ -42,6 +51,15 @@ def render(records: GoalRecords) -> str:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     return printable(page)
+
+
+def _is_landed_work(records: GoalRecords, task: Task) -> bool:
+    """A scan examines the result, and adds nothing to it."""
+    return task.stage in DELIVERED and not records.pipeline.pair(task.role_pair).starts_when
+
+
+def _with_code(line: str) -> Markup:
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(line))))
 
 
 def _tone(task: Task) -> str:
