@@ -20,7 +20,7 @@ coverage: .venv/installed
 test-slow: .venv/installed .tools/temporal .tools/gradle
 	PATH="$(CURDIR)/.tools/gradle/bin:$$PATH" $(PYTEST) -m "slow and not vendor"
 
-test-vendor: .venv/installed tests/vendor/node_modules/.package-lock.json
+test-vendor: .venv/installed .tools/forges tests/vendor/node_modules/.package-lock.json
 	tests/vendor/isolated $(PYTEST) -m vendor
 
 lint: .venv/installed
@@ -56,6 +56,9 @@ lock:
 	$(BIN)/python -m pip install -q -r requirements.lock
 	$(BIN)/python -m pip install -q --no-deps -e .
 	touch $@
+
+.tools/forges:
+	micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge gh=2.102.0 glab=1.91.0
 
 .tools/temporal:
 	micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge temporalio-cli

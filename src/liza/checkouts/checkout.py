@@ -87,7 +87,8 @@ class Checkout:
     def environment(self) -> dict[str, str]:
         """For any command here, an agent's too: what setup made comes first on PATH."""
         # If Liza itself was started from a test, a check must not take itself for part of that test.
-        env = environment.inherited(denied={*OWN_VARIABLES, *self.config.agent_env_deny})
+        denied = {*OWN_VARIABLES, *self.config.agent_env_deny, *policy.forge_tokens(self.config)}
+        env = environment.inherited(denied)
         registry.activate(self.path, env)
         mise.extend_trust(self.repo.root, self.path, env)
         return env

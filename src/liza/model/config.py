@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from liza.model import commit_message
 from liza.util import documents
 from liza.util.documents import SECONDS
 from liza.util.refusal import Refusal, unknown
@@ -54,6 +55,7 @@ class Config(Struct, frozen=True, kw_only=True):
     integration_branch: str = "integration"
     auto_resume: bool = False
     notify_cmd: str | None = None
+    commit_template: str | None = None  # For merges and squashes.
 
     max_instances: Count = 3
     max_coder_iterations: Annotated[int, Meta(ge=1, le=100)] = 10
@@ -228,6 +230,7 @@ def checked(config: Config) -> Config:
             remedy="lower heartbeat_interval or raise lease_duration.",
         )
     path_matcher(config.protected)
+    commit_message.require_valid_template(config.commit_template)
     return config
 
 

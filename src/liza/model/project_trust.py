@@ -9,6 +9,7 @@ COMMANDS = ("post_worktree_cmd", "test_cmd", "quick_test_cmd", "checks")
 # A key that is in none of these lists is ignored, so a new setting is safe until someone has thought about it.
 _FREE = (
     *COMMANDS,
+    "commit_template",
     "services",
     *("protected", "junit_xml", "pre_commit", "require_passing_base", "allowed_secrets", "rejected_guesses"),
     *("check_timeout", "post_worktree_cmd_timeout_seconds", "max_parallel_checks", "max_instances", "auto_resume"),

@@ -8,6 +8,7 @@ from liza.util.text import one_line
 
 _OF_THE_SUITE = ("tests-skipped", "tests-not-run", "already-failing", "pre-commit-missing")  # The latest says it all.
 _OF_ONE_TASK = ("red-test-presumed",)
+KINDS = (*_OF_THE_SUITE, *_OF_ONE_TASK)
 
 
 class Unchecked(Record, frozen=True):
@@ -24,7 +25,7 @@ class Unchecked(Record, frozen=True):
 def in_tasks(landed: Iterable[Task]) -> list[Unchecked]:
     items: dict[tuple[str, str], list[Unchecked]] = {}
     for task in sorted(landed, key=lambda task: task.since):
-        for kind in (*_OF_THE_SUITE, *_OF_ONE_TASK):
+        for kind in KINDS:
             found = [Unchecked(kind, item.detail, task.id) for item in task.evidence.findings if item.kind == kind]
             if found:
                 items[kind, task.id if kind in _OF_ONE_TASK else ""] = found

@@ -57,8 +57,6 @@ def command(
             _warn_of_uncommitted_edits(call, file)
             options["auto_resume"] = options["auto_resume"] is not False
             starting.begin(call, request, options, here=not cluster, ask=False)
-    if ticket:
-        tickets.OF_GOAL.put(call.workspace.board, ticket)
     return starting.work(call, cluster, detach=detach)
 
 

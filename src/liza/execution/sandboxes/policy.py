@@ -17,14 +17,17 @@ _CREDENTIALS = (
     " .config/temporalio"
 )
 _GIT_CREDENTIAL_SOCKETS = ".cache/git/credential"
-_CREDENTIAL_PATHS = ("TEMPORAL_TLS_CLIENT_KEY_PATH", "TEMPORAL_CONFIG_FILE")
+_CREDENTIAL_PATHS = ("TEMPORAL_TLS_CLIENT_KEY_PATH", "TEMPORAL_CONFIG_FILE", "GH_CONFIG_DIR", "GLAB_CONFIG_DIR")
+_FORGE_TOKENS = {
+    ".config/gh": ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
+    ".config/glab-cli": ("GITLAB_TOKEN", "GL_TOKEN", "GITLAB_ACCESS_TOKEN"),
+}
 # An account's folder, its variables, and the variables with which a provider is told to log in through it.
 _ACCOUNTS = (
     (".aws", r"AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN)", ("CLAUDE_CODE_USE_BEDROCK",)),
     (".config/gcloud", "GOOGLE_APPLICATION_CREDENTIALS", ("CLAUDE_CODE_USE_VERTEX", "GOOGLE_GENAI_USE_VERTEXAI")),
     (".azure", "(AZURE|ARM)_CLIENT_SECRET", ("CLAUDE_CODE_USE_FOUNDRY",)),
-    (".config/gh", "(GH|GITHUB)_(ENTERPRISE_)?TOKEN", ()),
-    (".config/glab-cli", "(GITLAB|GL)_TOKEN", ()),
+    *((folder, "|".join(names), ()) for folder, names in _FORGE_TOKENS.items()),
 )
 _NAMES_IN_TMP = (r"(?<![\w.])/tmp/[^/:\s'\"]+", r"(?<![\w.])/tmp/[^/:'\"\n]{1,200}(?=/)")  # Up to a space, or not.
 
@@ -74,6 +77,12 @@ def build(
     )
 
 
+def forge_tokens(config: Config) -> list[str]:
+    """The variables that are withheld even where there is no sandbox, unless the user has opened that account."""
+    granted = [Path(path).expanduser() for path in config.sandbox_writable]
+    return [name for folder, names in _FORGE_TOKENS.items() if Path.home() / folder not in granted for name in names]
+
+
 def needed_in_tmp(paths: Iterable[Path] = (), texts: Iterable[str] = ()) -> frozenset[Path]:
     """The entries of /tmp that hold Liza, its Python or these paths, or that these texts name."""
     wanted = {*paths, Path(__file__), Path(sys.prefix), Path(sys.executable), Path(sys.base_prefix)}
@@ -107,7 +116,7 @@ def _credentials(home: Path) -> list[Path]:
     paths = [home / name for name in (*_CREDENTIALS.split(), _GIT_CREDENTIAL_SOCKETS)]
     paths += [Path(os.environ[name]) for name in _CREDENTIAL_PATHS if os.environ.get(name)]
     if os.environ.get("XDG_CONFIG_HOME"):
-        paths.append(Path(os.environ["XDG_CONFIG_HOME"], "temporalio"))
+        paths += [Path(os.environ["XDG_CONFIG_HOME"], name) for name in ("temporalio", "gh", "glab-cli")]
     agent = os.environ.get("SSH_AUTH_SOCK", "")
     if agent and not agent.startswith(("/tmp/", "/run/user/")):
         paths.append(Path(agent))
