@@ -19,6 +19,7 @@ from check import check
 from goal_list import goal_list
 from package import package
 from plain import Plain
+from turns import turns
 
 from liza.board.board import Board
 from support import crowds
@@ -207,7 +208,7 @@ def scale():
     yield "Time per task, 1,000 tasks against 100", "1.3 times", against(each[1000], each[100])
 
 
-MEASURES = [calls, handover, eight, parallel, batches, seats, idle, prompts, scale, package, check, goal_list]
+MEASURES = [calls, handover, eight, parallel, batches, seats, idle, prompts, scale, package, check, turns, goal_list]
 
 if __name__ == "__main__":
     print(f"P = {python_start() * 1000:.1f} ms, on {os.cpu_count()} cores with a load of {os.getloadavg()[0]:.1f}\n")

@@ -88,5 +88,5 @@ def assignments(values: Iterable[str], option: str, form: str) -> dict[str, str]
 def numbered(values: Iterable[str], option: str, form: str) -> dict[int, str]:
     pairs = assignments(values, option, form)
     if not all(key.isascii() and key.isdigit() and len(key) < 9 for key in pairs):
-        raise click.UsageError(f"{option} takes {form}, where N is the number of an objection")
+        raise click.UsageError(f"{option} takes {form}, where N is a number")
     return {int(key): text for key, text in pairs.items()}

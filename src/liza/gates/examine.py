@@ -18,12 +18,7 @@ from liza.gates.spec import CheckSpec
 from liza.model import evidence
 from liza.model.evidence import Check, Evidence, Finding
 
-_GATES = {
-    "submit": submission.findings,
-    "merge": merge.findings,
-    "hooks": submission.hooks,
-    "commands": submission.commands,
-}
+_GATES = {"submit": submission.findings, "merge": merge.findings, "hooks": submission.hooks}
 
 
 def examine(checkouts: CheckoutManager, spec: CheckSpec, stop: threading.Event | None = None) -> Evidence:

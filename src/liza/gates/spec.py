@@ -18,7 +18,7 @@ from liza.util.record import Record
 
 
 class CheckSpec(Record, frozen=True, kw_only=True):
-    occasion: Literal["base", "submit", "merge", "hooks", "commands", "repro"]
+    occasion: Literal["base", "submit", "merge", "hooks", "repro"]
     base: str  # What the commit is compared with: where it branched, or the tip that it would replace.
     commit: str
     config: Config
@@ -104,8 +104,3 @@ class CheckSpec(Record, frozen=True, kw_only=True):
         return cls(
             occasion="merge", base=tip, commit=merged, config=config, writes_code=writes_code, accepted_losses=losses
         )
-
-    @classmethod
-    def for_commands(cls, commit: str, commands: tuple[str, ...], config: Config) -> "CheckSpec":
-        """Only whether these pass."""
-        return cls(occasion="commands", base=commit, commit=commit, config=config, validation=commands)

@@ -1,6 +1,6 @@
 """The gates on a submission."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from liza.checkouts import role_hooks
 from liza.gates import assertions, comparison, runner_changes, secrets, text_checks
@@ -161,15 +161,7 @@ def _validation(context: Context) -> Iterator[Finding]:
 
 def project_checks(context: Context) -> Iterator[Finding]:
     """The commands of `checks`. Each must exit with 0, whatever it does on the base."""
-    return _must_pass(context, context.spec.config.checks)
-
-
-def commands(context: Context) -> Iterator[Finding]:
-    return _must_pass(context, context.spec.validation)
-
-
-def _must_pass(context: Context, commands: Iterable[str]) -> Iterator[Finding]:
-    for command in dict.fromkeys(filter(None, commands)):
+    for command in dict.fromkeys(filter(None, context.spec.config.checks)):
         result = context.runs.run(
             context.spec.commit, command, reuse=lambda result: result.ok, retry=lambda result: result.failed
         )

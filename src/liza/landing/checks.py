@@ -14,7 +14,7 @@ from liza.checkouts.role_hooks import RoleHooks
 from liza.gates.examine import examine_in_thread
 from liza.gates.spec import CheckSpec
 from liza.landing.check_slots import CheckSlots
-from liza.model import evidence
+from liza.model import evidence, scans
 from liza.model.evidence import Cause, Evidence, Finding
 from liza.model.goal import Need
 from liza.model.task import Stage, Task
@@ -69,7 +69,12 @@ class Checks:
         pair = pipeline.pair(task.role_pair)
         hooks = RoleHooks.of(board.turn(task.submission.turn), pipeline.role(pair.doer).hooks.after)
         spec = CheckSpec.for_task(task, pair, hooks, board.config)
-        work.conclude_checks(self._workspace, task, await self.run(self._with_duties_to_the_goal(spec, task)))
+        found = await self.run(self._with_duties_to_the_goal(spec, task))
+        shown_by = scans.repros(task.output) if pair.starts_when else {}
+        if shown_by and not evidence.refuses(found.findings):
+            tried = await self.run(CheckSpec.for_repros(spec.base, spec.commit, board.config, shown_by))
+            found = evidence.with_findings(found, *tried.findings, scans.not_shown(tried.attempts))
+        work.conclude_checks(self._workspace, task, found)
 
     def _with_duties_to_the_goal(self, spec: CheckSpec, task: Task) -> CheckSpec:
         """A plan gives each requirement an owner and commands that run. A scan answers for those that it lets pass."""

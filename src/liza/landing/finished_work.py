@@ -8,8 +8,9 @@ from functools import partial
 from liza.gates import acceptance as hidden_tests
 from liza.gates.spec import CheckSpec
 from liza.landing.checks import Checks
-from liza.model import evidence
+from liza.model import scans
 from liza.model.goal import Acceptance
+from liza.model.repro import Repro
 from liza.operations.goal import acceptance, rescans, sprints
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
@@ -22,7 +23,7 @@ def next_check(workspace: Workspace, checks: Checks) -> Callable[[], Coroutine[N
     if acceptance.stands_in_the_way(board):
         return partial(_run_hidden_tests, workspace) if acceptance.is_due(board) else None
     pair = rescans.due(workspace)
-    commands = rescans.commands_that_could_replace(board, pair) if pair else ()
+    commands = rescans.commands_that_could_replace(board, pair) if pair else {}
     if pair and commands:
         return partial(_run_commands_of_scan, workspace, checks, pair, commands)
     return None
@@ -42,8 +43,8 @@ async def _run_hidden_tests(workspace: Workspace) -> None:
     acceptance.record(workspace, found)
 
 
-async def _run_commands_of_scan(workspace: Workspace, checks: Checks, pair: str, commands: tuple[str, ...]) -> None:
+async def _run_commands_of_scan(workspace: Workspace, checks: Checks, pair: str, commands: dict[int, Repro]) -> None:
     board = workspace.board
     tip = board.goal.tip
-    found = await checks.run(CheckSpec.for_commands(tip, commands, board.config))
-    rescans.record_commands(board, pair, tip, passed=not evidence.refuses(found.findings))
+    found = await checks.run(CheckSpec.for_repros(tip, tip, board.config, commands))
+    rescans.record_commands(board, pair, tip, passed=scans.all_passed(commands, found.attempts))

@@ -37,6 +37,7 @@ class Finding(Record, frozen=True):
     remedy: str = ""
     explanation: str = ""
     accepted_by: tuple[str, ...] = ()
+    accepted_earlier: bool = False  # In an earlier round of review, and it has not changed since.
     tests: tuple[str, ...] = ()  # The first few that fail, by which the breaker compares tasks.
     lost_from: tuple[str, ...] = ()  # The files whose tests are gone.
     cause: Cause | None = None
@@ -104,13 +105,13 @@ def accepted_losses(findings: Iterable[Finding]) -> tuple[str, ...]:
 def with_explanations(evidence: Evidence, explanations: Mapping[str, str], earlier: Evidence) -> Evidence:
     """Attach the doer's explanations. An earlier one still stands while its finding has not changed."""
     current = {(finding.kind, finding.detail): finding.explanation for finding in earlier.findings}
-    return replace(
-        evidence,
-        findings=tuple(
-            replace(found, explanation=explanations.get(found.kind) or current.get((found.kind, found.detail), ""))
-            for found in evidence.findings
-        ),
-    )
+
+    def explained(found: Finding) -> Finding:
+        if found.accepted_earlier:
+            return found  # It keeps the words that were accepted.
+        return replace(found, explanation=explanations.get(found.kind) or current.get((found.kind, found.detail), ""))
+
+    return replace(evidence, findings=tuple(map(explained, evidence.findings)))
 
 
 def describe(findings: Iterable[Finding]) -> str:

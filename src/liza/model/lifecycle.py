@@ -154,13 +154,14 @@ def judge(task: Task, turn: Turn, verdict: review.Verdict, *, quorum: int, confi
     if verdict.approves:
         ledger, evidence = review.approve(task.objections, task.evidence, verdict, turn.agent)
         approval = Approval(turn.agent, turn.provider, turn.commit, now, turn.provider != task.doer_provider)
-        approvals = (*task.approvals, approval)
+        approvals = (*task.approvals, replace(approval, reservations=verdict.reservations))
         if len(approvals) < quorum:  # The next reviewer must find the ledger as this one did.
             return replace(task, stage=Stage.PARTIALLY_APPROVED, evidence=evidence, approvals=approvals)
         return replace(task, stage=Stage.APPROVED, objections=ledger, evidence=evidence, approvals=approvals)
     task = replace(
         task,
         objections=review.reject(task.objections, verdict, turn.agent),
+        evidence=review.with_accepted(task.evidence, verdict, turn.agent),
         rejected_commit=turn.commit,
         review_cycles_current=task.review_cycles_current + 1,
         review_cycles_total=task.review_cycles_total + 1,

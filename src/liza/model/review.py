@@ -6,7 +6,7 @@ from enum import StrEnum
 from msgspec import field
 from msgspec.structs import replace
 
-from liza.model.evidence import Evidence, Strength, describe
+from liza.model.evidence import Evidence, Finding, Strength, describe
 from liza.model.repro import Attempt, Ending, Repro
 from liza.model.wording import GOAL, Wording
 from liza.util.record import Record
@@ -50,6 +50,7 @@ class Verdict(Record, frozen=True):
     objections: tuple[tuple[str, str], ...] = ()  # Each with what would close it.
     rulings: dict[int, Ruling] = {}
     accepts: tuple[str, ...] = ()  # Kinds of finding.
+    reservations: tuple[str, ...] = ()  # What falls short, and is not worth another round.
     repros: dict[int, Repro] = {}  # By the place of their objection in this verdict, from 1.
 
     @property
@@ -140,23 +141,43 @@ def approve(
             remedy=f"give the verdict {wording.rejection}, or drop --objection and --rule.",
         )
     asked = [finding for finding in evidence.findings if finding.strength is Strength.ANSWER]
+    asked = [finding for finding in asked if not finding.accepted_earlier]
     if unaccepted := sorted({finding.kind for finding in asked} - set(verdict.accepts)):
         raise Refusal(
             f"You have not accepted the doer's explanation of: {', '.join(unaccepted)}.",
             remedy=f"if it holds, add {' '.join(f'--accept {kind}' for kind in unaccepted)}; otherwise reject.",
             details={"findings": [finding for finding in asked if finding.kind in unaccepted]},
         )
-    findings = tuple(
-        replace(finding, accepted_by=(*finding.accepted_by, reviewer)) if finding in asked else finding
-        for finding in evidence.findings
-    )
     closed = tuple(
         replace(
             objection, status=ObjectionStatus.CLOSED, ruling=verdict.rulings.get(objection.number, objection.ruling)
         )
         for objection in ledger
     )
-    return closed, replace(evidence, findings=findings)
+    return closed, with_accepted(evidence, verdict, reviewer)
+
+
+def with_accepted(evidence: Evidence, verdict: Verdict, reviewer: str) -> Evidence:
+    def judged(finding: Finding) -> Finding:
+        is_asked = finding.strength is Strength.ANSWER and not finding.accepted_earlier
+        if is_asked and finding.kind in verdict.accepts:
+            return replace(finding, accepted_by=(*finding.accepted_by, reviewer))
+        return finding
+
+    return replace(evidence, findings=tuple(map(judged, evidence.findings)))
+
+
+def with_earlier_acceptances(evidence: Evidence, earlier: Evidence, changed: Collection[str], quorum: int) -> Evidence:
+    """What was accepted stays so, unless its words differ or it names a file that has `changed` since."""
+    accepted = {(old.kind, old.detail): old for old in earlier.findings if len(old.accepted_by) >= quorum}
+
+    def carried(finding: Finding) -> Finding:
+        old = accepted.get((finding.kind, finding.detail))
+        if old is None or any(path in finding.detail for path in changed):
+            return finding
+        return replace(finding, explanation=old.explanation, accepted_by=old.accepted_by, accepted_earlier=True)
+
+    return replace(evidence, findings=tuple(map(carried, evidence.findings)))
 
 
 def confirmed(verdict: Verdict, found: Evidence) -> Verdict:

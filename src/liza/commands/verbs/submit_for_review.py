@@ -1,7 +1,7 @@
 import click
 
 from liza.commands.call import Call, Reply, task_reply
-from liza.commands.verb import Section, agent_option, assignments, numbered, verb
+from liza.commands.verb import TEXT, Section, agent_option, assignments, numbered, verb
 from liza.model import evidence, lifecycle
 from liza.model.task import Stage
 from liza.operations.task import work
@@ -20,6 +20,7 @@ from liza.views import shapes
     metavar="N=TEST",
     help="The test that shows criterion N, such as 1=test_a.py::test_b. In a scan, N is a requirement's id.",
 )
+@click.option("--caveat", multiple=True, type=TEXT, help="What you know to fall short. It becomes a known issue.")
 @agent_option
 def command(
     call: Call,
@@ -28,6 +29,7 @@ def command(
     explain: tuple[str, ...],
     contest: tuple[str, ...],
     proves: tuple[str, ...],
+    caveat: tuple[str, ...],
     agent_id: str | None,
 ) -> Reply:
     """Send your committed work through the gates to a reviewer."""
@@ -46,7 +48,7 @@ def command(
             remedy="check out the commit that you mean, and submit without naming one.",
         )
     if not recorded:
-        task = work.submit(workspace, turn, task_id, held, explanations, contests, tests)
+        task = work.submit(workspace, turn, task_id, held, explanations, contests, tests, caveats=caveat)
     if task.stage is Stage.CHECKING:
         call.await_gates(turn, task)
         task = work.stop_waiting(workspace, turn, task_id)

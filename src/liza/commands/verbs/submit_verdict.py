@@ -1,8 +1,9 @@
 import click
+from msgspec.structs import replace
 
-from liza.commands import verdicts
+from liza.commands import scan_verdicts, verdicts
 from liza.commands.call import Call, Reply, task_reply
-from liza.commands.verb import Section, agent_option, verb
+from liza.commands.verb import TEXT, Section, agent_option, verb
 from liza.model import lifecycle, review
 from liza.model.task import IN_REVIEW
 from liza.model.turn import Turn
@@ -22,6 +23,13 @@ from liza.util.refusal import Refusal
 @click.option("--review-commit", help="The commit that you believe you reviewed.")
 @verdicts.options
 @verdicts.repro_option
+@click.option(
+    "--reservation",
+    multiple=True,
+    type=TEXT,
+    help="With an approval: what falls short and is not worth another round. It becomes a known issue.",
+)
+@scan_verdicts.options
 @agent_option
 def command(
     call: Call,
@@ -32,11 +40,19 @@ def command(
     review_commit: str | None,
     agent_id: str | None,
     repro: tuple[str, ...],
+    reservation: tuple[str, ...],
+    add_finding: tuple[str, ...],
+    drop_finding: tuple[str, ...],
+    regrade: tuple[str, ...],
     **points: tuple[str, ...],
 ) -> Reply:
     """Give your binding verdict on the commit that you were given."""
     parsed = verdicts.parse(verdict == "APPROVED", reason or remark, **points)
     parsed = verdicts.with_repros(parsed, repro, call.added_files)
+    if reservation and not parsed.approves:
+        raise click.UsageError("--reservation goes with APPROVED. With REJECTED, make it an --objection")
+    parsed = replace(parsed, reservations=reservation)
+    amendments = scan_verdicts.parse(add_finding, drop_finding, regrade)
     turn = call.turn_on(task_id, agent_id)
     if review_commit and not (turn.commit or "").startswith(review_commit):
         raise Refusal(
@@ -44,7 +60,11 @@ def command(
         )
     if parsed.repros:
         parsed = _confirmed(call, turn, task_id, parsed)
-    task = work.judge(call.workspace, turn, task_id, parsed)
+    if amendments:
+        task = call.workspace.board.task(task_id)
+        lifecycle.require_claim(task, turn, IN_REVIEW, "given a verdict")
+        amendments = scan_verdicts.confirmed(call, task, amendments, approves=parsed.approves)
+    task = work.judge(call.workspace, turn, task_id, parsed, amendments)
     return task_reply(call, task, f"Your verdict on {task_id} is recorded. End your turn.", commit=turn.commit)
 
 

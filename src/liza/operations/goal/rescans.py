@@ -8,6 +8,7 @@ from liza.board import events, records
 from liza.board.board import LIZA, Board
 from liza.model import graph, scans
 from liza.model.goal import Scans
+from liza.model.repro import Repro
 from liza.model.task import DELIVERED, Task
 from liza.operations.goal import requirements
 from liza.operations.task import tasks
@@ -28,19 +29,19 @@ def are_used_up(workspace: Workspace, pair: str) -> bool:
     return board.goal.scans.get(pair, Scans()).with_findings >= board.config.max_global_integration_generations
 
 
-def commands_that_could_replace(board: Board, pair: str) -> tuple[str, ...]:
+def commands_that_could_replace(board: Board, pair: str) -> dict[int, Repro]:
     """Those of the last scan's findings, if nothing but their reviewed fixes has landed since, and they are untried."""
     goal = board.goal
     last = goal.scans.get(pair, Scans())
     if not last.task or records.FIXES_TRIED_ON.get(board, pair) == goal.tip:
-        return ()
+        return {}
     findings, fixes = board.task(last.task).output, board.children(last.task)
     only_fixes_landed = goal.changes - last.changes == len(fixes) and all(fix.stage in DELIVERED for fix in fixes)
     if not (findings and only_fixes_landed and scans.are_shown_by_commands(findings)):
-        return ()
+        return {}
     if requirements.why_incomplete(board):
-        return ()  # Only a scan can name their tests, or give a reason.
-    return tuple(dict.fromkeys(command for finding in findings for command in finding.validation))
+        return {}  # Only a scan can name their tests, or give a reason.
+    return scans.repros(findings)
 
 
 def record_commands(board: Board, pair: str, commit: str, *, passed: bool) -> None:

@@ -11,7 +11,7 @@ from liza.board.board import LIZA, Board
 from liza.git import nested
 from liza.git.private import Work
 from liza.model import evidence as findings
-from liza.model import graph, lifecycle, review
+from liza.model import graph, lifecycle, review, scans
 from liza.model.evidence import Evidence, Finding, Strength
 from liza.model.task import Checkpoint, Handoff, Stage, Submission, Subtask, Task
 from liza.model.turn import Turn
@@ -56,6 +56,8 @@ def submit(
     explanations: Mapping[str, str],
     contests: Mapping[int, str],
     proves: Sequence[tuple[str, str]] = (),
+    *,
+    caveats: Sequence[str] = (),
 ) -> Task:
     """Record a submission for the gates. What needs no checkout to refuse is refused here."""
     board = workspace.board
@@ -72,11 +74,20 @@ def submit(
         excused = {"no-red-test": task.checkpoint.tdd_not_required} if task.checkpoint else {}
         submission = Submission(turn.id, work.commit, base, explanations=excused | dict(explanations))
         submission = replace(submission, proves=_named_tests(workspace, task, proves))
+        submission = replace(submission, caveats=_caveats(task, caveats))
         task = lifecycle.submit(task, turn, submission, contests)
         task = board.save(task, events.SubmissionReceived(commit=work.commit, contested=list(contests)), turn.agent)
         if faults := (*_formal_faults(workspace, task, work, turn), *left_out):
             return conclude_checks(workspace, task, Evidence(faults))
         return task
+
+
+def _caveats(task: Task, given: Sequence[str]) -> tuple[str, ...]:
+    """Submitting again to answer the gates keeps them. After a review, what still holds must be said again."""
+    earlier = task.submission
+    if given or not earlier or earlier.commit == task.review_commit:
+        return tuple(given)
+    return earlier.caveats
 
 
 def _named_tests(workspace: Workspace, task: Task, proves: Sequence[tuple[str, str]]) -> dict[str, tuple[str, ...]]:
@@ -143,6 +154,7 @@ def _formal_faults(workspace: Workspace, task: Task, work: Work, turn: Turn) -> 
 def conclude_checks(workspace: Workspace, checked: Task, evidence: Evidence) -> Task:
     """Take in what the gates found, unless the task has moved on since they began."""
     board = workspace.board
+    evidence = _with_earlier_acceptances(workspace, checked, evidence)
     with board.transaction():
         before = board.task(checked.id)
         if before.stage is not Stage.CHECKING or before.submission != checked.submission:
@@ -158,6 +170,16 @@ def conclude_checks(workspace: Workspace, checked: Task, evidence: Evidence) -> 
         return board.save(task, events.SubmittedForReview(commit, review.shown_fixed(task.objections)), agent)
 
 
+def _with_earlier_acceptances(workspace: Workspace, task: Task, evidence: Evidence) -> Evidence:
+    has_accepted = any(finding.accepted_by for finding in task.evidence.findings)
+    needs_answer = any(finding.strength is Strength.ANSWER for finding in evidence.findings)
+    if not (has_accepted and needs_answer and task.submission and task.review_commit):
+        return evidence
+    changed = workspace.repo.changed(task.review_commit, task.submission.commit)
+    quorum = workspace.pipeline.pair(task.role_pair).review_policy.quorum
+    return review.with_earlier_acceptances(evidence, task.evidence, changed, quorum)
+
+
 def stop_waiting(workspace: Workspace, turn: Turn, task_id: str) -> Task:
     """Let the turn end while its submission is at the gates; a refusal will then come back as rework."""
     board = workspace.board
@@ -169,10 +191,16 @@ def stop_waiting(workspace: Workspace, turn: Turn, task_id: str) -> Task:
         return task
 
 
-def judge(workspace: Workspace, turn: Turn, task_id: str, verdict: review.Verdict) -> Task:
+def judge(
+    workspace: Workspace, turn: Turn, task_id: str, verdict: review.Verdict, amendments: scans.Amendments | None = None
+) -> Task:
     board = workspace.board
     with board.transaction():
         before = board.task(task_id)
+        if amendments:
+            output = scans.amended(before.output, amendments)
+            verdict = replace(verdict, reason=f"{verdict.reason}\n{amendments.describe(before.output)}".strip())
+            before = replace(before, output=output)
         quorum = workspace.pipeline.pair(before.role_pair).review_policy.quorum
         task = lifecycle.judge(before, turn, verdict, quorum=quorum, config=board.config, now=time.time())
         mark_settled(board, turn.id)
