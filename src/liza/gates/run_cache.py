@@ -33,7 +33,7 @@ class RunCache:
         stop: threading.Event | None,
     ) -> None:
         """`setup` gives the command that prepares a commit."""
-        self.checkouts, self.config, self._setup = checkouts, config, setup
+        self.checkouts, self.config, self.setup_of = checkouts, config, setup
         self.checks: list[Check] = []
         self._stop = stop or threading.Event()
         self._folder = checkouts.state / "evidence"
@@ -73,7 +73,18 @@ class RunCache:
         return result
 
     def checkout(self, commit: str) -> AbstractContextManager[Checkout]:
-        return self.checkouts.borrow("gate", commit, self.config, setup=self._setup(commit), stop=self._stop)
+        return self.checkouts.borrow("gate", commit, self.config, setup=self.setup_of(commit), stop=self._stop)
+
+    @contextmanager
+    def checkout_for_tests(self, commit: str) -> Iterator[Checkout]:
+        """For runs that are not made through `run`. Like those, they wait while another must be alone."""
+        with self.checkout(commit) as checkout, self._overlap.running(alone=False):
+            yield checkout
+
+    def file_for(self, commit: str, *key: object) -> Path:
+        """Where to keep something that holds for this commit's tree and setup."""
+        digest = hashlib.sha256(msgspec.json.encode([self.setup_of(commit), *key])).hexdigest()
+        return self._folder / f"{self.checkouts.tree(commit)}-{digest[:12]}.json"
 
     def unconfirmed_failures(self, base: str, tests: Collection[str]) -> set[str]:
         """The failures that no merge onto this base has confirmed yet. Bisection meets the same ones often."""
@@ -87,7 +98,7 @@ class RunCache:
         return tuple(sorted(only)) if only and set(only) <= self.checkouts.files(commit).keys() else None
 
     def _path(self, commit: str, command: str, only: tuple[str, ...] | None) -> Path:
-        key = msgspec.json.encode([_FORMAT, command, self._setup(commit), self.config.junit_xml, only])
+        key = msgspec.json.encode([_FORMAT, command, self.setup_of(commit), self.config.junit_xml, only])
         return self._folder / f"{self.checkouts.tree(commit)}-{hashlib.sha256(key).hexdigest()[:12]}.json"
 
     @contextmanager

@@ -9,7 +9,7 @@ from liza.checkouts.checkout import Checkout, CommandRun
 from liza.gates.results import Result
 from liza.languages import coverage_floors
 from liza.languages.runners import probes
-from liza.languages.runners.base import Case, Outcome, Run, Runner
+from liza.languages.runners.base import Case, Outcome, ProofOptions, Run, Runner
 from liza.languages.runners.registry import RUNNERS
 from liza.util.files import scratch_folder
 from liza.util.text import one_line
@@ -24,7 +24,7 @@ _RANK: tuple[Outcome, ...] = (
 _LONGEST_REASON = 200
 
 
-def run(checkout: Checkout, tracked: Collection[str], command: str, only: tuple[str, ...] | None) -> tuple[Result, str]:
+def run(checkout: Checkout, tracked: Collection[str], command: str, only: tuple[str, ...] | None, proof: ProofOptions | None = None) -> tuple[Result, str]:
     """The result, and the command's output."""
     with scratch_folder() as scratch:
         request = Run(
@@ -37,6 +37,7 @@ def run(checkout: Checkout, tracked: Collection[str], command: str, only: tuple[
             junit_xml=checkout.config.junit_xml,
             command=command,
             env=checkout.environment(),
+            proof=proof,
         )
         probes.write_request(request)
         runners = [runner(request) for runner in RUNNERS]
@@ -47,12 +48,16 @@ def run(checkout: Checkout, tracked: Collection[str], command: str, only: tuple[
             ran = _run_watched(checkout, request, runners)
         refused = not ran.ok and any(runner.says_options_refused.search(ran.output) for runner in runners)
         if refused:
-            ran = checkout.shell(command, timeout=checkout.config.check_timeout)
+            ran = checkout.shell(command, timeout=_timeout(checkout, request))
             only = None
         result = Result(
             command, ran.code, ran.duration, ran.ending, ran.tail, ran.timed_out, only=only, options_refused=refused
         )
         return _with_reports(result, checkout, runners, ran), ran.output
+
+
+def _timeout(checkout: Checkout, request: Run) -> float:
+    return request.proof.timeout if request.proof else checkout.config.check_timeout
 
 
 def _run_watched(checkout: Checkout, request: Run, runners: Sequence[Runner]) -> CommandRun:
@@ -61,7 +66,7 @@ def _run_watched(checkout: Checkout, request: Run, runners: Sequence[Runner]) ->
         for runner in runners:
             runner.watch(plain)
 
-    timeout = checkout.config.check_timeout
+    timeout = _timeout(checkout, request)
     return checkout.shell(request.command, timeout=timeout, env=request.env, scratch=request.scratch, watch=watch)
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from liza.languages.dependencies import Reader
+from liza.languages.faults.base import Faults
 from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
 from liza.util.record import Record
@@ -26,6 +27,7 @@ class Language:
     name: str
     source_suffixes: tuple[str, ...] = ()
     syntax: tuple[Syntax, ...] = ()  # How the parser reads it. With none, its tests are read line by line.
+    faults: Faults | None = None  # With none, it is not measured whether its tests would notice wrong code.
     manifests = NOTHING  # Files that say what to install. Setup runs again when one changes.
     test_files = NOTHING  # Besides the names that all languages share, in `paths.py`.
     test_support = NOTHING  # Helpers and data of the tests, likewise.

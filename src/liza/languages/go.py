@@ -10,6 +10,7 @@ from pathlib import Path
 
 from liza.languages import dependencies
 from liza.languages.base import Guess, Language, made
+from liza.languages.faults.go import GoFaults
 from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
 
@@ -61,6 +62,7 @@ _SYNTAX = Syntax(
 class Go(Language):
     name = "go"
     syntax = (_SYNTAX,)
+    faults = GoFaults()
     source_suffixes = (".go",)
     manifests = re.compile(r"(^|/)go\.(mod|sum|work|work\.sum)$")
     test_support = re.compile(r"(^|/)testdata/")

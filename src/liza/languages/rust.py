@@ -10,6 +10,7 @@ from typing import Any
 
 from liza.languages import dependencies
 from liza.languages.base import Guess, Language, made
+from liza.languages.faults.rust import RustFaults
 from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
 
@@ -70,6 +71,7 @@ _SYNTAX = Syntax(
 class Rust(Language):
     name = "rust"
     syntax = (_SYNTAX,)
+    faults = RustFaults()
     source_suffixes = (".rs",)
     manifests = re.compile(r"(^|/)Cargo\.(toml|lock)$")
     test_files = re.compile(r"(^|/)(tests/[^/]+|tests/[^/]+/main|tests|\w+_tests)\.rs$")

@@ -4,6 +4,7 @@ const fs = require("fs");
 const Module = require("module");
 const path = require("path");
 const { hide, onSpawn, patches, shims, wanted } = require("./common.cjs");
+const { proof } = require("./request.json");
 
 // Probes that start with the program, by the path of its script.
 const BY_SCRIPT = [
@@ -19,6 +20,8 @@ const BY_MODULE = [
   [/\/tape\/lib\/results\.js$/, "./tape.cjs"],
   [/\/(c8\/lib\/commands\/check-coverage|nyc\/index)\.js$/, "./coverage_floor.cjs"],
 ];
+// They would refuse instrumented code, and so keep the tests after them from running.
+const LINTERS = /\/node_modules\/(xo|eslint|prettier|(semi|ts-)?standard|jshint|oxlint|oxfmt|tsd|@biomejs\/biome)\//;
 
 function realScript() {
   try {
@@ -63,9 +66,15 @@ function keepShimsFirst() {
   });
 }
 
+function isLinter(script) {
+  return LINTERS.test(script) || (/\/(vue-)?tsc(\.js)?$/.test(script) && process.argv.includes("--noEmit"));
+}
+
 function start() {
+  if (proof) globalThis[Symbol.for("liza.fs")] = fs; // For a module that can neither require nor import it.
   if (process.env.NODE_TEST_CONTEXT) return startTestFile();
   const script = realScript();
+  if (proof && isLinter(script)) process.exit(0);
   const match = BY_SCRIPT.find(([pattern]) => pattern.test(script));
   if (match) return require(match[1])(script);
   if (callsNodeRunner(script)) return require("./node_run.cjs")();

@@ -11,13 +11,16 @@ NO_TESTS = 5
 def install(module):
     get_config = module.get_config
     # These must come before the project's own hooks, and before those of xdist and junitxml.
-    for hook in (Plugin.pytest_load_initial_conftests, Plugin.pytest_configure, Plugin.pytest_sessionstart):
+    for plugin in (Plugin, ForkingPlugin):
+        for hook in (plugin.pytest_load_initial_conftests, plugin.pytest_configure, plugin.pytest_sessionstart):
+            module.hookimpl(tryfirst=True)(hook)
+    for hook in (ForkingPlugin.pytest_runtestloop, ForkingPlugin.pytest_runtest_call):
         module.hookimpl(tryfirst=True)(hook)
 
     def get_config_with_plugin(*args, **options):
         config = get_config(*args, **options)
         if not probe.State.in_tests:
-            config.pluginmanager.register(Plugin(config))
+            config.pluginmanager.register(ForkingPlugin(config) if probe.SERVER else Plugin(config))
         return config
 
     module.get_config = get_config_with_plugin
@@ -95,6 +98,41 @@ class Plugin:
         if os.path.exists(path):
             file = probe.relative(path)
         return file + separator + rest
+
+
+class ForkingPlugin(Plugin):
+    """Waits once the tests are collected, and runs those that Liza asks for in a fork."""
+
+    def pytest_load_initial_conftests(self):
+        super().pytest_load_initial_conftests()
+        self.config.known_args_namespace.cov_source = []
+
+    def pytest_configure(self):
+        super().pytest_configure()
+        option = self.config.option
+        option.dist, option.tx, option.cov_source = "no", [], []
+        option.tbstyle = "native"  # The others read and parse the source of each frame.
+        option.basetemp = os.path.join(probe.HERE, "tmp")
+
+    def pytest_runtestloop(self, session):
+        probe.serve_forks([(self.name_of(item), item) for item in session.items], self.run)
+
+    def run(self, items, reporter):
+        self.reporter = reporter
+        for position, item in enumerate(items):
+            self.cases = []
+            reporter.start(position)
+            following = items[position + 1] if position + 1 < len(items) else None
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            failures = [case for case in self.cases if case[1] == "failed"]
+            _, outcome, *reason = (failures or self.cases or [["", "skipped"]])[0]
+            reporter.finish(outcome, "".join(reason))
+            if reporter.should_stop:
+                item.session._setupstate.teardown_exact(None)  # The fixtures that later tests would have shared.
+                return
+
+    def pytest_runtest_call(self):
+        self.reporter.end_of_setup()
 
 
 def failure_of(report):

@@ -20,6 +20,7 @@ def read(*path):
 
 REQUEST = json.loads(read(HERE, "request.json"))
 PROJECT, CHECKOUT, ONLY = REQUEST["project"], REQUEST["checkout"], REQUEST["only"]
+SERVER = REQUEST["server"]
 PYTEST_OPTIONS = read(HERE, "pytest_options")
 STARTED_BY_TEST = "LIZA_IN_TESTS"
 
@@ -157,14 +158,19 @@ def pass_variables_on(subprocess):
     subprocess.Popen.__init__ = start_with_variables
 
 
-def probe(file):
-    def install(module):
-        path = os.path.join(HERE, file)
-        namespace = {"__name__": file[:-3]}
-        exec(compile(read(path), path, "exec"), namespace)
-        namespace["install"](module)
+def load(file):
+    path = os.path.join(HERE, file)
+    namespace = {"__name__": file[:-3]}
+    exec(compile(read(path), path, "exec"), namespace)
+    return namespace
 
-    return install
+
+def probe(file):
+    return lambda module: load(file)["install"](module)
+
+
+def serve_forks(tests, run):
+    load("fork_server.py")["serve"](tests, run)
 
 
 PATCHES = {

@@ -25,6 +25,10 @@ def install(unittest):
             return call(suite, result, *args, **options)
         if probe.ONLY is not None:
             narrow(suite)
+        if probe.SERVER:
+            probe.State.in_tests = True
+            probe.set_hidden(True)
+            probe.serve_forks([(name_of(test), test) for test in tests_in(suite)], run_in_fork)
         cases = []
         for method in OUTCOMES:
             if hasattr(result, method):
@@ -43,6 +47,34 @@ def install(unittest):
     # Loading runs the top of each test module.
     for method in ("discover", "loadTestsFromName"):
         setattr(unittest.TestLoader, method, probe.variables(hidden=True)(getattr(unittest.TestLoader, method)))
+
+
+def tests_in(suite):
+    parts = getattr(suite, "subsuites", None) or getattr(suite, "_tests", None)
+    return [suite] if parts is None else [test for part in parts for test in tests_in(part)]
+
+
+def run_in_fork(tests, reporter):
+    unittest = sys.modules["unittest"]
+    positions = {id(test): position for position, test in enumerate(tests)}
+    cases = []
+
+    class Result(unittest.TestResult):
+        def startTest(self, test):
+            cases.clear()
+            reporter.end_of_setup()
+            reporter.start(positions[id(test)])
+
+        def stopTest(self, test):
+            failures = [case for case in cases if case[1] == "failed"]
+            reporter.finish(*(failures or cases or [["", "skipped", ""]])[0][1:])
+            self.shouldStop = reporter.should_stop
+
+    result = Result()
+    for method in OUTCOMES:
+        record(result, method, cases)
+    reporter.start(0)  # The fixtures of its class come before `startTest`.
+    unittest.TestSuite(tests).run(result)
 
 
 def record(result, method, cases):

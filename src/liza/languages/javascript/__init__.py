@@ -7,6 +7,7 @@ from pathlib import Path
 
 from liza.languages import dependencies
 from liza.languages.base import Guess, Language, made, prepend_path
+from liza.languages.faults.javascript import JavaScriptFaults
 from liza.languages.javascript import guesses
 from liza.languages.javascript.managers import manager_of
 from liza.languages.javascript.scripts import RUNNER, reached_from, scripts_of
@@ -25,6 +26,7 @@ _CACHES = (".local/share/pnpm", ".yarn/berry", ".bun/install")
 class JavaScript(Language):
     name = "javascript"
     syntax = (SYNTAX,)
+    faults = JavaScriptFaults()
     source_suffixes = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".vue", ".svelte")
     manifests = re.compile(
         r"(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|\.yarnrc(\.yml)?"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from liza.languages import dependencies
 from liza.languages.base import Guess, Language, made
+from liza.languages.faults.python import PythonFaults
 from liza.languages.project import Project
 from liza.languages.python import activation, guesses, hints, settings
 from liza.languages.python.syntax import SYNTAX
@@ -13,6 +14,7 @@ from liza.languages.python.syntax import SYNTAX
 class Python(Language):
     name = "python"
     syntax = (SYNTAX,)
+    faults = PythonFaults()
     source_suffixes = (".py",)
     manifests = re.compile(
         r"(^|/)(pyproject\.toml|setup\.(py|cfg)|[\w.-]*(requirements|constraints)[\w./-]*\.(txt|in|pip)"

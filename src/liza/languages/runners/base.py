@@ -20,6 +20,13 @@ class Case(NamedTuple):
     reason: str = ""  # Why it was skipped, or the first line of its failure.
 
 
+class ProofOptions(NamedTuple):
+    """For a run of instrumented code, which linters would refuse."""
+
+    timeout: float
+    server: Path | None = None  # The folder of a `ForkServer`.
+
+
 @dataclass
 class Run:
     """One run of a command. All runners share it, and each may add to `command` and `env` before it starts."""
@@ -33,6 +40,7 @@ class Run:
     junit_xml: str | None  # The setting.
     command: str
     env: dict[str, str]
+    proof: ProofOptions | None = None
 
     def text(self, path: str) -> str:
         file = self.checkout / path
@@ -52,6 +60,7 @@ class Runner:
     name: str
     language: str = ""  # Empty if it serves any.
     shares_process = False  # One test file can then patch what the others see.
+    can_fork = False  # Its probe can wait as a `ForkServer`.
     own_variables: tuple[str, ...] = ()  # What it sets for its tests, which a check must not inherit from ours.
     named_in = NOTHING  # A command that is sure to start it, and so owes a report.
     says_no_tests = NOTHING  # Its words for having found none.

@@ -7,7 +7,14 @@ from liza.languages.runners.base import Case, Run
 
 
 def write_request(run: Run) -> None:
-    request = {"project": str(run.project), "checkout": str(run.checkout), "only": run.only}
+    server = run.proof and run.proof.server
+    request = {
+        "project": str(run.project),
+        "checkout": str(run.checkout),
+        "only": run.only,
+        "proof": bool(run.proof),
+        "server": server and str(server),
+    }
     (run.scratch / "request.json").write_text(json.dumps(request))
 
 

@@ -16,6 +16,7 @@ class Pytest(Runner):
     name = "pytest"
     language = "python"
     shares_process = True
+    can_fork = True
     own_variables = ("PYTEST_CURRENT_TEST",)
     named_in = re.compile(r"\bpytest(\s|$)")
     says_no_tests = re.compile("no tests ran")

@@ -13,6 +13,7 @@ class Unittest(Runner):
     name = "unittest"
     language = "python"
     shares_process = True
+    can_fork = True
     named_in = re.compile(r"\bunittest(\s|$)")
     says_no_tests = re.compile("NO TESTS RAN")
 
@@ -20,6 +21,8 @@ class Unittest(Runner):
         run = self.run
         run.copy_probe("sitecustomize.py")
         run.copy_probe("unittest_probe.py")
+        if run.proof:
+            run.copy_probe("fork_server.py")
         run.env["PYTHONPATH"] = ":".join(filter(None, [str(run.scratch), run.env.get("PYTHONPATH")]))
         run.command = re.sub(r"(?<![\w$])PYTHONPATH=", f"PYTHONPATH={run.scratch}:", run.command)
 

@@ -1,0 +1,113 @@
+"""The decisive fault of a function, and what it shows."""
+
+import re
+from typing import Literal, NamedTuple
+
+from liza.gates.proof.instrumented import Fault
+from liza.gates.proof.trials import Trials
+from liza.languages.faults.base import Returned, line_of
+from liza.languages.faults.changed import ChangedFunction
+from liza.languages.faults.mutants import Mutant
+
+_MOST_MUTANTS = 6  # For a function that its decisive fault could not settle.
+
+
+class Verdict(NamedTuple):
+    state: Literal["proven", "unproven", "unmeasured"]
+    why: str = ""
+    line: int = 0
+    fault: Fault | None = None  # The one that no test noticed.
+
+
+PROVEN = Verdict("proven")
+
+
+def judge(trials: Trials, changed: ChangedFunction, mutants: list[Mutant]) -> Verdict:
+    """`mutants` are the function's own."""
+    function, faults = changed.function, changed.source.faults
+    line = line_of(function.node)
+    if not trials.is_reached(function.mark):
+        if faults.is_conditional(changed.source.path, function):
+            return Verdict("unmeasured", "it may not be built on this machine", line)
+        return Verdict("unproven", "no test runs it", line)
+    if function.constant or not function.results:
+        verdict = _without_body(trials, changed)
+    else:
+        verdict = _with_wrong_result(trials, changed, mutants)
+    if verdict.state == "unproven" and _only_adds_checked_effects(trials, changed, mutants):
+        return PROVEN
+    return verdict
+
+
+def _without_body(trials: Trials, changed: ChangedFunction) -> Verdict:
+    function = changed.function
+    line = line_of(function.node)
+    if not changed.source.faults.can_be_emptied(function):
+        return Verdict("unproven", "the tests never get a value from it", line)
+    fault = Fault((function.mark,))
+    if trials.attempt(fault).noticed:
+        return PROVEN
+    return Verdict("unproven", "no test fails when it does nothing", line, fault)
+
+
+def _with_wrong_result(trials: Trials, changed: ChangedFunction, mutants: list[Mutant]) -> Verdict:
+    """The old tests vouch only for the old results, so those that the change adds or alters are tried first."""
+    function = changed.function
+    own = [] if changed.is_new else _changed_results(changed)
+    effects: set[str] = set()
+    for results in filter(None, (own, function.results)):
+        fault = Fault(tuple(result.mark for result in results))
+        attempt = trials.attempt(fault)
+        if attempt.noticed:
+            return PROVEN
+        effects = attempt.effects
+        if "altered" in effects:
+            shown = next((result for result in results if trials.is_reached(result.mark)), results[0])
+            return Verdict("unproven", "no test fails when its result is wrong", line_of(shown.node), fault)
+    line = line_of(function.node)
+    if "opaque" in effects:
+        return _by_other_faults(trials, changed, mutants)
+    if "empty" in effects:
+        return Verdict("unproven", "the tests only get an empty result from it", line)
+    if "nothing" in effects or not _has_value_on_every_path(changed):
+        return _without_body(trials, changed)
+    return Verdict("unproven", "the tests never get a value from it", line)
+
+
+def _has_value_on_every_path(changed: ChangedFunction) -> bool:
+    """As against a function that works by its effects, and returns a value only to leave early."""
+    function = changed.function
+    last = max(function.results, key=lambda result: result.node.range().end.index)
+    return function.body.range().end.line - last.node.range().end.line <= 1
+
+
+def _changed_results(changed: ChangedFunction) -> list[Returned]:
+    return [result for result in changed.function.results if result.statement in changed.statements]
+
+
+def _by_other_faults(trials: Trials, changed: ChangedFunction, mutants: list[Mutant]) -> Verdict:
+    """For a result such as a file or a lock, of which no wrong one can be made."""
+    if changed.source.faults.can_be_emptied(changed.function):
+        verdict = _without_body(trials, changed)
+        if verdict.state == "unproven":
+            return verdict
+    survivor = None
+    for mutant in mutants[:_MOST_MUTANTS]:
+        attempt = trials.attempt(Fault(mutant=mutant))
+        if attempt.noticed:
+            return PROVEN
+        if attempt.compiled and mutant.mark and trials.is_reached(mutant.mark):
+            survivor = survivor or mutant
+    if survivor and changed.is_new:
+        return Verdict("unproven", f"no test fails with `{survivor.altered_line}`, or any other mutant", survivor.line)
+    return Verdict("unmeasured", "no wrong result of its type could be made", line_of(changed.function.node))
+
+
+def _only_adds_checked_effects(trials: Trials, changed: ChangedFunction, mutants: list[Mutant]) -> bool:
+    """A change that adds an error or an effect, with a test for that, does not answer for the function's result."""
+    if changed.is_new or _changed_results(changed):
+        return False
+    removals = [mutant for mutant in mutants if mutant.removes_statement][:_MOST_MUTANTS]
+    attempts = (trials.attempt(Fault(mutant=mutant)) for mutant in removals)
+    is_assertion = re.compile(changed.source.faults.failed_assertion)
+    return any(attempt.noticed and is_assertion.search(attempt.reason) for attempt in attempts)

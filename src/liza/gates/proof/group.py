@@ -1,0 +1,148 @@
+"""Some of the suite's files, and whether their tests notice a fault."""
+
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from liza.gates.proof.instrumented import Fault, effects_in, marks_in
+from liza.gates.proof.runs import Command, ForkedRuns, FreshRuns, Trial, forking
+from liza.gates.proof.smoke_tests import SmokeTests
+from liza.gates.results import file_of, files_of
+from liza.languages.runners.fork_server import ServerGone
+
+
+@dataclass
+class Attempt:
+    noticed: bool = False
+    reason: str = ""  # Of the failure that noticed.
+    compiled: bool = True
+    effects: set[str] = field(default_factory=set)  # What became of the results that were to be made wrong.
+
+
+class Unusable(Exception):
+    """No test passes on the instrumented code, though no fault is switched on."""
+
+    def __init__(self, output: str) -> None:
+        self.output = output
+
+
+@dataclass
+class Witnesses:
+    """Which failures count."""
+
+    expected: set[str]  # The tests that passed on this commit, and have never been flaky.
+    excluded: set[str]  # Red and flaky ones. It grows by those that fail here without a fault.
+    smoke_tests: SmokeTests
+    first_files: Collection[str]  # Those that the change touches.
+
+
+class Group:
+    def __init__(self, command: Command, only: tuple[str, ...] | None, witnesses: Witnesses) -> None:
+        self._command, self._only, self._witnesses = command, only, witnesses
+        self._expected = {test for test in witnesses.expected if only is None or file_of(test) in only}
+        self._fresh = FreshRuns(command, only, self._expected)
+        self._forked: ForkedRuns | None = None
+        self._trusted: set[tuple[object, str]] = set()  # Tests that passed again after they had failed for a fault.
+        self._attempts: dict[Fault, Attempt] = {}
+        self.reached: set[int] = set()
+        self.output = ""  # Of the run with no fault.
+        self.lost: set[str] = set()  # Tests that the instrumentation itself breaks.
+
+    def start(self, resources: ExitStack, *, may_fork: bool) -> None:
+        """The run with no fault, which shows what the tests reach."""
+        if may_fork and self._start_forking(resources):
+            return
+        trial = self._fresh.run(Fault())
+        if not trial.passed & self._expected:
+            raise Unusable(trial.output)
+        self.reached = marks_in(trial.events)
+        self.lost = self._expected - trial.passed
+        self._witnesses.excluded |= self.lost
+        self.output = trial.output
+
+    def _start_forking(self, resources: ExitStack) -> bool:
+        with ExitStack() as server:
+            forked = server.enter_context(forking(self._command, self._only))
+            if forked is None or not files_of(self._expected) <= files_of(forked.tests):
+                return False  # The command starts several runners.
+            forked.tests.sort(key=lambda test: file_of(test) not in self._witnesses.first_files)
+            try:
+                trial = forked.run(Fault(), forked.tests)
+            except ServerGone:
+                return False
+            if not trial.passed or self._expected.intersection(forked.tests) - trial.passed:
+                return False  # A test needs a thread, say, which a fork does not inherit.
+            self._witnesses.excluded |= set(forked.tests) - trial.passed
+            self.reached = marks_in(trial.events) | forked.marks_at_load
+            self._forked = forked
+            resources.enter_context(server.pop_all())
+            return True
+
+    def attempt(self, fault: Fault) -> Attempt:
+        """By the tests that reach it."""
+        if fault not in self._attempts:
+            self._attempts[fault] = self._attempt(fault)
+        return self._attempts[fault]
+
+    def _attempt(self, fault: Fault) -> Attempt:
+        marks, forked = fault.reached_through, self._forked
+        if marks and self.reached.isdisjoint(marks):
+            return Attempt()
+        if forked is None or not marks:
+            return self._confirmed(self._fresh, fault, ())
+        attempt = self._confirmed(forked, fault, forked.reaching(marks))
+        if attempt.noticed or not attempt.compiled or forked.marks_at_load.isdisjoint(marks):
+            return attempt
+        return self._confirmed(self._fresh, fault, ())  # Loading had run the right code.
+
+    def is_noticed_by_any_test(self, fault: Fault) -> bool:
+        """A test may check a result that an earlier test left in a cache, and so never reach the code."""
+        if self._forked is None or self.reached.isdisjoint(fault.reached_through):
+            return False
+        reaching = self._forked.reaching(fault.reached_through)
+        has_others = len(reaching) < len(self._forked.tests)
+        return has_others and self._confirmed(self._forked, fault, self._forked.tests).noticed
+
+    def _confirmed(self, runs: FreshRuns | ForkedRuns, fault: Fault, candidates: Sequence[str]) -> Attempt:
+        """A failure counts if the test passes again without the fault. For a decisive fault it must also recur."""
+        witnesses = self._witnesses
+        is_forked = runs is self._forked
+        tests = [test for test in candidates if test not in witnesses.excluded]
+        attempt = Attempt()
+        while tests or not is_forked:
+            trial = runs.run(fault, tests, stop_at_failure=True)
+            attempt.compiled = trial.compiled
+            attempt.effects |= effects_in(trial.events)
+            if not trial.compiled:
+                break
+            failures = self._counted(trial, is_forked)
+            ran = [test for test in tests if test in trial.passed or test in trial.failures]
+            steady = self._steady(runs, fault, failures, ran)
+            if steady:
+                attempt.noticed, attempt.reason = True, failures[min(steady)]
+            if steady or not is_forked or not trial.failures:
+                break
+            # The fork stopped at a failure that does not count.
+            tests = tests[tests.index(ran[-1]) + 1 :]
+        return attempt
+
+    def _counted(self, trial: Trial, is_forked: bool) -> dict[str, str]:
+        witnesses = self._witnesses
+        return {
+            test: reason
+            for test, reason in trial.failures.items()
+            if test not in witnesses.excluded
+            and (is_forked or test in self._expected)
+            and not witnesses.smoke_tests.is_crash_of_one(test, reason)
+        }
+
+    def _steady(self, runs: FreshRuns | ForkedRuns, fault: Fault, failed: Collection[str], ran: list[str]) -> set[str]:
+        steady = set(failed)
+        if not steady or any((runs, test) in self._trusted for test in steady):
+            return steady
+        if fault.marks:
+            steady &= runs.run(fault, ran).failures.keys()
+        passed = runs.run(Fault(), ran).passed
+        self._witnesses.excluded |= set(failed) - (steady & passed)
+        self._trusted |= {(runs, test) for test in passed if runs is self._fresh or test in steady}
+        return steady & passed

@@ -1,0 +1,97 @@
+"""A borrowed checkout in which the changed files are instrumented, for as long as faults are tried."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from liza.languages.faults.base import Insertions
+from liza.languages.faults.changed import ChangedFile, ChangedFunction
+from liza.languages.faults.mutants import Mutant
+from liza.languages.faults.source import Source
+from liza.util import files
+
+
+class Fault(NamedTuple):
+    """Marks to switch on, or a mutant to write. With neither, the code does what it should."""
+
+    marks: tuple[int, ...] = ()
+    mutant: Mutant | None = None
+
+    @property
+    def reached_through(self) -> tuple[int, ...]:
+        """Empty for code that runs when its file is loaded."""
+        return (self.mutant.mark,) if self.mutant and self.mutant.mark else self.marks
+
+
+class InstrumentedCode:
+    def __init__(self, root: Path, changed: Collection[ChangedFile]) -> None:
+        self._root = root.resolve()
+        # Inside the checkout, every process of the tests can reach it, whatever its variables.
+        self.folder = self._root / ".liza-proof"
+        self.seen = self.folder / "seen"
+        self._changed = changed
+        self._originals: dict[Source, bytes] = {}
+        self._insertions: dict[Source, Insertions] = {}
+        self._mutated: Source | None = None
+
+    def write(self, *, without: Collection[ChangedFunction] = ()) -> None:
+        files.remove(self.folder)
+        self.folder.mkdir()
+        for file in self._changed:
+            source = file.source
+            functions = [item.function for item in file.functions if item not in without]
+            self._insertions[source] = Insertions()
+            if functions:
+                self._insertions[source] = source.faults.instrument(source.root, functions, self.folder)
+            if source not in self._originals and self._is_plain_file(source):
+                self._originals[source] = self.path_of(source).read_bytes()
+            self._write(source, self._insertions[source].applied(source.text).encode())
+        self.switch_to(Fault())
+
+    def switch_to(self, fault: Fault) -> None:
+        if self._mutated:
+            self._write(self._mutated, self._insertions[self._mutated].applied(self._mutated.text).encode())
+            self._mutated = None
+        if fault.mutant:
+            source = self._mutated = fault.mutant.source
+            self._write(source, self._insertions[source].applied(source.text, fault.mutant.edit).encode())
+        self._replace(self.folder / "faults", " ".join(map(str, fault.marks)).encode())
+        self._replace(self.seen, b"")
+
+    def events(self) -> set[str]:
+        """What the code has reported since the last switch."""
+        return set(self.seen.read_text(errors="replace").splitlines()) if self.seen.is_file() else set()
+
+    def restore(self) -> None:
+        for source, original in self._originals.items():
+            self._replace(self.path_of(source), original)
+        files.remove(self.folder)
+
+    def path_of(self, source: Source) -> Path:
+        return self._root / source.path
+
+    def _is_plain_file(self, source: Source) -> bool:
+        return self.path_of(source).is_file() and not self.path_of(source).is_symlink()
+
+    def _write(self, source: Source, content: bytes) -> None:
+        if source in self._originals and self._replace(self.path_of(source), content):
+            source.faults.after_write(self.path_of(source))
+
+    def _replace(self, path: Path, content: bytes) -> bool:
+        """The tests may have left a link here, and we are not confined as they are."""
+        if path.parent.resolve() != path.parent or not path.parent.is_dir():
+            return False
+        mode = path.stat().st_mode if path.is_file() else 0o644
+        files.remove(path)
+        with path.open("xb") as file:
+            file.write(content)
+        path.chmod(mode & 0o777)
+        return True
+
+
+def marks_in(events: Iterable[str]) -> set[int]:
+    return {int(event) for event in events if event.isdecimal()}
+
+
+def effects_in(events: Iterable[str]) -> set[str]:
+    return {event.partition(" ")[2] for event in events if " " in event}

@@ -1,0 +1,160 @@
+"""Spending the budget: decisive faults first, then the lines that no test runs, then ordinary mutants."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from liza.gates.change import Change
+from liza.gates.proof import decisive, trials
+from liza.gates.proof.decisive import Verdict
+from liza.gates.proof.instrumented import Fault
+from liza.gates.proof.runs import OutOfTime
+from liza.gates.proof.targets import Targets
+from liza.gates.proof.group import Unusable
+from liza.gates.proof.trials import Trials
+from liza.gates.results import Result
+from liza.gates.run_cache import RunCache
+from liza.languages.faults.base import line_of
+from liza.languages.faults.changed import ChangedFunction
+from liza.languages.faults.mutants import Mutant
+from liza.languages.faults.source import Source
+from liza.util.record import Record
+
+NO_TIME = "proof_budget ran out"
+_NOT_USABLE = "the tests do not pass on instrumented code"
+_SHARE_OF_MUTANTS = 1 / 8  # Of the budget. They give only a note, which is not worth a minute on every submission.
+
+
+class Place(Record, frozen=True):
+    path: str
+    line: int
+    text: str  # The line, as it is or as it was altered.
+    function: str = ""
+    why: str = ""
+
+
+class Measurement(Record):
+    functions: int = 0
+    proven: int = 0
+    unproven: list[Place] = []
+    unmeasured: list[Place] = []
+    unrun: list[Place] = []
+    lines_measured: bool = False
+    killed: int = 0
+    survivors: list[Place] = []
+    untried_mutants: int = 0
+    lost_tests: list[str] = []
+    seconds: float = 0
+
+
+def measure(runs: RunCache, change: Change, suite: Result, targets: Targets) -> Measurement:
+    began = time.monotonic()
+    budget = runs.config.proof_budget
+    work = _Work(targets)
+    try:
+        with trials.on_commit(runs, change, suite, targets, budget=budget) as started:
+            try:
+                work.judge_functions(started)
+                work.find_unrun_lines(started)
+                work.try_mutants(started, max(budget * _SHARE_OF_MUTANTS, suite.duration))
+            finally:
+                work.found.lost_tests = sorted(started.lost_tests)
+    except OutOfTime:
+        pass
+    except Unusable:
+        work.why_unmeasured = _NOT_USABLE
+    return work.finished(time.monotonic() - began)
+
+
+class _Work:
+    def __init__(self, targets: Targets) -> None:
+        self._functions = targets.functions
+        self._untried = targets.mutants()
+        self._verdicts: dict[ChangedFunction, Verdict] = {}
+        self.found = Measurement(functions=len(self._functions))
+        self.why_unmeasured = NO_TIME
+
+    def judge_functions(self, trials: Trials) -> None:
+        for changed, why in trials.left_out.items():
+            self._verdicts[changed] = Verdict("unmeasured", why, line_of(changed.function.node))
+        self._untried = [mutant for mutant in self._untried if mutant.function not in trials.left_out]
+        open_functions = [changed for changed in self._functions if changed not in trials.left_out]
+
+        trials.only_touched_tests = True
+        for changed in list(open_functions):
+            verdict = self._judge(trials, changed)
+            if verdict.state == "proven":
+                open_functions.remove(changed)
+            # No other test can know a new function by name, so this stands if the rest take too long.
+            if verdict.state == "proven" or changed.is_new:
+                self._verdicts[changed] = verdict
+        trials.only_touched_tests = False
+
+        with suppress(OutOfTime):
+            for changed in open_functions:
+                self._verdicts[changed] = self._judge(trials, changed)
+            for changed in open_functions:
+                fault = self._verdicts[changed].fault
+                if fault and trials.is_noticed_by_any_test(fault):
+                    self._verdicts[changed] = decisive.PROVEN
+
+    def _judge(self, trials: Trials, changed: ChangedFunction) -> Verdict:
+        return decisive.judge(trials, changed, [mutant for mutant in self._untried if mutant.function is changed])
+
+    def find_unrun_lines(self, trials: Trials) -> None:
+        with suppress(OutOfTime):
+            self.found.unrun = list(dict.fromkeys(self._unrun_lines(trials)))
+            self.found.lines_measured = True
+
+    def _unrun_lines(self, trials: Trials) -> Iterator[Place]:
+        for changed in self._functions:
+            function = changed.function
+            if changed in trials.left_out:
+                continue
+            places = [(statement.node, statement.mark) for statement in changed.statements]
+            for node, mark in places if function.statements else [(function.body, function.mark)]:
+                if not trials.is_reached(mark):
+                    yield _place(changed.source, line_of(node))
+
+    def try_mutants(self, trials: Trials, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        # The survivors in a function that is unproven anyway say the least.
+        in_order = sorted(self._untried, key=lambda mutant: self._is_in_unproven_function(mutant))
+        for mutant in in_order:
+            with suppress(OutOfTime):
+                if mutant.mark and not trials.is_reached(mutant.mark):
+                    self._untried.remove(mutant)  # Its line is reported as not run.
+                elif time.monotonic() < deadline:
+                    self._try(trials, mutant)
+
+    def _is_in_unproven_function(self, mutant: Mutant) -> bool:
+        verdict = self._verdicts.get(mutant.function) if mutant.function else None
+        return bool(verdict and verdict.state == "unproven")
+
+    def _try(self, trials: Trials, mutant: Mutant) -> None:
+        attempt = trials.attempt(Fault(mutant=mutant))
+        self._untried.remove(mutant)
+        if attempt.noticed:
+            self.found.killed += 1
+        elif attempt.compiled:
+            text = mutant.original_line if mutant.removes_statement else mutant.altered_line
+            why = "left out" if mutant.removes_statement else ""
+            self.found.survivors.append(Place(mutant.source.path, mutant.line, text, why=why))
+
+    def finished(self, seconds: float) -> Measurement:
+        found = self.found
+        for changed in self._functions:
+            function = changed.function
+            verdict = self._verdicts.get(changed, Verdict("unmeasured", self.why_unmeasured, line_of(function.node)))
+            if verdict.state == "proven":
+                found.proven += 1
+                continue
+            places = found.unproven if verdict.state == "unproven" else found.unmeasured
+            places.append(_place(changed.source, verdict.line, function.name, verdict.why))
+        found.untried_mutants = len(self._untried)
+        found.seconds = round(seconds, 3)
+        return found
+
+
+def _place(source: Source, line: int, function: str = "", why: str = "") -> Place:
+    return Place(source.path, line, source.text.split("\n")[line - 1].strip(), function, why)

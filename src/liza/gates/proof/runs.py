@@ -1,0 +1,163 @@
+"""Two ways to run tests under a fault: by starting the test command, or in a fork of a runner that waits."""
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+from liza.checkouts.checkout import Checkout
+from liza.gates import test_run
+from liza.gates.proof.instrumented import Fault, InstrumentedCode, marks_in
+from liza.gates.results import Result, file_of
+from liza.languages.runners.base import ProofOptions
+from liza.languages.runners.fork_server import ForkServer, ServerGone
+
+HUNG = "it did not end"
+
+_SLOWDOWN = 4  # A test that takes this many times as long as it did is in an endless loop.
+_SPARE_FOR_COMMAND = 5.0  # Seconds on top of that.
+_SPARE_FOR_TEST = 0.25  # Seconds of processor time.
+
+
+class OutOfTime(Exception):
+    """The budget does not cover what was asked."""
+
+
+@dataclass
+class Trial:
+    """What one run under a fault showed."""
+
+    passed: set[str] = field(default_factory=set)
+    failures: dict[str, str] = field(default_factory=dict)  # With their reasons.
+    events: set[str] = field(default_factory=set)
+    compiled: bool = True
+    output: str = ""
+
+
+@dataclass
+class Command:
+    """The project's test command, in a checkout with instrumented code."""
+
+    checkout: Checkout
+    tracked: Collection[str]
+    text: str
+    code: InstrumentedCode
+    deadline: float  # By the monotonic clock.
+    servers: Iterator[int] = field(default_factory=count)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def run(self, only: tuple[str, ...] | None, timeout: float, server: Path | None = None) -> tuple[Result, str]:
+        return test_run.run(self.checkout, self.tracked, self.text, only, ProofOptions(timeout, server))
+
+
+class FreshRuns:
+    def __init__(self, command: Command, only: tuple[str, ...] | None, expected: set[str]) -> None:
+        self._command, self._only, self._expected = command, only, expected
+        self._usual_seconds = 0.0
+
+    def run(self, fault: Fault, tests: Sequence[str] = (), *, stop_at_failure: bool = False) -> Trial:
+        """It runs all the files of its group to their end, since a command can be told no more than that."""
+        command = self._command
+        if command.seconds_left <= self._usual_seconds / 2:
+            raise OutOfTime
+        limit = _SLOWDOWN * self._usual_seconds + _SPARE_FOR_COMMAND if self._usual_seconds else command.seconds_left
+        is_last_chance = limit >= command.seconds_left
+        command.code.switch_to(fault)
+        result, output = command.run(self._only, min(limit, command.seconds_left))
+        if result.timed_out and is_last_chance:
+            raise OutOfTime
+        if not self._usual_seconds:
+            self._usual_seconds = result.duration
+        trial = self._trial(result, output)
+        trial.events = command.code.events()
+        has_results = any("::" in test for test in result.tests)
+        was_reached = bool(marks_in(trial.events).intersection(fault.reached_through))
+        trial.compiled = was_reached if fault.reached_through else has_results or result.ok
+        return trial
+
+    def _trial(self, result: Result, output: str) -> Trial:
+        if self._expected == {""}:  # The command reports no tests, so its exit code stands for one.
+            return Trial({""}, output=output) if result.ok else Trial(set(), {"": result.tail}, output=output)
+        failures = {test: result.reasons.get(test, "") for test in result.failed}
+        if not result.ok and not failures.keys() & self._expected:
+            # A file that crashed as it was loaded has no results for its tests.
+            files = {file_of(test) for test in failures}
+            missing = {test for test in self._expected - result.tests.keys() if not files or file_of(test) in files}
+            failures |= dict.fromkeys(missing, HUNG)
+        return Trial(result.passed, failures, output=output)
+
+
+class ForkedRuns:
+    def __init__(self, command: Command, server: ForkServer) -> None:
+        self._command, self._server = command, server
+        self.tests = server.tests()
+        self.marks_at_load = marks_in(command.code.events())
+        self._seconds: dict[str, float] = {}
+        self._slowest = 0.0
+        self._marks_of_test: dict[str, set[int]] = {}
+        self._marks_of_file: dict[str, set[int]] = {}
+
+    def reaching(self, marks: Collection[int]) -> list[str]:
+        """The tests that passed one of these marks, then those that may share its fixtures."""
+        direct = [test for test, own in self._marks_of_test.items() if not own.isdisjoint(marks)]
+        files = {file for file, shared in self._marks_of_file.items() if not shared.isdisjoint(marks)}
+        return list(dict.fromkeys([*direct, *(test for test in self.tests if file_of(test) in files)]))
+
+    def run(self, fault: Fault, tests: Sequence[str] = (), *, stop_at_failure: bool = False) -> Trial:
+        code = self._command.code
+        if self._command.seconds_left <= 0:
+            raise OutOfTime
+        is_first = not self._seconds
+        code.switch_to(fault)
+        limits = {test: 0 if is_first else self._limit(test) for test in tests}
+        rewritten = code.path_of(fault.mutant.source) if fault.mutant else None
+        run = self._server.run(limits, stop_at_failure=stop_at_failure, seen=code.seen, rewritten=rewritten)
+        trial = Trial(events=code.events(), compiled="invalid" not in run.endings)
+        for test in run.tests:
+            if test.outcome == "passed":
+                trial.passed.add(test.name)
+            elif test.outcome == "failed":
+                trial.failures[test.name] = test.reason
+            if is_first:
+                self._seconds[test.name] = test.seconds
+                self._slowest = max(self._slowest, test.seconds)
+                self._marks_of_test[test.name] = marks_in(test.events)
+                self._marks_of_file.setdefault(file_of(test.name), set()).update(marks_in(test.setup_events))
+        reported = {test.name for test in run.tests}
+        unfinished = next((test for test in tests if test not in reported), None)
+        if unfinished and not (stop_at_failure and trial.failures):
+            trial.failures[unfinished] = HUNG
+        return trial
+
+    def _limit(self, test: str) -> float:
+        """Any test may have to make the fixtures that the slowest one made for all."""
+        return _SLOWDOWN * self._seconds.get(test, 0) + self._slowest + _SPARE_FOR_TEST
+
+
+@contextmanager
+def forking(command: Command, only: tuple[str, ...] | None) -> Iterator[ForkedRuns | None]:
+    """None if the command ended without a runner that waits."""
+    folder = command.code.folder / f"server-{next(command.servers)}"
+    command.code.switch_to(Fault())
+    started: list[Future[tuple[Result, str]]] = []
+    server = ForkServer(folder, is_running=lambda: not started[0].done())
+    with ThreadPoolExecutor(1) as thread:
+        started.append(thread.submit(command.run, only, command.seconds_left, folder))
+        try:
+            runs = None
+            with suppress(ServerGone):
+                runs = ForkedRuns(command, server)
+            yield runs
+        finally:
+            with suppress(ServerGone):
+                server.ask_to_end()
+            try:
+                started[0].result()  # Raises `Interrupted`.
+            finally:
+                server.close()

@@ -1,0 +1,40 @@
+"""Tests that assert nothing of a value. When one of them crashes, it has noticed nothing."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from liza.gates.file_change import FileChange
+from liza.languages.registry import language_of
+
+
+class SmokeTests:
+    def __init__(self, read: Callable[[str], str]) -> None:
+        self._read = read
+        self._names_in = cache(self._find)
+
+    def __contains__(self, test: str) -> bool:
+        file, _, name = test.partition("::")
+        own_name = name.rpartition("::")[2]
+        without_parameters = re.split(r"[\[/]", name)[0].rpartition("::")[2]
+        return not self._names_in(file).isdisjoint((own_name, without_parameters))
+
+    def is_crash_of_one(self, test: str, reason: str) -> bool:
+        language = language_of(test.partition("::")[0])
+        if not language or not language.faults or re.search(language.faults.failed_assertion, reason):
+            return False
+        return test in self
+
+    def _find(self, path: str) -> set[str]:
+        language = language_of(path)
+        if not language or not language.faults:
+            return set()
+        _, definitions = FileChange(path, None, self._read(path)).outlines
+        weak = re.compile(language.faults.weak_assertion)
+        tests = [definition for definition in definitions if definition.is_test]
+        strong = {test.name for test in tests if any(not weak.search(_compact(item.text)) for item in test.checks)}
+        return {test.name for test in tests} - strong
+
+
+def _compact(assertion: str) -> str:
+    return assertion.replace(" ", "")

@@ -1,0 +1,200 @@
+"""What a language must say for its code to be given faults. `docs/proof.md` describes the method.
+
+An instrumented file has a numbered mark at each function, statement and result. Its helper, from `assets/probes`,
+shares two files with Liza. `faults` lists the marks that are switched on: a function with its mark on does nothing,
+and a result with its mark on is made wrong. The helper adds to `seen` the marks that were passed, and what became of
+each result: `altered`, `nothing` (a null, or the object itself), `empty`, or `opaque` where it knows no wrong value.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from liza import assets
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+NEVER = r"(?!)"
+
+
+@dataclass(eq=False)
+class Statement:
+    node: "SgNode"
+    mark: int
+
+
+@dataclass(eq=False)
+class Returned:
+    """An expression that a function returns or yields."""
+
+    node: "SgNode"
+    mark: int
+    statement: Statement | None  # None where it is the whole body.
+
+
+@dataclass(eq=False)
+class Function:
+    node: "SgNode"
+    body: "SgNode"
+    name: str
+    mark: int
+    statements: list[Statement] = field(default_factory=list)
+    results: list[Returned] = field(default_factory=list)
+    constant: str = ""  # What it always returns, if only its effects matter: `self`, say, or `True`.
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+class Insertions:
+    """Text to put into a source. Add what is outside before what is inside it."""
+
+    def __init__(self) -> None:
+        self._items: list[tuple[int, int, str]] = []  # Position, rank among those at that position, and text.
+
+    def at(self, position: int, text: str) -> None:
+        self._items.append((position, len(self._items) + 1, text))
+
+    def closing_at(self, position: int, text: str) -> None:
+        self._items.append((position, -len(self._items) - 1, text))
+
+    def around(self, node: "SgNode", before: str, after: str) -> None:
+        self.at(start_of(node), before)
+        self.closing_at(end_of(node), after)
+
+    def applied(self, source: str, edit: Edit | None = None) -> str:
+        edits = [(position, rank, position, text) for position, rank, text in self._items]
+        if edit:
+            edits = [item for item in edits if not edit.start < item[0] < edit.end]
+            edits.append((edit.start, len(self._items) + 1, edit.end, edit.text))
+        parts, position = [], 0
+        for start, _, end, text in sorted(edits):
+            parts += [source[position:start], text]
+            position = end
+        return "".join(parts) + source[position:]
+
+
+class Faults:
+    """A tuple lists kinds of node in the language's grammar; a string is a pattern, searched for in a node's text."""
+
+    # The structure of the code.
+    functions: tuple[str, ...]
+    closures: tuple[str, ...]
+    naming_parents: dict[str, str] = {}  # A closure in one of these is a function, and this field has its name.
+    owners: dict[str, str] = {}  # Classes and their like, with the field that has the name.
+    blocks: tuple[str, ...]  # Their children are statements.
+    declarations: tuple[str, ...] = ()  # Children of blocks that do nothing worth a test.
+    returns: tuple[str, ...]  # Their first child is a result.
+    constants: str = NEVER  # Results that say only that the function is done.
+
+    # What makes no difference to the program.
+    comments: tuple[str, ...] = ("comment",)
+    annotations: tuple[str, ...] = ()
+    strings: tuple[str, ...]
+    logging: str = NEVER  # Statements.
+    placeholders: str = NEVER  # Statements of which a stub consists.
+    exempt_names: str = NEVER
+    exempt_paths: str = NEVER
+    bindings: dict[str, str] = {}  # Nodes that give names, with the field that has them; empty for the whole node.
+
+    # Ordinary mutants.
+    binary: tuple[str, ...]
+    operators: dict[str, str] = {
+        **{"+": "-", "-": "+", "*": "/", "/": "*", "%": "*", "+=": "-=", "-=": "+=", "*=": "/=", "/=": "*="},
+        **{"<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "==", "&&": "||", "||": "&&"},
+    }
+    numbers: tuple[str, ...]
+    booleans: dict[str, str] = {"true": "false", "false": "true"}
+    conditionals: tuple[str, ...]  # They have the field `condition`.
+    negation = "!({})"
+    effects: tuple[str, ...]  # Statements, or their only child, that can be left out.
+    no_statement = ""
+
+    # The tests.
+    failed_assertion: str  # In the reason of a failure that is no crash.
+    weak_assertion: str = NEVER  # An assertion, without its spaces, that holds for nearly any value.
+
+    def instrument(self, root: "SgNode", functions: list[Function], folder: Path) -> Insertions:
+        """The marks of these functions, in the order of the file, and a helper that keeps its files in `folder`."""
+        raise NotImplementedError
+
+    def is_statement(self, node: "SgNode") -> bool:
+        return node.is_named() and parent_kind(node) in self.blocks and node.kind() not in self.blocks
+
+    def is_effect(self, statement: "SgNode") -> bool:
+        """Whether it is there for what it does to something else, so that the function still runs without it."""
+        inner = named_children(statement)[0] if statement.kind() == "expression_statement" else statement
+        target = inner.field("left")
+        return inner.kind() in self.effects and not (target and re.fullmatch(r"[\w\s,()]+", target.text()))
+
+    def is_exempt(self, function: "SgNode") -> bool:
+        """Whether it is one that no test is expected to run, beyond `exempt_names`."""
+        return False
+
+    def obstacle(self, function: Function) -> str:
+        """Why it cannot be instrumented, if it cannot."""
+        return ""
+
+    def is_conditional(self, path: str, function: Function) -> bool:
+        """Whether it may be left out of the build, as for another platform."""
+        return False
+
+    def can_be_emptied(self, function: Function) -> bool:
+        return True
+
+    def results(self, function: Function, found: Iterable["SgNode"]) -> list["SgNode"]:
+        """`found` are the values of its `returns`."""
+        return list(found)
+
+    def after_write(self, file: Path) -> None:
+        """Make sure that no cache takes the file for an earlier version of it."""
+
+
+def helper(name: str, folder: Path) -> str:
+    """The text of a helper. A JSON string is also one in each of the languages."""
+    text = assets.path("probes", name).read_text(encoding="utf-8")
+    return text.replace('"LIZA_FOLDER"', json.dumps(str(folder), ensure_ascii=False))
+
+
+def start_of(node: "SgNode") -> int:
+    return node.range().start.index
+
+
+def end_of(node: "SgNode") -> int:
+    return node.range().end.index
+
+
+def line_of(node: "SgNode") -> int:
+    return node.range().start.line + 1
+
+
+def text_of_field(node: "SgNode", name: str) -> str:
+    child = node.field(name)
+    return child.text() if child else ""
+
+
+def parent_kind(node: "SgNode") -> str:
+    parent = node.parent()
+    return parent.kind() if parent else ""
+
+
+def named_children(node: "SgNode") -> list["SgNode"]:
+    return [child for child in node.children() if child.is_named() and not child.kind().endswith("comment")]
+
+
+def descendants(node: "SgNode", *, not_into: Iterable[str] = ()) -> Iterator["SgNode"]:
+    """In the order of the text. A node of a kind in `not_into` is left out with all that it holds."""
+    closed = set(not_into)
+    waiting = node.children()[::-1]
+    while waiting:
+        child = waiting.pop()
+        if child.kind() not in closed:
+            yield child
+            waiting += child.children()[::-1]

@@ -1,0 +1,183 @@
+"""Faults in Rust. The compiler chooses how to alter a result, by the traits in the helper."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from liza.languages.faults.base import (
+    Faults,
+    Function,
+    Insertions,
+    end_of,
+    helper,
+    named_children,
+    parent_kind,
+    start_of,
+    text_of_field,
+)
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+_UNIT_RESULT = re.compile(r"(\w+::)*Result(<\s*\(\)\s*(,[\s\S]*)?>)?")
+
+
+class RustFaults(Faults):
+    functions = ("function_item",)
+    closures = ("closure_expression",)
+    owners = {"impl_item": "type", "trait_item": "name", "mod_item": "name"}
+    blocks = ("block",)
+    declarations = (
+        *("use_declaration", "struct_item", "enum_item", "impl_item", "type_item", "macro_definition", "label"),
+        *("attribute_item", "inner_attribute_item", "empty_statement", "const_block", "array_type"),
+    )
+    returns = ("return_expression",)
+
+    comments = ("line_comment", "block_comment")
+    strings = ("string_literal", "raw_string_literal", "char_literal")
+    logging = r"^((log|tracing)::)?(trace|debug|info|warn|error|dbg|debug_assert\w*)!"
+    placeholders = r"^(todo|unimplemented|unreachable)!"
+    exempt_paths = r"(^|/)(build\.rs$|fuzz/)"
+    bindings = {
+        **dict.fromkeys(("function_item", "struct_item", "enum_item", "const_item", "field_declaration"), "name"),
+        **dict.fromkeys(("parameter", "let_declaration", "for_expression", "let_condition"), "pattern"),
+        **{"closure_parameters": "", "enum_variant": "name"},
+    }
+
+    binary = ("binary_expression", "compound_assignment_expr")
+    numbers = ("integer_literal", "float_literal")
+    conditionals = ("if_expression",)
+    effects = ("call_expression", "assignment_expression", "compound_assignment_expr", "try_expression")
+
+    failed_assertion = r"assert|did not panic"
+    weak_assertion = r"^assert!\((true|.*\.is_(ok|some)\(\))\)$"
+
+    def instrument(self, root: "SgNode", functions: list[Function], folder: Path) -> Insertions:
+        insertions = Insertions()
+        for function in functions:
+            depth = sum(outer.kind() == "mod_item" for outer in function.node.ancestors())
+            module = ("super::" * depth or "self::") + "liza_faults"
+            insertions.at(start_of(function.node), "#[allow(unused, unreachable_code)] ")
+            early_result = "Ok(())" if function.node.field("return_type") else ""
+            entry = f"{module}::mark({function.mark}); "
+            if self.can_be_emptied(function):
+                entry = f"if {module}::enter({function.mark}) {{ return {early_result}; }} "
+            insertions.at(start_of(function.body) + 1, entry)
+            declared = " ".join(text_of_field(function.node, "return_type").split())
+            typed = "" if re.search(r"\bimpl\b", declared) else f": {declared}"
+            opening = f"{{ let mut liza_result{typed} = {{ "
+            wrapped = [result for result in function.results if result.statement]
+            for result in function.results:
+                if not result.statement:
+                    insertions.at(start_of(function.body) + 1, opening)
+                    insertions.closing_at(end_of(function.body) - 1, _closing(module, result.mark))
+            for statement in function.statements:
+                mark = f"{module}::mark({statement.mark}); "
+                if parent_kind(statement.node) == "match_arm":
+                    insertions.around(statement.node, "{ " + mark, " }")
+                else:
+                    insertions.at(start_of(statement.node), mark)
+            for result in wrapped:
+                insertions.around(result.node, opening, _closing(module, result.mark))
+        own_types = "\n".join(_implementations(root))
+        insertions.at(end_of(root), "\n" + helper("faults.rs.txt", folder).replace("// OWN TYPES", own_types))
+        return insertions
+
+    def results(self, function: Function, found: Iterable["SgNode"]) -> list["SgNode"]:
+        if self.can_be_emptied(function) or text_of_field(function.node, "return_type") == "!":
+            return []
+        return [function.body, *(value for value in found if not _is_in_async_block(value))]
+
+    def can_be_emptied(self, function: Function) -> bool:
+        declared = text_of_field(function.node, "return_type")
+        return not declared or bool(_UNIT_RESULT.fullmatch(declared))
+
+    def is_statement(self, node: "SgNode") -> bool:
+        previous = node.prev()
+        if previous and previous.kind() == "attribute_item":
+            return False  # The attribute would go to the mark.
+        if previous and previous.kind() == "=>" and parent_kind(node) == "match_arm":
+            return node.kind() != "block"
+        return super().is_statement(node) and not node.kind().endswith(("_item", "comment"))
+
+    def is_effect(self, statement: "SgNode") -> bool:
+        return statement.text().endswith(";") and super().is_effect(statement)
+
+    def is_exempt(self, function: "SgNode") -> bool:
+        return any(text_of_field(outer, "trait").endswith("Debug") for outer in function.ancestors())
+
+    def obstacle(self, function: Function) -> str:
+        modifiers = [node.text() for node in function.node.children() if node.kind() == "function_modifiers"]
+        is_constant = "const" in " ".join(modifiers) or function.node.kind() != "function_item"
+        return "it may be run by the compiler" if is_constant else ""
+
+    def is_conditional(self, path: str, function: Function) -> bool:
+        return any("cfg(" in _attributes(item) for item in (function.node, *function.node.ancestors()))
+
+
+def _closing(module: str, mark: int) -> str:
+    # A method call takes the first trait that fits with the fewest references added: `Known`, or else `Unknown`.
+    alter = f"use {module}::{{Known, Unknown}}; {module}::Value(&mut liza_result).alter()"
+    return f" }}; if {module}::enter({mark}) {{ {module}::note({mark}, {{ {alter} }}); }} liza_result }}"
+
+
+def _is_in_async_block(node: "SgNode") -> bool:
+    return any(outer.kind() == "async_block" for outer in node.ancestors())
+
+
+def _attributes(item: "SgNode") -> str:
+    texts = []
+    previous = item.prev()
+    while previous and previous.kind() in ("attribute_item", "line_comment", "block_comment"):
+        if previous.kind() == "attribute_item":
+            texts.append(previous.text())
+        previous = previous.prev()
+    return " ".join(texts)
+
+
+def _implementations(root: "SgNode") -> Iterator[str]:
+    """How to alter the structs and enums of this file. Only here are their private fields within reach."""
+    for item in root.children():
+        if item.kind() not in ("struct_item", "enum_item") or re.search(r"cfg\(|packed", _attributes(item)):
+            continue
+        parameters = text_of_field(item, "type_parameters")
+        body = item.field("body")
+        has_only_lifetimes = re.fullmatch(r"(<('\w+,? ?)+>)?", parameters)
+        if body is None or not has_only_lifetimes or "cfg(" in body.text():
+            continue
+        name = f"super::{text_of_field(item, 'name')}"
+        steps = _alter_fields(body) if item.kind() == "struct_item" else _alter_variants(name, body)
+        yield f"impl{parameters} Wrong for {name}{parameters} {{ fn wrong(&mut self) -> Effect {{ {steps} }} }}"
+
+
+def _alter_fields(body: "SgNode") -> str:
+    if body.kind() == "field_declaration_list":
+        names = [text_of_field(field, "name") for field in body.children() if field.kind() == "field_declaration"]
+    else:
+        names = [str(index) for index, _ in enumerate(body.field_children("type"))]
+    return _alter_all(f"&mut self.{name}" for name in names)
+
+
+def _alter_all(places: Iterable[str]) -> str:
+    return "Effect::Opaque" + "".join(f".max(Value({place}).alter())" for place in places)
+
+
+def _alter_variants(name: str, body: "SgNode") -> str:
+    """A variant with data keeps its kind. One without becomes the next such."""
+    variants = [node for node in named_children(body) if node.kind() == "enum_variant"]
+    plain = [f"{name}::{text_of_field(variant, 'name')}" for variant in variants if not variant.field("body")]
+    arms = []
+    if len(plain) > 1:
+        for variant_name, following in zip(plain, [*plain[1:], plain[0]], strict=True):
+            arms.append(f"{variant_name} => {{ *self = {following}; Effect::Altered }}")
+    for variant in variants:
+        data = variant.field("body")
+        if data is None:
+            continue
+        fields = [text_of_field(field, "name") for field in data.children() if field.kind() == "field_declaration"]
+        fields = fields or [str(index) for index, _ in enumerate(data.field_children("type"))]
+        pattern = ", ".join(f"{field}: ref mut part{index}" for index, field in enumerate(fields))
+        steps = _alter_all(f"part{index}" for index in range(len(fields)))
+        arms.append(f"{name}::{text_of_field(variant, 'name')} {{ {pattern} }} => {steps}")
+    return f"match *self {{ {', '.join([*arms, '_ => Effect::Opaque'])} }}"
