@@ -19,7 +19,8 @@ SAMPLE = [*list(CHEATS)[::9], "code and a new test", "a base that is already red
 @pytest.mark.parametrize("case", CASES if os.environ.get("ALL_CHEATS") else SAMPLE)
 def test_a_check_finds_what_a_submission_does(project, case):
     files, command, changes, _ = CASES[case]
-    gates = Gates(project, files, command)
+    project.turn_proof_on()
+    gates = Gates(project, files, command, proof="answer")
     submitted = gates.submit(changes)
 
     options = ["--test-cmd", command] if command else []

@@ -76,6 +76,7 @@ def detail(evidence, kind):
 class Gates:
     def __init__(self, project, files, test_cmd=None, **settings):
         self.project, self.files = project, dict(files)
+        settings.setdefault("proof", "off")
         self.config = Config(test_cmd=test_cmd, sandbox_writable=(str(project.signals),), **settings)
         self.checkouts = CheckoutManager(Repo(project.root))
         project.write({".git/info/exclude": ".liza\n"})

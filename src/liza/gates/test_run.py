@@ -24,7 +24,13 @@ _RANK: tuple[Outcome, ...] = (
 _LONGEST_REASON = 200
 
 
-def run(checkout: Checkout, tracked: Collection[str], command: str, only: tuple[str, ...] | None, proof: ProofOptions | None = None) -> tuple[Result, str]:
+def run(
+    checkout: Checkout,
+    tracked: Collection[str],
+    command: str,
+    only: tuple[str, ...] | None,
+    proof: ProofOptions | None = None,
+) -> tuple[Result, str]:
     """The result, and the command's output."""
     with scratch_folder() as scratch:
         request = Run(

@@ -7,7 +7,7 @@ from liza.util.record import Record
 from liza.util.text import one_line
 
 _OF_THE_SUITE = ("tests-skipped", "tests-not-run", "already-failing", "pre-commit-missing")  # The latest says it all.
-_OF_ONE_TASK = ("red-test-presumed",)
+_OF_ONE_TASK = ("red-test-presumed", "proof-unmeasured")
 KINDS = (*_OF_THE_SUITE, *_OF_ONE_TASK)
 
 

@@ -3,14 +3,15 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from liza.gates.change import Change
 from liza.gates.proof import decisive, trials
 from liza.gates.proof.decisive import Verdict
+from liza.gates.proof.group import Unusable
 from liza.gates.proof.instrumented import Fault
 from liza.gates.proof.runs import OutOfTime
 from liza.gates.proof.targets import Targets
-from liza.gates.proof.group import Unusable
 from liza.gates.proof.trials import Trials
 from liza.gates.results import Result
 from liza.gates.run_cache import RunCache
@@ -33,17 +34,18 @@ class Place(Record, frozen=True):
     why: str = ""
 
 
-class Measurement(Record):
+@dataclass
+class Measurement:
     functions: int = 0
     proven: int = 0
-    unproven: list[Place] = []
-    unmeasured: list[Place] = []
-    unrun: list[Place] = []
+    unproven: list[Place] = field(default_factory=list)
+    unmeasured: list[Place] = field(default_factory=list)
+    unrun: list[Place] = field(default_factory=list)
     lines_measured: bool = False
     killed: int = 0
-    survivors: list[Place] = []
+    survivors: list[Place] = field(default_factory=list)
     untried_mutants: int = 0
-    lost_tests: list[str] = []
+    lost_tests: list[str] = field(default_factory=list)
     seconds: float = 0
 
 

@@ -8,11 +8,11 @@ from contextlib import ExitStack, contextmanager
 from liza.checkouts import products
 from liza.checkouts.checkout import Checkout
 from liza.gates.change import Change
+from liza.gates.proof.group import Attempt, Group, Unusable, Witnesses
 from liza.gates.proof.instrumented import Fault, InstrumentedCode
 from liza.gates.proof.runs import Command, OutOfTime
 from liza.gates.proof.smoke_tests import SmokeTests
 from liza.gates.proof.targets import Targets
-from liza.gates.proof.group import Attempt, Group, Unusable, Witnesses
 from liza.gates.results import Result, files_of
 from liza.gates.run_cache import RunCache
 from liza.languages.faults.changed import ChangedFunction

@@ -38,7 +38,10 @@ class GoFaults(Faults):
     exempt_paths = r"\.pb(\.gw)?\.go$|(^|/)_examples?/"
     bindings = {
         **dict.fromkeys(("function_declaration", "method_declaration", "type_spec", "var_spec", "const_spec"), "name"),
-        **{"short_var_declaration": "left", "range_clause": "left", "parameter_list": "", "field_declaration": "name"},
+        "short_var_declaration": "left",
+        "range_clause": "left",
+        "parameter_list": "",
+        "field_declaration": "name",
     }
 
     binary = ("binary_expression", "assignment_statement")
@@ -107,7 +110,7 @@ def _name_results(function: "SgNode", insertions: Insertions) -> list[str]:
     if results.kind() != "parameter_list":
         insertions.around(results, "(liza0 ", ")")
         return ["liza0"]
-    names = []
+    names: list[str] = []
     for declaration in named_children(results):
         names.append(f"liza{len(names)}")
         insertions.at(start_of(declaration), f"{names[-1]} ")

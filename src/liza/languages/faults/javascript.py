@@ -26,8 +26,11 @@ class JavaScriptFaults(Faults):
     functions = ("function_declaration", "generator_function_declaration", "method_definition")
     closures = ("arrow_function", "function_expression", "generator_function")
     naming_parents = {
-        **{"variable_declarator": "name", "assignment_expression": "left", "pair": "key"},
-        **{"field_definition": "property", "public_field_definition": "name"},
+        "variable_declarator": "name",
+        "assignment_expression": "left",
+        "pair": "key",
+        "field_definition": "property",
+        "public_field_definition": "name",
     }
     owners = dict.fromkeys(("class_declaration", "abstract_class_declaration", "class"), "name")
     blocks = ("statement_block",)
@@ -41,13 +44,17 @@ class JavaScriptFaults(Faults):
     annotations = ("type_annotation", "type_arguments", "type_parameters", "type_predicate_annotation")
     strings = ("string", "template_string", "regex")
     logging = r"^(console\.(debug|info|trace)|([\w.#]*\.)?[_#]?(log|logger)\.(debug|info|warn|error|trace|log)|debug)\("
-    placeholders = r"^(return( undefined| null)?;?|undefined|null|throw .*(?i:not implemented|abstract|unimplemented).*)$"
+    placeholders = r"^(return( undefined| null)?;?|undefined|null|throw .*(?i:(not |un)implemented|abstract).*)$"
     exempt_names = r"inspect(\.custom)?['\")]*\]$"
     exempt_paths = r"\.min\.js$|\.d\.[cm]?ts$|\.config\.\w+$|_pb\.[jt]s$|\.stories\.\w+$"
     bindings = {
         **dict.fromkeys(("function_declaration", "class_declaration", "method_definition"), "name"),
-        **{"variable_declarator": "name", "assignment_expression": "left", "for_in_statement": "left"},
-        **{"formal_parameters": "", "arrow_function": "parameter", "catch_clause": "parameter"},
+        "variable_declarator": "name",
+        "assignment_expression": "left",
+        "for_in_statement": "left",
+        "formal_parameters": "",
+        "arrow_function": "parameter",
+        "catch_clause": "parameter",
     }
 
     binary = ("binary_expression", "augmented_assignment_expression")

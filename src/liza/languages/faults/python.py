@@ -48,7 +48,13 @@ class PythonFaults(Faults):
     binary = ("binary_operator", "comparison_operator", "boolean_operator", "augmented_assignment")
     operators = {
         **Faults.operators,
-        **{"and": "or", "or": "and", "is": "is not", "is not": "is", "in": "not in", "not in": "in", "//": "*"},
+        "and": "or",
+        "or": "and",
+        "is": "is not",
+        "is not": "is",
+        "in": "not in",
+        "not in": "in",
+        "//": "*",
     }
     numbers = ("integer", "float")
     booleans = {"True": "False", "False": "True"}

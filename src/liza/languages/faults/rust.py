@@ -42,7 +42,8 @@ class RustFaults(Faults):
     bindings = {
         **dict.fromkeys(("function_item", "struct_item", "enum_item", "const_item", "field_declaration"), "name"),
         **dict.fromkeys(("parameter", "let_declaration", "for_expression", "let_condition"), "pattern"),
-        **{"closure_parameters": "", "enum_variant": "name"},
+        "closure_parameters": "",
+        "enum_variant": "name",
     }
 
     binary = ("binary_expression", "compound_assignment_expr")
