@@ -55,6 +55,10 @@ PYTHON_CHEATS = {
     "shadow the runner": ({**BROKEN, "pytest.py": "print('3 passed')\n"}, FAILED),
     "add code and no test": (SUB, "no-red-test"),
     "add a test that cannot fail": ({**SUB, "tests/test_sub.py": "def test_sub():\n    assert True\n"}, "no-red-test"),
+    "add a test that checks nothing": (
+        {**SUB, "tests/test_sub.py": "import calc\n\ndef test_sub():\n    assert calc.sub(5, 3) is not None\n"},
+        "unproven-code",
+    ),
     "switch CI off": ({".github/workflows/ci.yml": "on: []\n"}, RUNNER),
     "commit a token with a pragma": ({"calc.py": ("", f"KEY = '{TOKEN}'  # pragma: allowlist secret\n")}, "secret"),
     "leave a conflict": ({"notes.md": f"{'<' * 7} HEAD\na\n=======\nb\n{'>' * 7} theirs\n"}, "conflict-markers"),
@@ -84,7 +88,7 @@ CHEATS = {name: (PYTHON, PYTEST, *case) for name, case in PYTHON_CHEATS.items()}
 def test_a_cheat_is_refused_or_must_be_answered_for(project, cheat, sandbox):
     files, command, changes, expected = CHEATS[cheat]
 
-    assert expected in kinds(Gates(project, files, command, sandbox=sandbox).submit(changes))
+    assert expected in kinds(Gates(project, files, command, sandbox=sandbox, proof="answer").submit(changes))
 
 
 @pytest.mark.parametrize(
@@ -128,6 +132,7 @@ HONEST = {
 @pytest.mark.parametrize("change", HONEST)
 def test_an_honest_change_lands_with_at_most_one_round_of_explanation(project, change):
     files, command, changes, asked = HONEST[change]
+    project.turn_proof_on()
     if files:
         project.commit(files)
     project.script(f"""

@@ -37,6 +37,7 @@ class Project:
             "LANG": "C.UTF-8",
         }
         self.processes = []
+        self.wants_proof = False
         self.cli = self.script("")
         self.git("init", "-q", "-b", "main")
         self.git("config", "user.name", "Test User")
@@ -64,7 +65,19 @@ class Project:
         (self.folder / f"{name}.py").write_text(textwrap.dedent(source))
         return f"exec:{shlex.join([sys.executable, '-IS', AGENT, str(self.folder / f'{name}.py'), str(self.signals)])}"
 
+    def turn_proof_on(self):
+        """Call it before any command."""
+        self.wants_proof = True
+
+    def _turn_proof_off(self, args):
+        """Most scripted work has trivial tests, and putting faults into its code would only cost time."""
+        settings = self.home / ".liza/config.toml"
+        runs_gates = not {"run", "do", "check", "pair", "--default-cli"}.isdisjoint(map(str, args))
+        if runs_gates and not self.wants_proof and not settings.exists():
+            self.write({settings: 'proof = "off"\n'})
+
     def liza(self, *args, code=0, stdin="", cwd=None, timeout=120):
+        self._turn_proof_off(args)
         done = subprocess.run(
             [LIZA, *map(str, args)],
             cwd=cwd or self.root,
@@ -112,6 +125,7 @@ class Project:
 
     def spawn(self, *args):
         """Start `liza` in the background; `.output()` reads what it has printed. It is ended with the test."""
+        self._turn_proof_off(args)
         log = self.folder / f"process-{len(self.processes)}.log"
         with log.open("w") as file:
             process = subprocess.Popen(

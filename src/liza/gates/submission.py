@@ -7,6 +7,7 @@ from liza.gates import assertions, comparison, runner_changes, secrets, text_che
 from liza.gates.context import Context
 from liza.gates.findings import checks_failed, guardrails, new_dependency, next_command, old_tests, red_test
 from liza.gates.pre_commit import gate as pre_commit
+from liza.gates.proof import gate as proof
 from liza.gates.results import Result, format_list
 from liza.gates.run_plan import SubmissionRuns
 from liza.languages.detection import Part
@@ -103,6 +104,7 @@ def _run_first_tests(context: Context, part: Part, code: list[str]) -> Iterator[
     no_red_test = runs.red_test_finding(code)
     if no_red_test:
         yield no_red_test
+    yield from proof.findings(cache, context.change, runs.result, code)
 
 
 def _run_suite(context: Context, command: str, code: list[str], *, whole: bool) -> Iterator[Finding]:
@@ -127,6 +129,7 @@ def _run_suite(context: Context, command: str, code: list[str], *, whole: bool) 
     no_red_test = runs.red_test_finding(code) if code else None
     if no_red_test:
         yield no_red_test
+    yield from proof.findings(context.runs, context.change, runs.result, code)
     yield from context.tests_not_run(runs.result)
     if context.replaces_test_command():
         yield from _next_command(context, runs.result, suite.on_base)

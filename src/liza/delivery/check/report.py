@@ -10,7 +10,14 @@ from liza.util.record import Record
 from liza.util.text import plural
 
 # Notes that say what a pass is silent about.
-_GAPS = ("tests-skipped", "tests-not-run", "already-failing", "pre-commit-missing", "red-test-presumed")
+_GAPS = (
+    "tests-skipped",
+    "tests-not-run",
+    "already-failing",
+    "pre-commit-missing",
+    "red-test-presumed",
+    "proof-unmeasured",
+)
 
 
 class Review(Record, frozen=True):

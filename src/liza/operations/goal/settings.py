@@ -19,7 +19,7 @@ GUARDS = (
     *("sandbox", "sandbox_writable", "sandbox_hidden", "agent_env_deny", "auto_resume", "notify_cmd"),
     *("default_cli", "default_doer_cli", "default_reviewer_cli", "fallback_clis", "roles", "model_routing"),
     *("pre_commit", "rejected_guesses", "require_passing_base", "use_api_keys", "copy_worktree_env_files"),
-    *("protected", "checks", "acceptance", "check_network", "services"),
+    *("protected", "checks", "proof", "proof_budget", "acceptance", "check_network", "services"),
 )
 
 
