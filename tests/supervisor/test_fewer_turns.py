@@ -91,7 +91,7 @@ def test_an_accepted_finding_is_asked_about_again_only_if_its_file_changed(proje
 
         def code_reviewer():
             turn = task()["iteration"]
-            note("asked", [finding["kind"] for finding in task()["findings"] if not finding["accepted_by"]])
+            note("asked", [finding["kind"] for finding in task()["findings"] if not finding["accepted_earlier"]])
             if turn < 3:
                 return reject("Once more", "--accept", "untested")
             liza("submit-verdict", TASK, "APPROVED", "--accept", "untested", "--reservation", "A has no comment")
