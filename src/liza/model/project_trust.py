@@ -28,6 +28,7 @@ _WEAKEST_SANDBOX_FIRST = ("off", "auto", "required")
 _NAMES_A_PROGRAM = "name a program to run"
 _NEVER = {
     "notify_cmd": "run a program outside the sandbox",
+    "acceptance": "choose your hidden tests",
     "sandbox_writable": "loosen the sandbox",
     "integration_branch": "choose the branch that Liza moves",
     "guard_allow": "change your guard",
