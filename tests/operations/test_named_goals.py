@@ -211,3 +211,23 @@ def test_an_archived_goal_goes_on_on_a_branch_of_its_own(project):
     assert project.landed_files(f"liza/{old}") == {"specs/vision.md", "old.txt", "more.txt"}
     assert project.git("merge-base", "main", "integration") == project.git("rev-parse", "main")
     assert "Add old" in (project.root / project.json("-g", old, "report")["path"]).read_text()
+
+
+@pytest.mark.slow
+def test_the_same_words_begin_a_new_goal_on_another_base_or_once_the_work_is_merged(project):
+    project.git("branch", "release")
+    project.commit({"later.txt": "Only on main"})
+    do(project, "Update")
+    do(project, "Update", "--base", "release")
+    project.git("merge", "--squash", "liza/update")
+    project.git("commit", "-m", "Squashed")
+    assert set(states(project)) == {"update", "update-2"}
+
+    do(project, "Update")
+
+    assert "later.txt" not in project.landed_files("liza/update-2")
+    assert project.git("merge-base", "main", "liza/update-3") == project.git("rev-parse", "main")
+    project.liza("-g", "update", "add-task", "--id", "more", "--desc", "More", "--done", "It exists")
+    assert states(project)["update"] == "idle"
+    project.init()
+    assert "several goals" in project.refused("ship", "--pr")["message"]

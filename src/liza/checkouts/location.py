@@ -9,7 +9,6 @@ import os
 from itertools import count
 from pathlib import Path
 
-from liza.git import private
 from liza.git.goal_paths import records_folder
 from liza.git.repo import Repo
 from liza.util import files
@@ -47,6 +46,8 @@ def remember(root: Path, folder: Path) -> None:
 
 
 def _take_over(repo: Repo, folder: Path) -> None:
+    from liza.git import private  # It is slow to load, and `liza ls` comes through this file.
+
     for git_dir in folder.glob("*/*/.git"):
         private.link_to_project(git_dir, repo)
     remember(repo.root, folder)  # Last, so that after a kill all of it is done again.

@@ -63,7 +63,7 @@ def describe(
     ]
     rows += _hidden_tests(config, here=here)
     if goal.tip == goal.base_commit:
-        rows.append(("Turns", _least_turns(pipeline, config, goal.entry_point)))
+        rows.append(("Turns", _least_turns(pipeline, config, goal)))
     rows += [("Warning", text) for text in _uncounted_cap_warnings(pipeline, config)]
     if folder := checkouts.repo.checked_out_at(config.integration_branch):
         rows.append(("Warning", f"nothing can land until {folder} has another branch checked out"))
@@ -72,10 +72,12 @@ def describe(
     return formats.table([], rows)
 
 
-def _least_turns(pipeline: Pipeline, config: Config, entry_point: str | None) -> str:
+def _least_turns(pipeline: Pipeline, config: Config, goal: Goal) -> str:
+    entry_point = goal.entry_point
     names = [entry_point] if entry_point else list(pipeline.entry_points)
     work = min(pipeline.least_turns(pipeline.entry_pair(name)) for name in names)
-    scans = sum(map(pipeline.least_turns, pipeline.started_by("work-merged", config)))
+    scanners = [] if goal.single_change else pipeline.started_by("work-merged", config)
+    scans = sum(map(pipeline.least_turns, scanners))
     orchestrator = 0 if entry_point else 1
     return f"at least {orchestrator + work + scans}; each further task, and each rejection, adds 2"
 

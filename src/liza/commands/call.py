@@ -56,7 +56,7 @@ class Call:
         return has_goal(self.root, self.goal.name)
 
     def require_certain_goal(self) -> None:
-        """Before something is published: among several goals, the unnamed one is not taken for granted."""
+        """Before work is added or published: among several goals, the unnamed one is not taken for granted."""
         if not (self.asked_goal or self.goal.name):
             selection.require_at_most_one(catalog.present(self.root))
 

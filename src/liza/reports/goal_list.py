@@ -1,18 +1,21 @@
 """All of a project's goals, a line each."""
 
+import os
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from enum import StrEnum
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from liza.git.goal_paths import BOARD, GoalPaths
+from liza.git.goal_paths import BOARD, GoalPaths, records_folder
 from liza.model.goal import Progress
 from liza.operations import hints
 from liza.operations.goal import catalog
 from liza.operations.workspace import Workspace
+from liza.util import files
 from liza.util.refusal import Refusal
 from liza.util.text import one_line
 
@@ -48,13 +51,47 @@ def in_order(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def goals(root: Path) -> list[Entry]:
+    finished = _FinishedGoals(root)
     entries = []
     for paths in catalog.present(root):
-        entry = _as_stored(paths.label, paths.board)
+        entry = finished.read(paths.label, f"{root}/{paths.state_file(BOARD)}")
         entries.append(_as_it_stands(paths, entry) if entry.state is State.IDLE else entry)
     for name, folder in catalog.archived(root).items():
-        entries.append(replace(_as_stored(name, folder / BOARD), archived=True))
+        entries.append(replace(finished.read(name, f"{folder}/{BOARD}"), archived=True))
+    finished.save()
     return entries
+
+
+class _FinishedGoals:
+    """Opening hundreds of boards is slow, so a finished goal's entry is kept for as long as its board is unchanged."""
+
+    def __init__(self, root: Path) -> None:
+        self._file = records_folder(root) / "finished-goals.json"
+        self._before: dict[str, Entry] = {}
+        self._now: dict[str, Entry] = {}
+        with suppress(OSError, msgspec.DecodeError):
+            self._before = msgspec.json.decode(self._file.read_bytes(), type=dict[str, Entry])
+
+    def read(self, name: str, board: str) -> Entry:
+        version = _version_of(name, board)
+        entry = self._before.get(version) or _as_stored(name, Path(board))
+        if version and entry.state is State.COMPLETE:
+            self._now[version] = entry
+        return entry
+
+    def save(self) -> None:
+        if self._now != self._before:
+            with suppress(OSError):
+                files.replace(self._file, msgspec.json.encode(self._now).decode())
+
+
+def _version_of(name: str, board: str) -> str:
+    """Empty while the board is open, when its newest changes are in another file."""
+    with suppress(FileNotFoundError):
+        if not os.path.exists(f"{board}-wal"):
+            stat = os.stat(board)
+            return f"{name} {stat.st_ino} {stat.st_ctime_ns} {stat.st_size}"
+    return ""
 
 
 def _as_stored(name: str, board: Path) -> Entry:

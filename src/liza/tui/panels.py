@@ -14,6 +14,7 @@ from liza.board.events import Event
 from liza.commands import narration
 from liza.model.goal import Need
 from liza.model.task import DELIVERED, DROPPED, LIVE, Stage
+from liza.operations.hints import in_message, in_remedy
 from liza.tui.snapshot import Snapshot
 from liza.tui.widgets import BAD, BUSY, GOOD, KEY, QUIET, WARN, Row, by_its_end, fixed, plain
 from liza.util import times
@@ -89,9 +90,10 @@ def pressing(seen: Snapshot) -> list[Need]:
     if not seen.supervised:
         last = seen.events[-1] if seen.events else None
         cause = f" {narration.sentence(last)}" if last and last.details.get("urgent") else ""
-        needs.append(Need("idle", f"Nothing is running.{cause}", "liza run"))
+        needs.append(Need("idle", f"Nothing is running.{cause}", in_remedy("liza run", seen.paths)))
     elif seen.unstaffed:
-        needs.append(Need("idle", f"There is work and no agent for: {', '.join(seen.unstaffed)}.", "liza run"))
+        message = f"There is work and no agent for: {', '.join(seen.unstaffed)}."
+        needs.append(Need("idle", message, in_remedy("liza run", seen.paths)))
     return needs
 
 
@@ -120,7 +122,8 @@ def _done(seen: Snapshot) -> Iterator[Row]:
     remarks = [plural(count, noun) for noun, count in counts.items() if count]
     if remarks := remarks + ["no test was run"] * (not any(task.evidence.checks for task in tasks)):
         yield fixed("need", "complete", (f"  Worth a look: {', '.join(remarks)}.", WARN))
-    yield fixed("need", "complete", "  ", hints([("enter", "read the summary"), ("q", "leave, then `liza ship`")]))
+    leave = in_message("leave, then `liza ship`", seen.paths)
+    yield fixed("need", "complete", "  ", hints([("enter", "read the summary"), ("q", leave)]))
 
 
 def agents(seen: Snapshot, width: int) -> tuple[str, list[Row]]:

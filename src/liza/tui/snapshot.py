@@ -8,6 +8,7 @@ from liza.agents.providers import catalog
 from liza.board import events, health, records
 from liza.board.events import Event
 from liza.commands import clock_alerts, narration, view_sync
+from liza.git.goal_paths import GoalPaths
 from liza.model.config import Config
 from liza.model.goal import Goal, Need, Progress, Spent, Sprint
 from liza.model.task import FOR_DOER, FOR_REVIEWER, Task
@@ -23,6 +24,7 @@ _TAIL = 32 << 10  # Enough of a transcript to hold its last step.
 
 class Snapshot(Record, frozen=True, kw_only=True):
     now: float
+    paths: GoalPaths
     goal: Goal
     sprint: Sprint
     config: Config
@@ -66,6 +68,7 @@ class Watcher:
             busy = {turn.agent for turn in turns}
             return Snapshot(
                 now=now,
+                paths=self._workspace.paths,
                 goal=board.goal,
                 sprint=board.sprint,
                 config=board.config,

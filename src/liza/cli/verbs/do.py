@@ -3,15 +3,16 @@ from typing import Any
 
 import click
 
-from liza.cli import cluster_options, goal_options, starting
+from liza.cli import cluster_options, goal_options, progress, starting
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
 from liza.delivery.forges import tickets
 from liza.delivery.forges.base import Ticket
 from liza.git.goal_paths import GoalPaths, records_folder
+from liza.git.merged import is_merged
 from liza.git.repo import Repo
-from liza.model.goal import Goal, title_of
-from liza.operations.goal import catalog, naming
+from liza.model.goal import Goal, Progress, title_of
+from liza.operations.goal import base, catalog, naming
 from liza.util import documents, files
 from liza.util.refusal import Refusal
 from liza.util.text import one_line, plural
@@ -49,9 +50,11 @@ def command(
     # Two commands that start together must not take the same name.
     with nullcontext() if is_named else files.locked(records_folder(call.root) / "naming.lock"):
         if not is_named:
-            options["name"] = _name_for(Repo(call.root), request, ticket)
+            options["name"] = _name_for(Repo(call.root), request, ticket, options["base"] or "HEAD")
         goal_options.name_the_goal(call, options)
-        if _has_begun(call.goal, request):
+        if _has_begun(call.goal, request, options["base"]):
+            note = f"This is the goal {call.goal.name}, begun earlier. To start another, give it a new --name."
+            print(note, file=progress.stream_for(call.json))
             starting.resume(call, options, here=not cluster, ask=False)
         else:
             _warn_of_uncommitted_edits(call, file)
@@ -72,20 +75,34 @@ def _request(text: str, issue: str = "") -> starting.Request:
     return starting.Request(ticket, single_change=True, issue=issue)
 
 
-def _is_same(goal: Goal, request: starting.Request) -> bool:
+def _is_same(repo: Repo, goal: Goal, request: starting.Request, base_ref: str | None) -> bool:
     """An issue stays the same when it is edited."""
-    return goal.issue == request.issue if request.issue else goal.description == request.description
+    is_same_ticket = goal.issue == request.issue if request.issue else goal.description == request.description
+    return is_same_ticket and base.is_base_of(repo, goal, base_ref)
 
 
-def _name_for(repo: Repo, request: starting.Request, ticket: Ticket | None) -> str:
+def _is_over(repo: Repo, goal: Goal, base_ref: str) -> bool:
+    """Once its work has been merged, the same words ask for more: "Update the dependencies" comes every month."""
+    if goal.status is not Progress.COMPLETED:
+        return False
+    start = repo.resolve(base_ref)
+    if start is None or repo.resolve(goal.tip) is None:
+        return True
+    return is_merged(repo, goal.tip, into=start)
+
+
+def _name_for(repo: Repo, request: starting.Request, ticket: Ticket | None, base_ref: str) -> str:
+    def is_wanted(goal: Goal) -> bool:
+        return _is_same(repo, goal, request, base_ref) and not _is_over(repo, goal, base_ref)
+
     number = f"{ticket.number}-" if ticket else ""
-    wanted = number + naming.from_title(title_of(request.description))
-    return naming.find(repo, number or wanted, lambda goal: _is_same(goal, request)) or naming.free(repo, wanted)
+    name = number + naming.from_title(title_of(request.description))
+    return naming.find(repo, number or name, is_wanted) or naming.free(repo, name)
 
 
-def _has_begun(paths: GoalPaths, request: starting.Request) -> bool:
+def _has_begun(paths: GoalPaths, request: starting.Request, base_ref: str | None) -> bool:
     summary = catalog.summary(paths.board)
-    return summary is not None and _is_same(summary.goal, request)
+    return summary is not None and _is_same(Repo(paths.root), summary.goal, request, base_ref)
 
 
 def _warn_of_uncommitted_edits(call: Call, ticket_file: str | None) -> None:

@@ -5,8 +5,9 @@ import click
 from liza.cli import cluster_options, goal_options, progress, starting
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
+from liza.git.repo import Repo
 from liza.model.goal import Progress
-from liza.operations.goal import sprints
+from liza.operations.goal import base, sprints
 from liza.operations.workspace import Workspace, has_goal
 from liza.util.text import printable
 
@@ -59,6 +60,7 @@ def _is_under_way(call: Call, description: str, options: dict[str, Any]) -> bool
         goal.description == description.strip()
         and (goal.status is Progress.IN_PROGRESS or bool(call.goal.name))  # A named goal is never replaced.
         and options["integration_branch"] in (None, branch)
+        and base.is_base_of(Repo(call.root), goal, options["base"])
         and options["entry_point"] in (None, goal.entry_point)
         and (not options["spec"] or (call.cwd / options["spec"]).resolve() == (call.root / goal.spec_ref).resolve())
     )

@@ -5,6 +5,7 @@ from contextlib import closing
 from liza.board import events
 from liza.git.merged import is_merged
 from liza.git.repo import Repo
+from liza.model.goal import Goal
 from liza.operations.goal import catalog
 from liza.operations.workspace import Workspace, has_goal
 from liza.util.record import Record
@@ -44,6 +45,13 @@ def choose(repo: Repo, branch: str, ref: str | None) -> Base:
     lacks = f" and lacks {plural(behind, 'commit')} of yours" if behind else ""
     note = f"{branch}, which has {plural(ahead, 'commit')} that HEAD lacks{lacks}"
     return Base(tip, f"{note}; to start from HEAD, use --branch NEW_NAME", tip, from_branch)
+
+
+def is_base_of(repo: Repo, goal: Goal, ref: str | None) -> bool:
+    """Whether this --base is the one that began the goal. A branch may have moved on since."""
+    if ref is None or repo.resolve(ref) == goal.base_commit:
+        return True
+    return bool(goal.base_branch) and _branch_named(repo, ref) == goal.base_branch
 
 
 def _commit_of(repo: Repo, ref: str) -> str:

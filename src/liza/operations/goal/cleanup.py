@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from liza.checkouts.manager import CheckoutManager
-from liza.git.goal_paths import LINKS, NAMED_GOALS, STATE, GoalPaths
+from liza.git.goal_paths import NAMED_GOALS, GoalPaths
 from liza.git.repo import Repo
 from liza.model.config import Config
 from liza.model.goal import Goal
@@ -45,12 +45,19 @@ def clear(repo: Repo) -> tuple[Path | None, list[str]]:
         (paths.state / name).unlink(missing_ok=True)
     if not catalog.present(repo.root):
         _remove_shared_checkouts(checkouts)
-    shared = (repo.root / name for name in (LINKS, NAMED_GOALS, STATE))
-    for folder in (paths.links, paths.state, *shared):
-        with suppress(OSError):
-            if folder != repo.root / LINKS or not GoalPaths(repo.root).board.exists():  # See `has_goal`.
-                folder.rmdir()
+    _remove_empty_folders(paths)
     return moved_to, saved
+
+
+def _remove_empty_folders(paths: GoalPaths) -> None:
+    unnamed = GoalPaths(paths.root)
+    folders = [paths.links, paths.state, paths.spare_board.parent] if paths.name else []
+    folders.append(paths.root / NAMED_GOALS)
+    if not unnamed.board.exists():  # Without its links' folder, that goal would seem to have met `git clean`.
+        folders += [unnamed.links, unnamed.state]
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def _release_archived_goals(repo: Repo) -> None:
