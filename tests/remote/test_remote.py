@@ -323,3 +323,15 @@ def test_temporal_stores_no_content_and_an_agent_sees_none_of_its_credentials(pr
     assert project.notes("read") == [""] or not sandbox.available()
     [transcript] = project.root.glob(".liza/agent-outputs/*-coder-*.log")
     assert "The password is ***" in transcript.read_text()
+
+
+def test_two_named_goals_with_the_same_task_id_share_a_worker(project, cluster):
+    cli = project.script("def coder(): deliver({task()['description']: 'Made'})")
+    cluster.worker()
+    options = ("--cli", cli, "--set", f"sandbox_writable={project.signals}", *cluster.options)
+
+    runs = {name: project.spawn("do", name, *options) for name in ("one", "two")}
+
+    for name, run in runs.items():
+        assert run.wait(120) == 0, run.output()
+        assert project.git("diff", "--name-only", "main", f"liza/{name}") == name

@@ -30,6 +30,7 @@ def command(call: Call, text: str | None, pr: bool, watch: bool, interval: int) 
     """
     if bool(text) == (pr or watch):
         raise click.UsageError("give either TEXT or --pr", click.get_current_context())
+    call.require_certain_goal()
     if text:
         return _from_text(call, text)
     with files.owned(call.workspace.state / "followup.lock") as is_ours:

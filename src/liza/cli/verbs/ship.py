@@ -29,6 +29,8 @@ def command(
     """Make a checked branch and the text of its pull request. Nothing is pushed without --pr."""
     if base and not pr:
         raise click.UsageError("--base needs --pr; without it, the base is your HEAD", click.get_current_context())
+    if pr:
+        call.require_certain_goal()
     workspace, by = call.workspace, call.caller.name
     title = title and one_line(title, 240)
     if not pr:

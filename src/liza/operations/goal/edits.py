@@ -28,7 +28,6 @@ from liza.util.refusal import Refusal, suggestion
 from liza.views import revisions, shapes, state_files
 from liza.views.revisions import Rendered, Snapshot
 
-SOURCE = ".liza/state.yaml"
 _FIRST_TASK = re.compile(r"(?m)^tasks:\s*\n( *- +)")
 _RECORDS = "history|checks|findings|output|objections"
 
@@ -46,23 +45,26 @@ class _Wording(Record, frozen=True):
 def take_in(workspace: Workspace, data: bytes, rendered: Rendered) -> str | None:
     """Apply all of an edit or none. Returns what to tell its author, if anything."""
     board, pipeline = workspace.board, workspace.pipeline
+    source = workspace.paths.state_file("state.yaml")
     try:
-        content = _without_records(documents.text(data, SOURCE))
-        tree = documents.load(content.encode(), SOURCE, max_yaml=documents.MAX_BYTES)
+        content = _without_records(documents.text(data, source))
+        tree = documents.load(content.encode(), source, max_yaml=documents.MAX_BYTES)
         try:
             with board.transaction():
                 held = _apply(board, pipeline, tree, rendered)
         except InvalidValue as invalid:
-            raise documents.error_with_line(tree, invalid, SOURCE) from None
+            raise documents.error_with_line(tree, invalid, source) from None
     except Refusal as refusal:
         aside = board.path.parent / f"state.yaml.rejected-{time.strftime('%Y%m%d-%H%M%S')}-{revisions.digest(data):.4}"
         aside.write_bytes(data)
-        message = f"Your edit changed nothing, and is kept as .liza/{aside.name}. {refusal.message}"
+        message = (
+            f"Your edit changed nothing, and is kept as {workspace.paths.state_file(aside.name)}. {refusal.message}"
+        )
         board.alert(aside.name, "INVALID STATE", message, urgent=True)
-        remedy = f"make the edit again in {SOURCE}, use `liza config set KEY VALUE`, or `liza run` without it."
+        remedy = f"make the edit again in {source}, use `liza config set KEY VALUE`, or `liza run` without it."
         records.REFUSED_EDIT.put(board, Need("edit", message, remedy))
         return f"{message}\n  next: {remedy}"
-    cut_texts = documents.cut_texts(content.encode(), SOURCE)
+    cut_texts = documents.cut_texts(content.encode(), source)
     for warning in cut_texts:  # During a run no command is there to print it.
         board.alert(f"cut:{warning}", "TEXT CUT", warning)
     return "\n".join(filter(None, [*cut_texts, held])) or None
