@@ -111,6 +111,10 @@ def test_a_command_that_cannot_run_has_not_failed(tmp_path, command, ran):
     assert bool(cannot_run.why(CommandRun(command, done.returncode, 0, done.stderr, False))) != ran
 
 
+def test_a_time_out_is_no_failure():
+    assert cannot_run.why(CommandRun("sleep 60", -9, 8, "", timed_out=True)) == "it timed out after 8 s"
+
+
 def test_saved_files_replace_what_a_commit_has_in_their_place(tmp_path):
     root, elsewhere = tmp_path / "checkout", tmp_path / "elsewhere"
     (root / "b.bin").mkdir(parents=True)

@@ -30,3 +30,27 @@ def test_an_objection_stands_until_its_repro_passes(project, capsys, monkeypatch
     assert pair.submit("code", FIX) == "CODE_SUBMITTED"
     assert pair("status")["objections"][0]["repro"]["latest"]["ending"] == "passed"
     assert pair.verdict("reviewer-1", "APPROVED") == "READY_TO_COMMIT"
+
+
+@pytest.mark.slow
+def test_in_a_run_the_files_that_the_reviewer_added_are_kept(project):
+    project.script("""
+        STAGE = liza("pair", "status", "any")["next"]["command"].split()[4]
+
+        def doer():
+            saved = Path(os.environ["LIZA_FILES"], "repro-1/probe.sh")
+            write({"a.txt": "right" if saved.exists() else "wrong"} if STAGE == "code" else {})
+            liza("pair", "submit", "any", STAGE, "--text", "Done")
+
+        def reviewer():
+            if not (Path("a.txt").exists() and first_time()):
+                return liza("pair", "verdict", "any", "APPROVED")
+            write({"probe.sh": "grep -q right a.txt"})
+            liza("pair", "verdict", "any", "CHANGES_REQUESTED", "--text", "Wrong", "--repro", "1=sh probe.sh")
+    """)
+    staff = (f"--doer={project.cli}", f"--reviewer={project.cli}", f"--set=sandbox_writable={project.signals}")
+
+    project.liza("pair", "run", "Make it right", "--file", ".liza/adversarial/fix.md", "--yolo", *staff)
+
+    assert project.landed("a.txt", "pair/fix") == "right"
+    assert "Its repro `sh probe.sh` passed" in project.turns("reviewer")[-1]["prompt"]

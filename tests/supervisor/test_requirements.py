@@ -1,11 +1,18 @@
 """Requirements, criteria and repros in whole runs."""
 
+import asyncio
 import sys
 
 import pytest
 
+from liza.agents.providers import catalog
+from liza.agents.spec import Request
 from liza.model.pipeline_file import built_in
+from liza.model.review import Verdict
+from liza.operations.task import work
+from liza.supervisor.calls import AgentCalls
 from support.gates import PYTEST
+from support.history import History
 
 SPEC = "# Calc\n\n## Requirements\n\n- It adds.\n- It doubles.\n- It is pleasant.\n"
 BASE = {
@@ -151,18 +158,18 @@ def code_reviewer():
         return approve()
     write({"probe/three.py": "import calc\\nassert calc.double(3) == 6, 'not doubled'\\n"})
     verdict = ("submit-verdict", TASK, "REJECTED", "--objection", "It squares", "--objection", "No docs")
-    for repro in ("1=true", "1=no-such-program", "1=sleep 60", "3=false"):
+    for repro in ("1=true", "1=no-such-program", "3=false"):
         refused(*verdict, "--repro", repro)
     liza(*verdict, "--repro", f"1=PYTHONPATH=. {PYTHON} {os.getcwd()}/probe/three.py", "--repro=2=test -f README.md")
 """
     )
-    project.init("--test-cmd", PYTEST, tasks="a", proof="off", check_timeout=8)
+    project.init("--test-cmd", PYTEST, tasks="a", proof="off")
 
     project.run()
 
-    passes, not_found, too_slow, no_such, standing = project.notes("refusals")
+    passes, not_found, no_such, standing = project.notes("refusals")
     assert "exited with 0" in passes and "no-such-program was not found" in not_found
-    assert "timed out" in too_slow and "raises 2" in no_such
+    assert "raises 2" in no_such
     assert "Objection 1 stands" in standing["objection-stands"] and "not doubled" in standing["objection-stands"]
     assert "not doubled" in project.notes("saved")[0] and "./probe/three.py" in project.turns("coder")[1]["prompt"]
     second_review = project.turns("code-reviewer")[1]["prompt"]
@@ -173,3 +180,41 @@ def code_reviewer():
         ("closed", "failed"),
     ]
     assert "probe/three.py" not in project.landed_files()
+
+
+def test_a_repro_that_outlasts_the_shell_tool_is_ended_and_records_nothing(project, monkeypatch):
+    history = History(project, monkeypatch)
+    history.add("a")
+    history.submit(history.begin("a"))
+    turn = history.begin("a", "reviewer", cli="codex")
+    monkeypatch.setattr(type(catalog.provider("codex")), "shell_timeout", 0.1)
+    calls = AgentCalls(history.workspace)
+    request = Request(["submit-verdict", "a", "REJECTED", "--reason=Wrong", "--repro=1=slow"])
+
+    async def verdict():
+        ended = asyncio.Event()
+
+        async def never_ends(spec):
+            try:
+                await asyncio.Future()
+            finally:
+                ended.set()
+
+        calls.run_gates = never_ends
+        response = await calls.handle(turn.id, "1", request)
+        await asyncio.wait_for(ended.wait(), 10)
+        return response
+
+    assert "did not end within the 0.1 s" in asyncio.run(verdict()).stderr
+    assert history.board.task("a").objections == () and history.board.task("a").turn == turn.id
+
+
+def test_the_report_tells_of_an_approval_without_a_reason(project, monkeypatch):
+    history = History(project, monkeypatch)
+    history.add("a")
+    history.submit(history.begin("a"))
+    work.judge(history.workspace, history.begin("a", "reviewer"), "a", Verdict(True))
+
+    project.liza("report", "--output", project.folder / "report.html")
+
+    assert "code-reviewer-1 gave no reason" in (project.folder / "report.html").read_text()
