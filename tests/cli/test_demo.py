@@ -13,6 +13,7 @@ def test_the_demo_builds_a_program_that_runs(project):
     said = project.liza("demo", folder, timeout=280).stdout
 
     assert "SCRIPTED" in said
+    assert "): unproven-code" in said
     assert "`python3 same_number.py` fails" in said and "the repro of objection 1 now passes" in said
     assert [row["result"] for row in project.json("get", "requirements", cwd=folder)] == ["passed"] * 6
     tasks = project.json("get", "tasks", cwd=folder)

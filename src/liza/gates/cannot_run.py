@@ -51,6 +51,12 @@ def missing_programs(run: CommandRun) -> list[str]:
     return [name for name in programs if re.search(said.format(re.escape(name)), run.output, re.MULTILINE)]
 
 
+def missing_behind_wrappers(run: CommandRun) -> list[str]:
+    """The programs that `env`, `timeout` or another shell did not find."""
+    complaints = re.findall(r"([\w./+-]+)\W?: (?:command not found|not found|No such file)", run.output)
+    return [name for name in complaints if name in run.command] if run.code == 127 else []
+
+
 def missing_targets(run: CommandRun) -> list[str]:
     """The modules, scripts and build targets that a program was asked to run, and said that it does not have."""
     return _said_to_be_missing(run, _NO_SUCH_TARGET)

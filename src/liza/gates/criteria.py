@@ -1,9 +1,13 @@
 """`criterion-unproven`: each criterion needs a test that exists, passes, and does not pass without the change."""
 
+import re
 from collections.abc import Collection, Sequence
+
+from msgspec.structs import replace
 
 from liza.checkouts.checkout import SetupFailed
 from liza.gates import named_tests
+from liza.gates.change import Change
 from liza.gates.context import Context
 from liza.gates.results import Result, files_of, format_list
 from liza.gates.run_cache import RunCache
@@ -19,13 +23,41 @@ def check(context: Context) -> tuple[Proof, ...]:
     spec = context.spec
     named = {str(number): spec.proves.get(str(number), ()) for number in range(1, len(spec.criteria) + 1)}
     names = {name for tests in named.values() for name in tests}
-    with_change, without_change = Result(), Result()
+    with_change, without_change, on_base = Result(), Result(), Result()
     for runs, suite in suites(context) if names else []:
         result = _run_with_change(context, runs, suite, names)
         with_change = joined(with_change, result)
         without_change = joined(without_change, _run_without_change(context, runs, result, names))
-    passing_before = without_change.passed | context.runs.known_flaky()
-    return tuple(prove(subject, tests, with_change, passing_before) for subject, tests in named.items())
+        on_base = joined(on_base, suite.on_base)
+    # A new import or a failed build keeps old tests from running too. For those, the base's own run speaks.
+    kept_from_running = with_change.passed - without_change.tests.keys()
+    tests = {test for name in names for test in named_tests.matching(name, with_change.tests)}
+    old = {case for test in tests for case in named_tests.cases_of(test, kept_from_running & on_base.passed)}
+    passing_before = without_change.passed | {case for case in old if not _is_edited(context.change, case)}
+    passing_before |= context.runs.known_flaky()
+    proofs = [prove(subject, tests, with_change, passing_before) for subject, tests in named.items()]
+    return tuple(replace(proof, seen_failing=_seen_failing(proof, without_change)) for proof in proofs)
+
+
+def _seen_failing(proof: Proof, without_change: Result) -> bool:
+    return any(named_tests.cases_of(test, without_change.failed - files_of(proof.tests)) for test in proof.tests)
+
+
+def _is_edited(change: Change, test: str) -> bool:
+    """Whether the change altered this test itself, as against others in its file."""
+    path, _, name = test.partition("::")
+    if path not in change.paths:
+        return False
+    own_names = {*name.split("::"), *re.split(r"::|[\[/]", name)}
+    before, after = (
+        [(found.checks, found.words) for found in outline if _short_name(found.name) in own_names]
+        for outline in change.file(path).outlines
+    )
+    return not after or before != after
+
+
+def _short_name(name: str) -> str:
+    return name.strip("'\"`")
 
 
 def suites(context: Context) -> list[tuple[RunCache, Suite]]:

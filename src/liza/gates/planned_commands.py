@@ -47,13 +47,14 @@ def findings(context: Context) -> Iterator[Finding]:
 
 def _obstacles(checkout: Checkout, run: CommandRun, entries: Sequence[Subtask]) -> tuple[list[str], list[str]]:
     """Those that are certain, and those that a task might remove without the plan saying so."""
-    programs = dict.fromkeys([*cannot_run.missing_programs(run), *_not_installed(checkout, run.command)])
+    not_found = [*cannot_run.missing_programs(run), *cannot_run.missing_behind_wrappers(run)]
+    programs = dict.fromkeys([*not_found, *_not_installed(checkout, run.command)])
     certain = list(filter(None, [cannot_run.syntax_error(run)]))
     possible = []
     for name in (*programs, *cannot_run.missing_targets(run)):
         if _is_planned(name, entries):
             continue
-        is_in_project = "/" in name and not name.startswith("/")
+        is_in_project = ("/" in name or name.endswith(".sh")) and not name.startswith("/")
         if name in programs and not is_in_project:
             certain.append(f"there is no program {name}")
         else:

@@ -64,6 +64,7 @@ class Proof(Record, frozen=True):
     subject: str  # The criterion's number, or the requirement's id.
     tests: tuple[str, ...]
     problem: str = ""
+    seen_failing: bool = False  # Without the change one ran and failed, as against not being loaded or built.
 
 
 class Evidence(Record, frozen=True):

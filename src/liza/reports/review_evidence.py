@@ -71,7 +71,8 @@ def proofs(evidence: Evidence) -> str:
             continue
         tests = ", ".join(proof.tests)
         if proof.subject.isdigit():
-            lines.append(f"- Criterion {proof.subject}: {tests} passes, and does not without the change.")
+            without = "it fails" if proof.seen_failing else "it cannot even run, so check what it asserts"
+            lines.append(f"- Criterion {proof.subject}: {tests} passes. Without the change {without}.")
         else:
             lines.append(f"- {proof.subject}: {tests} passes.")
     return "\n".join(lines)

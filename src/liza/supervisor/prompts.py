@@ -39,6 +39,7 @@ def templates() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters["one_line"] = one_line
+    environment.filters["as_checks"] = review_evidence.checks
     environment.filters["fenced"] = fenced
     return environment
 
@@ -152,7 +153,6 @@ def _about_task(workspace: Workspace, task: Task) -> dict[str, object]:
         "siblings": [other for other in siblings if other.id != task.id][:_RELATED],
         "predecessors": [board.task(name) for name in list(dict.fromkeys(earlier))[:_RELATED]],
         "change": cache(partial(_change, workspace, task)),
-        "checks_run": review_evidence.checks(task.evidence.checks),
         "proofs": review_evidence.proofs(task.evidence),
         "repro_details": review_evidence.repro_details,
         "since_review": partial(_since_review, workspace, task),
