@@ -108,6 +108,10 @@ class Turn(Record, frozen=True, kw_only=True):
     causes: tuple[str, ...] = ()  # What woke the orchestrator.
     session: Session | None = None  # The conversation it resumes.
     reminder: bool = False  # It follows a turn that ended without settling.
+    follows_interruption: bool = False
+    interrupted: bool = False  # A person wants it ended. However it then ends, its task pays nothing.
+    taken: bool = False  # A claim by `liza take`. A run that is alive waits for its end.
+    tree_at_start: str | None = None  # For a claim by hand: the worktree's files when the person got them.
     in_setup: bool = False  # Its checkout is being prepared, and no agent runs yet.
     settled: bool = False  # It submitted, judged, blocked or handed off.
     ended: float | None = None

@@ -93,6 +93,9 @@ def _blocked(task: Task) -> Need:
 
 
 def _by_hand(turn: Turn) -> Need:
+    if turn.taken:
+        remedy = f"liza give {turn.task}, or liza submit-for-review {turn.task}"
+        return Need("by-hand", f"You have taken {turn.task}.", remedy)
     verb = "submit-verdict" if turn.type == "reviewer" else "submit-for-review"
     return Need(
         "by-hand", f"{turn.task} is claimed by hand.", f"liza {verb} {turn.task}, or liza release-claim {turn.task}"

@@ -1,12 +1,9 @@
 import click
 
+from liza.cli import by_hand
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, changed_by_option, verb
 from liza.operations.goal import human_notes
-from liza.util.refusal import Refusal
-from liza.util.text import decode
-
-_MAX_BYTES = 4096
 
 
 @verb("add-human-note", Section.STEER)
@@ -19,11 +16,6 @@ def command(call: Call, subject: str, text: str | None, note_file: str | None, c
     if (text is None) == (note_file is None):
         raise click.UsageError("Give the note either as TEXT or with --note-file.", click.get_current_context())
     data = call.read(note_file) if note_file else (text or "").encode(errors="replace")
-    note = "\n".join(decode(data, errors="replace").splitlines()).strip()
-    if not 0 < len(note.encode()) <= _MAX_BYTES:
-        raise Refusal(
-            f"A note has between 1 and {_MAX_BYTES:,} bytes, and this has {len(note.encode()):,}.",
-            remedy="for more, commit a document, `liza sync`, and name it in the note.",
-        )
+    note = by_hand.note_text(data)
     reader = human_notes.add(call.workspace.board, subject, note, changed_by)
     return Reply({"for": subject, "message": note}, f"Noted. {reader} will read it.")

@@ -2,7 +2,7 @@ import click
 
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import TEXT, Section, changed_by_option, verb
-from liza.operations.task import claims
+from liza.operations.task import claims, steering
 
 
 @verb("release-claim", Section.STEER)
@@ -18,6 +18,12 @@ def command(call: Call, task_id: str, role: str, full: bool, force: bool, reason
     """Free a task for the next agent. Its work stays in its worktree."""
     workspace = call.workspace
     board = workspace.board
+    by_hand = steering.doers_claim_by_hand(board, board.task(task_id))
+    if by_hand and (full or role != "reviewer"):
+        steering.give(workspace, task_id, "", changed_by, reason)
+        return task_reply(
+            call, board.task(task_id), f"{by_hand.agent} no longer holds {task_id}.", released=by_hand.agent
+        )
     with board.transaction():
         held = board.task(task_id).turn
         turn = board.turn(held) if held else None

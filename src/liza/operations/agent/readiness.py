@@ -24,7 +24,7 @@ class Reason(Enum):
     PROVIDERS_DOWN = auto()
     RETRY_DELAY = auto()
     CAP_AT_RISK = auto()  # The running turns may yet use a cap up.
-    WORKTREE_IN_USE = auto()  # The last doer's process has not ended.
+    WORKTREE_IN_USE = auto()  # The last turn's process has not ended.
     NO_SEAT = auto()
 
 
@@ -55,6 +55,7 @@ class Readiness:
         live = board.live_turns()
         self._running_roles = [turn.role for turn in live if turn.owner]
         self._worktrees_in_use = {turn.task for turn in live if turn.type == "doer"}
+        self._being_interrupted = {turn.task for turn in live if turn.interrupted}
 
     def check(self, role: str, task: Task | None) -> Route | Wait:
         """The CLI and model on which the turn can start, or what it waits for. The orchestrator's has no task."""
@@ -82,6 +83,8 @@ class Readiness:
         if cap:
             return Wait(Reason.CAP_AT_RISK, (cap,))
         if task and is_for_doer and task.id in self._worktrees_in_use:
+            return Wait(Reason.WORKTREE_IN_USE)
+        if task and task.id in self._being_interrupted:  # Its conversation can be resumed only once it has ended.
             return Wait(Reason.WORKTREE_IN_USE)
         if route is None or self.free_seats[role] <= 0:
             return Wait(Reason.NO_SEAT)

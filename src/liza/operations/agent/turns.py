@@ -19,10 +19,8 @@ from liza.util import times
 from liza.util.text import one_line
 
 _FREE = (*PROVIDER_FAILURES, Outcome.CANCELLED, Outcome.LOST)  # Not the task's doing.
-_TRIES_BEFORE_ALERT, _TRIES_BEFORE_BLAME = (
-    5,
-    32,
-)  # Tries of an unavailable provider before an alert, and before its tasks are suspected.
+_TRIES_BEFORE_ALERT = 5  # Of a provider that is unavailable.
+_TRIES_BEFORE_BLAME = 32  # Then its tasks are suspected of causing that.
 
 
 def begin(
@@ -49,7 +47,7 @@ def begin(
             causes=tuple(causes),
         )
         if task:
-            turn = _claim(board, task, _following(board.last_turn(task.id, role), turn, task))
+            turn = _claim(board, task, _following(_last_turn(board, task.id, role), turn, task))
         else:
             board.log(events.OrchestratorWoken(reason=", ".join(causes)), agent)
         if owner:
@@ -58,18 +56,32 @@ def begin(
         return board.save_turn(turn)
 
 
+def _last_turn(board: Board, task_id: str, role: str) -> Turn | None:
+    """A claim that a person gave back is passed over, so that the agent's conversation goes on."""
+    last = board.last_turn(task_id, role)
+    if last is None or last.owner:
+        return last
+    counted = [turn for turn in board.turns(task_id) if turn.role == role and (turn.owner or turn.settled)]
+    return counted[-1] if counted else None
+
+
 def _following(last: Turn | None, turn: Turn, task: Task) -> Turn:
     """Carry on the last turn's conversation where that helps. A review starts fresh unless it was left unfinished."""
-    if not (last and last.result):
+    if not (last and last.result and turn.owner):
         return turn
     outcome = last.result.outcome
-    reminder = (
-        outcome is Outcome.FINISHED and not last.settled and not last.reminder and task.stage is not Stage.REJECTED
-    )
+    was_cut_short = last.interrupted and not last.settled and task.stage is not Stage.REJECTED
+    left_unsettled = outcome is Outcome.FINISHED and not last.settled and not last.interrupted
+    reminder = left_unsettled and not last.reminder and task.stage is not Stage.REJECTED
+    if turn.type == "reviewer" and last.commit != turn.commit:
+        return replace(turn, reminder=reminder)
+    turn = replace(turn, reminder=reminder, follows_interruption=was_cut_short)
     sound = outcome in (Outcome.FINISHED, Outcome.CANCELLED, *PAUSING) and not task.handoff_pending
     same_route = (last.provider, last.model) == (turn.provider, turn.model)
-    resumes = sound and same_route and (turn.type == "doer" or (reminder and last.commit == turn.commit))
-    return replace(turn, reminder=reminder, session=last.result.session if resumes else None)
+    if sound and same_route and (turn.type == "doer" or reminder or was_cut_short):
+        # One that was ended before its launch reports no session, and the one that it was to resume still stands.
+        return replace(turn, session=last.result.session or last.session)
+    return turn
 
 
 def _claim(board: Board, task: Task, turn: Turn) -> Turn:
@@ -156,7 +168,7 @@ def after_sleep(board: Board) -> None:
 def _is_free(board: Board, turn: Turn, outcome: Outcome) -> bool:
     outage = records.OUTAGES.get(board, on_worker(turn.provider, turn.where))
     endless = outage and outage.cause is outcome is Outcome.UNAVAILABLE and outage.probes >= _TRIES_BEFORE_BLAME
-    return outcome in _FREE and not endless
+    return turn.interrupted or (outcome in _FREE and not endless)
 
 
 def _release(board: Board, task: Task, turn: Turn, result: TurnResult, now: float) -> None:

@@ -1,10 +1,12 @@
 """A person taking a task by hand, and taking claims away from whoever holds them."""
 
 import time
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from liza.board import events
+from liza.board.board import Board
 from liza.model import lifecycle
 from liza.model.config import Route
 from liza.model.task import FOR_DOER, FOR_REVIEWER, Stage
@@ -28,7 +30,7 @@ def claim_by_hand(workspace: Workspace, task_id: str, agent: str | None) -> Turn
             if turn.id == task.turn or (turn.task == task_id and turn.type == "doer" and task.stage in FOR_DOER):
                 raise Refusal(
                     f"{turn.agent} is working on {task_id}.",
-                    remedy=f"`liza pause` keeps other agents off it; `liza release-claim {task_id} --force` frees it.",
+                    remedy=f"`liza take {task_id}` ends its turn and makes the task yours.",
                     code="race_condition",
                 )
         first = f"first `liza unblock-task {task_id} --reason WHY`." if task.stage is Stage.BLOCKED else ""
@@ -57,10 +59,22 @@ def release(workspace: Workspace, turn: Turn, by: str, reason: str, *, force: bo
     with board.transaction():
         if turn.owner and not force:
             raise still_alive(turn.agent, turn.owner.pid)
-        if not turn.owner:
+        if turn.owner:
+            _interrupt(board, turn)
+        else:
             board.save_turn(replace(turn, ended=time.time()))
         if turn.task and (task := board.task(turn.task)).turn == turn.id:
             board.save(lifecycle.release(task), events.ClaimReleased(reason=reason, holder=turn.agent), by)
+
+
+def interrupt_all(board: Board) -> list[Turn]:
+    """Have every agent's turn ended. Its claim is freed when it has."""
+    with board.transaction():
+        return [_interrupt(board, turn) for turn in board.live_turns() if turn.owner]
+
+
+def _interrupt(board: Board, turn: Turn) -> Turn:
+    return board.save_turn(replace(board.turn(turn.id), interrupted=True))
 
 
 def still_alive(agent: str, pid: int) -> Refusal:
@@ -72,12 +86,21 @@ def still_alive(agent: str, pid: int) -> Refusal:
 
 
 def await_end(workspace: Workspace, turn: Turn) -> bool:
-    """Wait for a turn that has lost its task to be ended. Returns whether its processes are known to be gone."""
+    """Wait for a turn that has lost its task, or give it up. Returns whether its processes are known to be gone."""
+    if not still_running(workspace, [turn]):
+        return True
+    turns.end(workspace, turn.id, TurnResult(Outcome.LOST, "its supervisor did not answer"))
+    return False
+
+
+def still_running(workspace: Workspace, interrupted: Sequence[Turn]) -> list[Turn]:
+    """Wait for these turns to be ended, and return those that were not in time."""
     deadline = time.monotonic() + PATIENCE
-    while workspace.board.turn(turn.id).ended is None:
-        if time.monotonic() > deadline:
-            turns.end(workspace, turn.id, TurnResult(Outcome.LOST, "its supervisor did not answer"))
-            return False
+    while True:
+        running = [turn for turn in interrupted if workspace.board.turn(turn.id).ended is None]
+        # Only a new run can reach a worker whose supervisor is dead.
+        reachable = [turn for turn in running if not (turn.where and turn.owner and seats.is_dead(turn.owner))]
+        if not reachable or time.monotonic() > deadline:
+            return running
         time.sleep(0.05)
-        seats.release_dead(workspace, only=[turn.agent])
-    return True
+        seats.release_dead(workspace, only=[turn.agent for turn in reachable])

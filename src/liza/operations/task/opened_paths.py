@@ -22,7 +22,7 @@ def add(workspace: Workspace, caller: Caller, task_id: str, paths: Sequence[str]
         if not new:
             return task
         message = f"This task may change {', '.join(new)}, although the project protects it."
-        opened = replace(
-            task, opened_paths=(*task.opened_paths, *new), answers=(*task.answers, f"{caller.name}: {message}")
-        )
+        note = f"{caller.name}: {message}"
+        opened = replace(task, opened_paths=(*task.opened_paths, *new))
+        opened = replace(opened, answers=(*task.answers, note), decisions=(*task.decisions, note))
         return board.save(opened, events.HumanNote(message=message), caller.name)
