@@ -210,6 +210,11 @@ class ReviewClaimed(Details, frozen=True):
     commit: str | None = None
 
 
+class SubmissionWithdrawn(Details, frozen=True):
+    NAME = "submission_withdrawn"
+    reason: str = ""
+
+
 class ClaimReleased(Details, frozen=True):
     NAME = "claim_released"
     reason: str = ""

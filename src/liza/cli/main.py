@@ -27,7 +27,11 @@ COMPLETING = "_LIZA_COMPLETE"
 
 class _AllVerbs(dispatch.Verbs):
     packages = ("liza.commands.verbs", "liza.cli.verbs")
-    everyday = ("check", "do", "run", "ship", "followup", "ls", "status", "tui", "stop", "init", "doctor", "demo")
+    everyday = (
+        *("check", "do", "run", "ship", "followup"),
+        *("ls", "status", "tui", "diff", "tell", "stop"),
+        *("init", "doctor", "demo"),
+    )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # Click would take the command that follows a bare --check-update for its value.

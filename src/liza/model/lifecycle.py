@@ -25,6 +25,7 @@ from liza.model.turn import Turn
 from liza.util.refusal import Refusal
 
 _AGENTS_ANSWERS = 3  # Then a human answers, or a doer and the orchestrator could hand one task to and fro for ever.
+_AT_A_LIMIT = "Should it be clarified, split, cancelled or given another try?"
 _IN_WORDS = {
     Stage.INITIAL: "not started",
     Stage.EXECUTING: "being worked on",
@@ -80,6 +81,7 @@ def claim(task: Task, turn: Turn, unmet: Sequence[str]) -> Task:
         base_commit=task.base_commit or turn.commit,
         iteration=task.iteration + (not task.continuation),
         continuation=True,
+        answers_shown=len(task.answers),
     )
 
 
@@ -157,9 +159,10 @@ def judge(task: Task, turn: Turn, verdict: review.Verdict, *, quorum: int, confi
         approvals = (*task.approvals, replace(approval, reservations=verdict.reservations))
         if len(approvals) < quorum:  # The next reviewer must find the ledger as this one did.
             return replace(task, stage=Stage.PARTIALLY_APPROVED, evidence=evidence, approvals=approvals)
+        task = _without_spent_answers(task)
         return replace(task, stage=Stage.APPROVED, objections=ledger, evidence=evidence, approvals=approvals)
     task = replace(
-        task,
+        _without_spent_answers(task),
         objections=review.reject(task.objections, verdict, turn.agent),
         evidence=review.with_accepted(task.evidence, verdict, turn.agent),
         rejected_commit=turn.commit,
@@ -175,6 +178,11 @@ def judge(task: Task, turn: Turn, verdict: review.Verdict, *, quorum: int, confi
     if task.stage is Stage.BLOCKED:
         return replace(task, blocked_questions=disputes, asks_human=True)
     return block(task, "The doer and the reviewer disagree.", disputes, asks_human=True)
+
+
+def _without_spent_answers(task: Task) -> Task:
+    """After a review. One that came while the doer worked, or later, has yet to reach a doer."""
+    return replace(task, answers=task.answers[task.answers_shown :], answers_shown=0)
 
 
 def land(task: Task, commit: str, *, clean: bool, transitions: Sequence[str]) -> Task:
@@ -244,6 +252,9 @@ def unblock(task: Task, answer: str, *, by_human: bool) -> Task:
         )
     if task.blocked_questions:
         answer += f" (Asked: {' '.join(task.blocked_questions)})"
+    only_allows_another_try = task.blocked_questions == (_AT_A_LIMIT,)
+    if not only_allows_another_try:
+        task = replace(task, decisions=(*task.decisions, answer))
     if task.limit_reached:
         task = replace(task, iteration=0, continuation=False, review_cycles_current=0, handoffs=0)
     return replace(
@@ -319,5 +330,4 @@ def _send_back(task: Task, stage: Stage, config: Config) -> Task:
 
 
 def _exhausted(task: Task, reason: str) -> Task:
-    question = "Should it be clarified, split, cancelled or given another try?"
-    return replace(block(task, reason, [question]), limit_reached=True)
+    return replace(block(task, reason, [_AT_A_LIMIT]), limit_reached=True)

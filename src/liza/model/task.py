@@ -175,7 +175,9 @@ class Task(Record, frozen=True, kw_only=True):
     blocks: int = 0
     asks_human: bool = False  # No agent could answer, so the orchestrator is not woken.
     limit_reached: bool = False  # Blocked by a limit, which no agent may lift.
-    answers: tuple[str, ...] = ()  # Given when it was unblocked.
+    answers: tuple[str, ...] = ()  # Answers and notes. Each stays until work that followed it has been reviewed.
+    answers_shown: int = 0  # How many of them, from the first, the last doer was given.
+    decisions: tuple[str, ...] = ()  # The answers that later turns need too.
     opened_paths: tuple[str, ...] = ()  # Protected paths that a human has let this task change.
     integration_failure: str = ""
     merge_commit: str | None = None

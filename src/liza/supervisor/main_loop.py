@@ -108,7 +108,7 @@ class Supervisor:
         # A single seat does not know who will take the next turn, and workers have checkouts of their own.
         self._ahead = None if fixed_seat or runner.detached else SetupAhead(workspace)
         self._base_works = False
-        self._last_beat = self._last_busy = time.time()
+        self._started = self._last_beat = self._last_busy = time.time()
         self._clock_gap = time.time() - time.monotonic()  # It grows while the machine sleeps.
 
     async def run(self) -> Ending:
@@ -262,6 +262,8 @@ class Supervisor:
             self._turns.start(turn.id, partial(self._take_turn, turn, started=True))
 
     def _should_end(self, turn: Turn) -> bool:
+        if turn.interrupted:
+            return True
         if turn.ended is not None or self._board.config.mode in (Mode.STOPPED, Mode.CIRCUIT_BREAKER_TRIPPED):
             return True
         if self._board.spent.hours(time.time()) >= (self._board.config.max_hours or float("inf")):
@@ -332,6 +334,8 @@ class Supervisor:
             if "login" in kinds and not self._staffing.retry_at and self._cannot_log_in():
                 return Ending(End.NEEDS_HUMAN, needs)
             return Ending(End.IDLE) if self._lost_seat() or now - self._last_busy > self._waits()[1] else None
+        if any(turn.taken and turn.started > self._started for turn in board.live_turns()):
+            return None  # As through a pause: the person who took a task from this run will give it back.
         elsewhere = any(turn.owner for turn in board.live_turns()) or board.any_task([Stage.CHECKING])
         merging = checkpoints.running(board) and board.any_task([Stage.APPROVED]) and merge_queue.STUCK not in kinds
         if elsewhere or merging or "paused" in kinds or self._staffing.retry_at or sprints.can_advance(self._workspace):

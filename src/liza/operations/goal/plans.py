@@ -163,7 +163,9 @@ def replan(workspace: Workspace, task_id: str, by: str, reason: str, edits: Sequ
             board.set(Sprint(sprint.number, sprint.started))
             board.log(events.SprintResumed(sprint=sprint.number), by)
         notes = [f"A human sent back the plan of {plan.id}. Revise it; `liza get tasks {plan.id}` has its old output."]
+        decisions = plan.decisions
         if edits:
+            decisions += (f"The human's edit of {', '.join(edits)} stands.",)
             notes.append(
                 f"They edited {', '.join(edits)} (`git diff {plan.merge_commit:.12} {board.goal.tip:.12}`)."
                 " Their edit is a decision: keep it, and make the output match it."
@@ -172,6 +174,7 @@ def replan(workspace: Workspace, task_id: str, by: str, reason: str, edits: Sequ
             id=graph.numbered_id(f"{plan.id.partition('-replan-')[0]}-replan", board.is_taken),
             description="\n\n".join(filter(None, [plan.description, reason])),
             answers=(*plan.answers, " ".join(notes), *filter(None, [reason and f"{by}: {reason}"])),
+            decisions=decisions,
             supersedes=(plan.id,),
             created=time.time(),
             **{field: getattr(plan, field) for field in _INHERITED},
