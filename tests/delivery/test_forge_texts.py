@@ -92,7 +92,7 @@ def test_no_line_becomes_one_of_gitlabs_quick_actions():
 
 
 def test_only_our_part_of_a_description_is_replaced():
-    first = pull_request.description("", "## What changed\n\nOld")
+    first = pull_request.description("", "## What changed\n\n> `<!-- liza:end -->`\n\nOld")
     edited = f"Above\r\n\r\n{first}\r\n\r\nBelow"
 
     assert pull_request.description(edited, "New") == f"Above\n\n{pull_request.description('', 'New')}\n\nBelow"

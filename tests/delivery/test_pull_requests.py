@@ -126,7 +126,7 @@ def test_after_any_failure_a_repeat_does_no_work_twice_and_posts_nothing_twice(p
     """)
     assert project.refused("do", "--issue", "8", "--cli", project.cli)["code"] == "not_found"
     do(project)
-    assert project.refused("followup", "--pr")["remedy"] == "liza ship --pr"
+    assert project.refused("followup", "--pr")["remedy"] == "liza -g greet ship --pr"
     forge.faults += [
         Fault("GET", 401, {"message": "Bad credentials"}),
         Fault("GET", 429, {"message": "Too many requests"}, {"Retry-After": "120"}),

@@ -30,7 +30,7 @@ def title(workspace: Workspace, shipment: shipping.Shipment) -> str:
 def description(present: str, ours: str) -> str:
     """What people wrote above and below our part stays."""
     before, _, rest = present.partition(_BEGIN)
-    after = rest.partition(_END)[2]
+    after = rest.partition(f"\n{_END}")[2]  # On a line of its own, since a ticket may quote the mark.
     if not rest and present.startswith(_FIRST_HEADING):  # It was opened by hand, with the file that `ship` wrote.
         before = ""
     parts = (before.strip(), f"{_BEGIN}\n{ours.strip()}\n{_END}", after.strip())
