@@ -43,5 +43,8 @@ def _measure_once(runs: RunCache, change: Change, suite: Result, wanted: Targets
     if found is None:
         found = measure(runs, change, suite, wanted)
         files.replace(stored, msgspec.json.encode(found).decode())
-    runs.checks.append(Check(suite.command, 0, found.seconds, report.summary(found), cached=was_stored))
+    purpose = "Whether the tests would notice wrong code"
+    runs.checks.append(
+        Check(suite.command, 0, found.seconds, report.summary(found), cached=was_stored, purpose=purpose)
+    )
     return found
