@@ -2,19 +2,23 @@
 
 import os
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from liza.execution import sandbox
 from liza.execution.masking import Mask
 from liza.execution.sandboxes import policy, self_test
+from liza.execution.sandboxes.base import Policy
 from liza.execution.sandboxes.bubblewrap import Bubblewrap
 from liza.execution.sandboxes.nono_launcher import grants
 from liza.execution.sandboxes.placeholders import placeholder_settings
+from liza.execution.sandboxes.seatbelt import Seatbelt
 from liza.git.repo import Repo
 from liza.model.config import Config
 from support import sandboxes, vendors
-from support.project import LIZA
+from support.project import LIZA, Project
 
 both_back_ends = pytest.mark.parametrize("back_end", sandboxes.BACK_ENDS)
 
@@ -176,6 +180,33 @@ def test_programs_on_the_path_run_although_the_runtime_folder_is_hidden(project,
     assert confined(project, f"node; tool; cat {runtime}/keyring").stdout == "linked\ndirect\n"
 
 
+@pytest.mark.sandboxed
+@pytest.mark.without_bubblewrap
+def test_under_landlock_tmp_can_be_written_where_nothing_closed_is_in_it(monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        project = Project(Path(folder))
+        monkeypatch.setenv("HOME", str(project.home))
+        project.write({".ssh/id": "key"}, project.home)
+
+        done = confined(project, 'rm "$(mktemp -p /tmp)" && echo made; cat ~/.ssh/id; touch new')
+
+        assert done.stdout == "made\n" and not (project.root / "new").exists()
+
+
+def test_seatbelt_is_given_inner_rules_after_outer_ones_and_the_keychain_only_for_turns():
+    access = {Path('/u/cache/a "b"'): "read", Path("/u/keys"): "none", Path("/u/cache"): "write"}
+
+    check = Seatbelt().prefix(Policy(access=access))
+
+    assert [word for word in check if "/u/" in word] == [
+        '(allow file-read* file-write* (subpath "/u/cache"))',
+        r'(allow file-read* (subpath "/u/cache/a \"b\""))',
+        r'(deny file-write* (subpath "/u/cache/a \"b\""))',
+        '(deny file-read* file-write* network-outbound (subpath "/u/keys"))',
+    ]
+    assert "Keychains" not in str(check) and "Keychains" in str(Seatbelt().prefix(Policy(access={}, is_turn=True)))
+
+
 def test_what_landlock_is_told_to_allow(tmp_path):
     for name in ("keys/id", "notes", "cache/tool", "cache/repository/file", "state/task/file", "state/board"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -247,7 +278,7 @@ def test_a_real_cli_commits_and_submits_in_the_sandbox_as_an_ordinary_user(proje
     project.configure(sandbox_writable=project.signals)
 
     done = subprocess.run(
-        [*sandboxes.AS_ORDINARY_USER, LIZA, "run"], cwd=project.root, env=project.env, capture_output=True
+        [*sandboxes.as_user(1000), LIZA, "run"], cwd=project.root, env=project.env, capture_output=True
     )
 
     assert done.returncode == 0 and f"on ({back_end})" in done.stdout.decode(), done.stdout

@@ -5,7 +5,11 @@ import os
 import pytest
 
 DENIED = "bwrap: setting up uid map: Permission denied"  # As on Ubuntu 24.04.
-AS_ORDINARY_USER = ["unshare", "--map-user=1000", "--map-group=1000"] if os.getuid() == 0 else []
+
+
+def as_user(uid):
+    """What to put before a command so that it is not root's, and has no capabilities."""
+    return ["unshare", f"--map-user={uid}", f"--map-group={uid}"] if os.getuid() == 0 else []
 
 
 def under_landlock(value):
@@ -21,12 +25,12 @@ def settings(first):
     return [first, under_landlock("required"), "off"]
 
 
-def with_bwrap(folder, script):
+def with_bwrap(folder, script, path=None):
     """A PATH on which `bwrap` is this shell script."""
     folder.mkdir(exist_ok=True)
     (folder / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
     (folder / "bwrap").chmod(0o755)
-    return f"{folder}:{os.environ['PATH']}"
+    return f"{folder}:{path or os.environ['PATH']}"
 
 
 def remove_nono(project):
