@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
+REQUIRE_PYTHON := import sys; sys.version_info >= (3, 11) or sys.exit("Liza needs Python 3.11 or later, and this is " \
+	+ sys.version.split()[0] + ". Install a newer one and name it: make PYTHON=python3.13 demo")
 
-.PHONY: bench chaos demo test test-slow test-vendor lint lock bench-remote screenshot reference coverage
+.PHONY: bench chaos demo test test-slow test-vendor test-unprivileged lint lock bench-remote screenshot reference coverage
 
 demo: .venv/installed
 	$(BIN)/liza demo
@@ -17,11 +19,14 @@ coverage: .venv/installed
 	COVERAGE_DATA=$(CURDIR)/.tools/coverage $(BIN)/coverage combine -q
 	COVERAGE_DATA=$(CURDIR)/.tools/coverage $(BIN)/coverage report
 
-test-slow: .venv/installed .tools/temporal .tools/gradle
+test-slow: .venv/installed .tools/temporal .tools/gradle .tools/programs .tools/newest-python
 	PATH="$(CURDIR)/.tools/gradle/bin:$$PATH" $(PYTEST) -m "slow and not vendor"
 
 test-vendor: .venv/installed .tools/forges tests/vendor/node_modules/.package-lock.json
 	tests/vendor/isolated $(PYTEST) -m vendor
+
+test-unprivileged: .venv/installed tests/vendor/node_modules/.package-lock.json
+	tests/unprivileged
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -52,7 +57,7 @@ lock:
 		--custom-compile-command "make lock" pyproject.toml -o requirements.lock
 
 .venv/installed: requirements.lock
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@$(BIN)/python -c '$(REQUIRE_PYTHON)' 2>/dev/null || { $(PYTHON) -c '$(REQUIRE_PYTHON)' && $(PYTHON) -m venv --clear .venv; }
 	$(BIN)/python -m pip install -q -r requirements.lock
 	$(BIN)/python -m pip install -q --no-deps -e .
 	touch $@
@@ -62,6 +67,13 @@ lock:
 
 .tools/temporal:
 	micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge temporalio-cli
+
+.tools/programs:
+	micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge actionlint mise
+
+# The newest for which ast-grep-py and nono-py have wheels.
+.tools/newest-python:
+	micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge python=3.14
 
 # Debian's is too old. It uses the machine's Java.
 .tools/gradle:

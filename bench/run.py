@@ -19,6 +19,7 @@ from check import check
 from goal_list import goal_list
 from package import package
 from plain import Plain
+from sandboxes import landlock
 from turns import turns
 
 from liza.board.board import Board
@@ -209,6 +210,7 @@ def scale():
 
 
 MEASURES = [calls, handover, eight, parallel, batches, seats, idle, prompts, scale, package, check, turns, goal_list]
+MEASURES += [landlock]
 
 if __name__ == "__main__":
     print(f"P = {python_start() * 1000:.1f} ms, on {os.cpu_count()} cores with a load of {os.getloadavg()[0]:.1f}\n")
