@@ -1,5 +1,6 @@
 """Kills, interrupts and suspended laptops."""
 
+import random
 import signal
 import subprocess
 import sys
@@ -149,6 +150,38 @@ def test_a_kill_while_a_worktree_is_made_leaves_nothing_in_the_way(project):
     project.run()
 
     assert project.landed_files() == {".gitattributes", "file.slow", "specs/vision.md", "a.txt"}
+
+
+@pytest.mark.parametrize("kind", [kind for kind in chaos.ACCIDENTS if kind not in chaos.FULL_DISKS])
+def test_a_goal_survives_an_accident_in_the_middle_of_a_turn(project, kind):
+    project.script("""
+        def coder():
+            if first_time():
+                commit({"early.txt": "kept"}), write({"loose.txt": "kept"})
+                note("started")
+                sh(f"git -c alias.wait='!until test -e {SIGNALS}/go; do sleep 0.02; done' wait")
+            deliver()
+    """)
+    project.liza("init", "Build it", "--default-cli", project.cli, "--sandbox", "off", "--entry-point", "task")
+    goal = chaos.Goal(project, random.Random(0))
+    wait_until(lambda: project.notes("started"))
+
+    assert goal.suffer(kind)
+    project.signal("go")
+
+    wait_until(goal.is_complete)
+    assert project.landed_files() >= {"early.txt", "loose.txt"}
+    assert nothing_is_left(project)
+
+
+@pytest.mark.sandboxed
+@pytest.mark.parametrize("kind", [chaos.FULL_DISKS[0], pytest.param(chaos.FULL_DISKS[1], marks=pytest.mark.slow)])
+def test_a_goal_survives_a_full_disk(kind):
+    options = ["--seed=2", "--runs=1", "--tasks=1", "--accidents=1", "--only", kind]
+
+    done = subprocess.run([sys.executable, chaos.__file__, *options], capture_output=True, text=True)
+
+    assert done.returncode == 0 and f"'{kind}': 1" in done.stdout, done.stdout + done.stderr
 
 
 @pytest.mark.slow

@@ -6,12 +6,18 @@ import shlex
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import apsw
 import pytest
+from msgspec.structs import replace
 
 from liza.board import pipeline_hold, records
 from liza.board.board import Board
-from liza.git.command import GitError
+from liza.git.command import Git, GitError
+from liza.model.config import Mode
+from liza.model.goal import Landing, Progress
+from liza.operations.goal import branch, checkpoints, sprints
 from liza.operations.workspace import Workspace
+from liza.reports import consistency
 from liza.util import files, storage
 from liza.util.refusal import Refusal
 
@@ -131,6 +137,44 @@ def test_a_slow_write_holds_up_no_reader_and_shows_it_nothing_unfinished(board):
 
     assert read() == 2
     assert board.version() > version
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda workspace: branch.watch(workspace, agents_could_move_it=False),
+        lambda workspace: branch.require_known_tip(workspace, "human"),
+        lambda workspace: (
+            checkpoints.set_mode(workspace.board, Mode.PAUSED, "human"),
+            sprints.resume(workspace, "human"),
+        ),
+        lambda workspace: (complete(workspace.board), sprints.reopen_if_unscanned(workspace)),
+    ],
+    ids=["watch", "require_known_tip", "resume", "reopen_if_unscanned"],
+)
+@pytest.mark.slow
+def test_git_is_asked_about_the_branch_while_others_can_write_to_the_board(project, monkeypatch, step):
+    project.liza("init", "Build it", "--default-cli", project.cli)
+    workspace = Workspace(project.root)
+    project.commit({"mine.txt": "mine"})
+    project.git("branch", "-f", "integration")
+    records.LANDING.put(workspace.board, Landing(workspace.board.goal.tip, "1" * 40, {}, tests_ran=False))
+    other, run_git = apsw.Connection(str(workspace.board.path)), Git.run
+
+    def after_a_write(git, *args, **options):
+        other.execute("BEGIN IMMEDIATE; ROLLBACK")  # It does not wait, so it raises if the board is held.
+        return run_git(git, *args, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Git, "run", after_a_write)
+        step(workspace)
+        assert not consistency.problems(workspace)
+
+    assert workspace.board.goal.tip == project.git("rev-parse", "HEAD")
+
+
+def complete(board):
+    board.set(replace(board.goal, status=Progress.COMPLETED))
 
 
 @pytest.mark.slow
