@@ -41,7 +41,9 @@ def test_a_repository_inside_the_worktree_is_refused_and_the_remedy_works(projec
     project.script(f"""
         def coder():
             checkpoint(), sh({SCAFFOLD!r}), commit({{}})
-            refusal = json.dumps(attempt("submit-for-review", TASK))
+            refusal = json.dumps(attempt("submit-for-review", TASK, "--explain", "untested=none"))
+            if "git rm" not in refusal:
+                return
             sh(refusal[refusal.index("git rm") : refusal.index(", and commit")])
             deliver()
     """)
@@ -58,7 +60,7 @@ def test_a_commit_in_a_submodule_is_refused_and_salvaged(project):
     commit_inside(project, worktree / "lib", {"new.txt": "new"})
     project.commit({}, worktree)
 
-    refusal = project.refused("submit-for-review", "a", "--agent-id", "coder-1")
+    refusal = project.refused("submit-for-review", "a", "--agent-id", "coder-1", "--explain", "untested=none")
     project.liza("cancel-task", "a", "Not needed")
 
     assert "exists only in your worktree" in str(refusal)
