@@ -6,8 +6,12 @@ import shutil
 import pytest
 
 from liza.board import records
+from liza.checkouts.manager import CheckoutManager
+from liza.git.repo import Repo
+from liza.model.config import Config
 from liza.model.goal import Landing
 from liza.operations.workspace import Workspace
+from liza.remote import worktrees
 from support.project import Project, wait_until
 
 pytestmark = pytest.mark.slow
@@ -208,3 +212,21 @@ def test_the_sandbox_hides_the_spare_board(project):
     project.run()
 
     assert spare.exists() and set(project.notes("seen")) == {False}
+
+
+def test_a_worktree_that_is_moved_keeps_its_merge_and_its_ignored_files_stay_out_of_it(project):
+    project.commit({".gitignore": "*.log\n.worktrees\n", "a.txt": "base\n"})
+    checkouts, config = CheckoutManager(Repo(project.root)), Config(sandbox="off")
+    worktree = checkouts.worktree("a", config, tip=checkouts.repo.head()).path
+    project.commit({"a.txt": "ours\n"}, worktree)
+    project.commit({"a.txt": "theirs\n"})
+    tip = checkouts.repo.head()
+    checkouts.worktree("a", config, tip=tip, catch_up=True)
+    project.write({"notes.log": "ignored", "a.txt": "both\n"}, worktree)
+
+    worktrees.unpack(checkouts, "a", config, worktrees.pack(checkouts, "a", config), tip)
+    project.commit({}, worktree)
+
+    assert (worktree / "notes.log").read_text() == "ignored"
+    assert project.git("rev-parse", "HEAD^2", cwd=worktree) == tip
+    assert project.git("ls-files", cwd=worktree).split() == [".gitignore", "a.txt", "specs/vision.md"]
