@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from liza import assets
 from liza.languages.runners.base import Case, Run
 
 
@@ -16,6 +17,13 @@ def write_request(run: Run) -> None:
         "server": server and str(server),
     }
     (run.scratch / "request.json").write_text(json.dumps(request))
+
+
+def copy_python_probe(run: Run, name: str) -> None:
+    """Its code gets no file's name, or coverage.py would count it against the project's floor on coverage."""
+    source = assets.path("probes", name).read_text(encoding="utf-8")
+    loader = f"exec(compile({source!a}, '<liza {name}>', 'exec'))  # pragma: no cover\n"
+    (run.scratch / name).write_text(loader, encoding="ascii")
 
 
 def read_cases(run: Run, runner: str) -> list[Case] | None:

@@ -26,7 +26,7 @@ class Pytest(Runner):
     def install(self) -> None:
         for committed in self._typed_reports():
             committed.unlink()
-        self.run.copy_probe("pytest_probe.py")
+        probes.copy_python_probe(self.run, "pytest_probe.py")
         # Options reach even a pytest that the probe does not, as when a Makefile sets PYTHONPATH.
         report = shlex.quote(f"--junitxml={self._own_xml()}")
         options = f"{report} --continue-on-collection-errors {self._ignored()}".strip()

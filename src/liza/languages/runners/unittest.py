@@ -19,8 +19,8 @@ class Unittest(Runner):
 
     def install(self) -> None:
         run = self.run
-        run.copy_probe("sitecustomize.py")
-        run.copy_probe("unittest_probe.py")
+        probes.copy_python_probe(run, "sitecustomize.py")
+        probes.copy_python_probe(run, "unittest_probe.py")
         if run.proof:
             run.copy_probe("fork_server.py")
         run.env["PYTHONPATH"] = ":".join(filter(None, [str(run.scratch), run.env.get("PYTHONPATH")]))
