@@ -44,9 +44,9 @@ def read(workspace: Workspace, base: str, commit: str, checked: Evidence | None 
     files = changed_files.between(workspace.repo, base, commit)
     rows = requirements.table(board)
     if checked is None:
-        checks = _checks(built[-1].evidence, f"the last task, `{built[-1].id}`") if built else []
+        checks = _checks(built[-1].evidence, f"the last task (`{built[-1].id}`)") if built else []
     else:
-        checks = _checks(checked, f"{commit:.8}, the result")
+        checks = _checks(checked, f"commit {commit:.8}")
     return Overview(
         files=files,
         changes=[_change(task) for task in built],
@@ -143,6 +143,6 @@ def _accepted(landed: Sequence[Task]) -> Iterator[str]:
     for task in landed:
         for finding in task.evidence.findings:
             if finding.accepted_by:
-                found = f"`{task.id}` [{finding.kind}] {one_line(finding.detail, 600)}"
+                found = f"`{task.id}` [{finding.kind}] {one_line(finding.detail, 600).rstrip('.')}."
                 reviewers = ", ".join(finding.accepted_by)
                 yield f"{found} The reason, which {reviewers} accepted: {one_line(finding.explanation, 600)}"
