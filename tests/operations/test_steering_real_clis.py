@@ -18,13 +18,13 @@ def test_a_tell_is_in_the_very_next_request(project, endpoint, cli):
             note("reviewing"), wait_for("never")
         approve()
     """).removeprefix("exec:")
-    over = threading.Event()
+    given_back = threading.Event()
 
     def model(asked):
-        if "+whole" in asked.text:
+        if given_back.is_set():
             return Say("Done.") if asked.follows_tool else Shell(f"{agent} </dev/null")
         if "Use heliotrope" in asked.text:
-            over.wait(100)  # It is interrupted while it waits for the model.
+            given_back.wait(100)  # It is interrupted while it waits for the model.
             return Say("Too late.")
         return Shell(f"echo half > loose.txt; echo 1 > {project.signals}/working; sleep 100 # first-command")
 
@@ -45,9 +45,9 @@ def test_a_tell_is_in_the_very_next_request(project, endpoint, cli):
     assert "And use mauve" in during_request and "first-command" in during_request
 
     project.write({"loose.txt": "whole\n"}, project.root / project.json("take", "code-1")["worktree"])
-    over.set()
-    given_back = next_request("give", "code-1")
-    assert "-half" in given_back and "+whole" in given_back and "first-command" in given_back
+    given_back.set()
+    resumed = next_request("give", "code-1")
+    assert "-half" in resumed and "+whole" in resumed and "first-command" in resumed
 
     wait_until(lambda: project.notes("reviewing"))
     review = next_request("tell", "code-1", "Mind the colour")

@@ -347,3 +347,27 @@ def test_a_whole_goal_from_the_dashboard_in_a_real_terminal(project):
     assert "SQLite, please" in project.turns("coder")[-1]["prompt"]
     assert [project.task("task-1")[key] for key in ("description", "done_when")] == ["Quote a/b prices", "It is quick"]
     assert "cp-1-code-0.txt" in project.landed_files()
+
+
+@pytest.mark.slow
+def test_a_task_is_told_taken_looked_at_and_given_back(project, dashboard):
+    project.init(tasks=["a"])
+    project.liza("take", "a")
+    project.write({"loose.txt": f"{HOSTILE}\n"}, project.root / ".worktrees/a")
+
+    @drive
+    async def _():
+        async with dashboard() as person:
+            await person.sees("You have taken a", "t tell  T take  d diff", "q leave")
+            await person.presses("d")
+            await person.sees("Not committed: loose.txt", "+[bold red]loud[/]")
+            await person.presses("t")
+            await person.types("--Use tabs")
+            await person.sees("reads your message")
+            await person.presses("T")
+            await person.sees("a goes back to a coder")
+            await person.presses("T")
+            await person.sees("a is yours, in .worktrees/a")
+
+    told, changed = Workspace(project.root).board.task("a").answers
+    assert told == "human: --Use tabs" and "loose.txt" in changed

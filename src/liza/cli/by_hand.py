@@ -20,9 +20,10 @@ _MAX_NOTE_BYTES = 4096
 def note_text(data: bytes) -> str:
     note = "\n".join(decode(data, errors="replace").splitlines()).strip()
     if not 0 < len(note.encode()) <= _MAX_NOTE_BYTES:
+        for_more = "for more, commit a document, `liza sync`, and name it in the note."
         raise Refusal(
             f"A note has between 1 and {_MAX_NOTE_BYTES:,} bytes, and this has {len(note.encode()):,}.",
-            remedy="for more, commit a document, `liza sync`, and name it in the note.",
+            remedy=for_more if note else "say what the agent should know.",
         )
     return note
 

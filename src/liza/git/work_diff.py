@@ -40,7 +40,7 @@ def paths(git: Git, old: str, new: str) -> list[str]:
 
 
 def stat(git: Git, old: str, new: str, *options: str) -> str:
-    return git(*_DIFF, "--stat=100", *options, old, new, "--")
+    return git(*_DIFF, "--stat=76", *options, old, new, "--")
 
 
 def patch(git: Git, old: str, new: str) -> str:

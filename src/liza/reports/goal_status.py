@@ -55,7 +55,7 @@ def needs(workspace: Workspace) -> list[Need]:
     running = checkpoints.running(board)
     blocked = board.tasks([Stage.BLOCKED], limit=_SHOWN)
     found = [_blocked(task) for task in blocked if not running or f"blocked:{task.id}:{task.blocks}" not in unseen]
-    found += [_by_hand(turn) for turn in board.live_turns() if not turn.owner]
+    found += [_by_hand(board, turn) for turn in board.live_turns() if not turn.owner]
     found += [login_needed(outage) for outage in board.outages(time.time()).values() if outage.until is None]
     for wants in dict.fromkeys(queued.wants for queued in queued_for_workers(workspace).values() if not queued.served):
         remedy = "liza worker, with this run's --temporal and --exchange, and the same version of Liza"
@@ -92,10 +92,10 @@ def _blocked(task: Task) -> Need:
     return Need("blocked", f"{task.id} is BLOCKED: {task.blocked_reason}{questions}", remedy, task.id)
 
 
-def _by_hand(turn: Turn) -> Need:
-    if turn.taken:
+def _by_hand(board: Board, turn: Turn) -> Need:
+    if turn.taken and turn.task:
         remedy = f"liza give {turn.task}, or liza submit-for-review {turn.task}"
-        return Need("by-hand", f"You have taken {turn.task}.", remedy)
+        return Need("by-hand", f"You have taken {turn.task}, in {board.paths.worktree(turn.task)}.", remedy)
     verb = "submit-verdict" if turn.type == "reviewer" else "submit-for-review"
     return Need(
         "by-hand", f"{turn.task} is claimed by hand.", f"liza {verb} {turn.task}, or liza release-claim {turn.task}"

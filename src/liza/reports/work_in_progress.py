@@ -7,7 +7,7 @@ from liza.git.command import Git, GitError
 from liza.model.task import DELIVERED, DROPPED, LIVE, Task
 from liza.operations.workspace import Workspace
 from liza.util.record import Record
-from liza.util.text import printable
+from liza.util.text import one_line, printable
 
 
 class Diff(Record, frozen=True):
@@ -17,6 +17,14 @@ class Diff(Record, frozen=True):
     patch: str = ""
     uncommitted: tuple[str, ...] = ()
     note: str = ""  # Why this is not all there is.
+
+    def text(self, *, only_stat: bool = False) -> str:
+        lines = [self.note] if self.note else []
+        if self.uncommitted:
+            lines.append(f"Not committed: {one_line(', '.join(self.uncommitted), 300)}")
+        if self.files:
+            lines += [self.stat] if only_stat else [self.stat, "", self.patch]
+        return "\n".join(lines) or "No change."
 
 
 def landed(workspace: Workspace) -> Diff:

@@ -14,6 +14,7 @@ from liza.model import graph, routing
 from liza.model.config import Mode
 from liza.model.goal import Progress
 from liza.model.task import LIVE, Stage, Task
+from liza.operations.task import steering
 from liza.operations.workspace import Workspace
 from liza.reports import task_waits
 from liza.tui import control, pages, panels, tree
@@ -24,7 +25,7 @@ from liza.tui.widgets import Footer, Row, Rows, in_order, plain
 from liza.util.refusal import Refusal
 from liza.util.text import printable
 
-_FOOTER = [("g", "go"), ("p", "pause"), ("r", "resume"), ("a", "add"), ("s", "agent"), ("c", "checkpoint")]
+_FOOTER = [("g", "go"), ("p", "pause"), ("a", "add"), ("t", "tell"), ("T", "take"), ("d", "diff")]
 _FOOTER += [("Q", "stop"), ("?", "help"), ("q", "leave")]
 
 
@@ -45,6 +46,9 @@ class Dashboard(App[Refusal]):
             "a": "add",
             "u": "unblock",
             "x": "cancel",
+            "t": "tell",
+            "T": "take_or_give",
+            "d": "diff",
             "f,slash": "filter_tasks",
             "l": "log",
             "o": "other_goals",
@@ -274,6 +278,49 @@ class Dashboard(App[Refusal]):
             await self._do("cancel-task", "--", task.id, reason)
 
         await self.push_screen(Form(f"Cancel {task.id}", [Field("Why")], cancel, task.description))
+
+    def _to_steer(self) -> Task | None:
+        """The selected task or the selected agent's. Failing that, the only task that anyone holds."""
+        selected, row = self._selected(), self._row()
+        if selected:
+            return selected
+        held = [task for task in self.seen.tasks.values() if task.turn]
+        if row and row.kind == "agent":
+            held = [task for task in held if row.name == (task.reviewing_by or task.assigned_to)]
+        return held[0] if len(held) == 1 else None
+
+    async def action_tell(self) -> None:
+        task = self._to_steer()
+        if not task or task.stage not in LIVE:
+            self._say("First select a task that is not finished.")
+            return
+
+        async def tell(message: str) -> None:
+            await self._do("tell", "--", task.id, message)
+
+        await self.push_screen(Form(f"Tell the agent of {task.id}", [Field("Your message")], tell, task.headline))
+
+    def action_take_or_give(self) -> None:
+        task = self._to_steer()
+        if not task or task.stage not in LIVE:
+            self._say("First select a task that is not finished.")
+            return
+        board = self.workspace.board
+        if steering.doers_claim_by_hand(board, board.task(task.id)):
+            self.action_command("give", task.id)
+        else:
+            self._say(f"Taking {task.id}…")
+            self.action_command("take", task.id)
+
+    async def action_diff(self) -> None:
+        task = self._to_steer()
+        if task:
+            content = pages.task(self.workspace, task.id)
+            await self._read(
+                Reader(f"The work on {task.id}: {task.headline}", content, first=pages.DIFF, task_id=task.id)
+            )
+        else:
+            await self._read(Reader("The work so far", pages.all_work(self.workspace)))
 
     async def action_filter_tasks(self) -> None:
         async def keep(wanted: str) -> None:

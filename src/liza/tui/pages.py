@@ -1,19 +1,19 @@
 """What Enter opens. A page is a function, called again for as long as it is in view."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from functools import lru_cache
 
 from liza.agents import transcript
 from liza.agents.providers import catalog
 from liza.board import events, health
 from liza.commands import narration
-from liza.execution.masking import Mask
 from liza.model.evidence import Strength
 from liza.model.goal import Need
 from liza.model.task import Task
 from liza.model.turn import Turn
 from liza.operations.workspace import Workspace
-from liza.reports import digest, task_waits
+from liza.reports import digest, task_waits, work_in_progress
 from liza.tui.widgets import BAD, BUSY, GOOD, KEY, QUIET, WARN
 from liza.util import times
 from liza.views import shapes, state_files
@@ -22,6 +22,8 @@ Paragraphs = Iterable[tuple[str, str]]  # Text and style. The text is anyone's, 
 Pages = dict[str, Callable[[], Paragraphs]]
 
 TRANSCRIPT = "Transcript"
+DIFF = "Diff"
+_DIFF_SECONDS = 5  # Between two readings of a worktree.
 _GAP = ("", "")
 _DIFF_LINES = 20_000
 _DIFF_STYLES = {"diff ": "bold", "+++": QUIET, "---": QUIET, "index ": QUIET, "@@": BUSY, "+": GOOD, "-": BAD}
@@ -38,6 +40,9 @@ KEYS = {
     "a": "Add a task",
     "u": "Unblock the selected task with your answer",
     "x": "Cancel the selected task; its work is saved",
+    "t": "Tell the selected task's agent something, at once",
+    "T": "Take the selected task to work on it yourself, or give it back",
+    "d": "Show the selected task's work so far, with uncommitted files",
     "o": "List the other goals and pairings, and open one",
     "f": "Filter the tasks by id, state or description",
     "l": "All alerts, activity, anomalies and discoveries",
@@ -54,15 +59,30 @@ def keys() -> Pages:
 
 def task(workspace: Workspace, task_id: str) -> Pages:
     board = workspace.board
-    diff = cache(partial(_diff, workspace))
     return {
         "Task": lambda: _overview(workspace, board.task(task_id)),
         "History": lambda: _history(workspace, task_id),
         "Findings": lambda: _findings(board.task(task_id)),
         "Evidence": lambda: _evidence(workspace, board.task(task_id)),
-        "Diff": lambda: diff(*_commits(workspace, board.task(task_id))),
+        DIFF: _read_seldom(lambda: _diff(work_in_progress.of_task(workspace, board.task(task_id)))),
         TRANSCRIPT: lambda: _transcript(workspace, board.turns(task_id)[-3:]),
     }
+
+
+def all_work(workspace: Workspace) -> Pages:
+    def open_tasks() -> Iterator[tuple[str, str]]:
+        for task, diff in work_in_progress.of_open_tasks(workspace):
+            yield from [(f"{task.id}: {task.headline}", KEY), *_diff(diff), _GAP]
+
+    return {
+        "Open tasks": _read_seldom(open_tasks),
+        "Landed": _read_seldom(lambda: _diff(work_in_progress.landed(workspace))),
+    }
+
+
+def _read_seldom(page: Callable[[], Paragraphs]) -> Callable[[], Paragraphs]:
+    in_period = lru_cache(maxsize=1)(lambda period: list(page()))
+    return lambda: in_period(time.monotonic() // _DIFF_SECONDS)
 
 
 def agent(workspace: Workspace, name: str) -> Pages:
@@ -173,21 +193,13 @@ def _evidence(workspace: Workspace, task: Task) -> Paragraphs:
         yield f"Approved by {approval.agent} at {approval.commit:.8}", GOOD
 
 
-def _commits(workspace: Workspace, task: Task) -> tuple[str, str]:
-    """What was submitted, or else what the last turn left."""
-    if task.submission:
-        return task.submission.base, task.submission.commit
-    return task.base_commit or "", workspace.repo.resolve(workspace.checkouts.work_ref(task.id)) or ""
-
-
-def _diff(workspace: Workspace, base: str, commit: str) -> Paragraphs:
-    text = workspace.repo.diff(base, commit, "--stat=76") if base and commit else ""
-    lines = Mask(workspace.root)(text).splitlines()
+def _diff(diff: work_in_progress.Diff) -> Paragraphs:
+    lines = diff.text().splitlines()
     shown = [
         (line[:2000], next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), ""))
         for line in lines[:_DIFF_LINES]
     ]
-    return shown + [(f"The rest: git diff {base:.12} {commit:.12}", WARN)] * (len(lines) > _DIFF_LINES)
+    return shown + [("`liza diff` prints the rest.", WARN)] * (len(lines) > _DIFF_LINES)
 
 
 def _transcript(workspace: Workspace, turns: Iterable[Turn]) -> Paragraphs:

@@ -1,6 +1,5 @@
 import click
 
-from liza.cli import by_hand
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
 from liza.model.task import Task
@@ -43,11 +42,4 @@ def _heading(call: Call, task: Task) -> str:
 
 
 def _section(heading: str, diff: Diff, only_stat: bool) -> str:
-    lines = [f"== {heading}", *by_hand.uncommitted_line(diff.uncommitted)]
-    if diff.note:
-        lines.append(diff.note)
-    if diff.files:
-        lines += [diff.stat] if only_stat else [diff.stat, "", diff.patch]
-    elif not diff.note:
-        lines.append("No change.")
-    return "\n".join(lines)
+    return f"== {heading}\n{diff.text(only_stat=only_stat)}"
