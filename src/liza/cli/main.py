@@ -29,7 +29,7 @@ class _AllVerbs(dispatch.Verbs):
     packages = ("liza.commands.verbs", "liza.cli.verbs")
     everyday = (
         *("check", "do", "run", "ship", "followup"),
-        *("ls", "status", "tui", "diff", "tell", "stop"),
+        *("ls", "status", "tui", "tell", "stop"),
         *("init", "doctor", "demo"),
     )
 

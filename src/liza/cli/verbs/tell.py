@@ -17,7 +17,7 @@ def command(call: Call, task_id: str, text: str, doer: bool, changed_by: str) ->
     """Interrupt a task's agent with a message. It costs no iteration.
 
     The agent goes on in the same conversation, with its files as they were. If no agent has the task, the next one
-    reads the message. TEXT may be - for standard input.
+    reads the message. TEXT may be - for standard input. See also `liza diff`, `liza take` and `liza give`.
     """
     workspace = call.workspace
     message = by_hand.note_text(call.read("-") if text == "-" else text.encode(errors="replace"))
