@@ -146,7 +146,7 @@ def test_status_says_why_each_task_waits_and_failing_launches_end_in_one_alert(p
 
 
 @pytest.mark.slow
-def test_a_note_wakes_the_orchestrator_once_and_reaches_the_doer(project):
+def test_a_note_for_all_wakes_the_orchestrator_once_and_one_for_a_task_reaches_its_doer(project):
     project.script("""
         def coder():
             print("thinking \\x1b[31maloud")
@@ -155,12 +155,14 @@ def test_a_note_wakes_the_orchestrator_once_and_reaches_the_doer(project):
     project.init(tasks=["a"])
     (project.root / "note.txt").write_bytes(b"\xef\xbb\xbfUse tabs\r\n")
     project.liza("add-human-note", "a", "--note-file", "note.txt")
+    project.liza("add-human-note", "all", "Mind the budget")
     assert "4,096" in project.refused("add-human-note", "all", "x" * 5000)["message"]
 
     project.run()
 
-    assert ["Use tabs" in turn["prompt"] for turn in project.turns("orchestrator")] == [True]
-    [note] = project.json("get", "human_notes")
+    assert ["Mind the budget" in turn["prompt"] for turn in project.turns("orchestrator")] == [True]
+    note, for_all = project.json("get", "human_notes")
+    assert for_all["for"] == "all" and for_all["orchestrator_seen_at"]
     assert (note["message"], note["for"]) == ("Use tabs", "a") and note["orchestrator_seen_at"]
     assert "human: Use tabs" in project.liza("logs", "coder-1", "--prompt").stdout
     assert "thinking aloud" in project.liza("logs", "a").stdout
