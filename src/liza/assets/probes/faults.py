@@ -138,7 +138,9 @@ class Alteration:
         slots = [name for owner in type(value).__mro__ for name in getattr(owner, "__slots__", ())]
         names = [name for name in [*getattr(value, "__dict__", ()), *slots] if not name.startswith("__")]
         is_exception = isinstance(value, BaseException)
-        if hasattr(value, "__del__") or not (names or is_exception):  # A copy would close what the original holds.
+        is_behaviour = callable(value) or hasattr(value, "__get__")  # Its fields say little of what it does.
+        holds_resources = hasattr(value, "__del__")  # A copy would close them.
+        if is_behaviour or holds_resources or not (names or is_exception):
             return self.unchanged(value, "opaque")
         wrong = copy.copy(value)
         if wrong is value:

@@ -68,9 +68,11 @@ class Group:
             forked.tests.sort(key=lambda test: file_of(test) not in self._witnesses.first_files)
             try:
                 trial = forked.run(Fault(), forked.tests)
+                lost = [test for test in forked.tests if test in self._expected and test not in trial.passed]
+                flaky = forked.run(Fault(), lost).passed if lost else set()
             except ServerGone:
                 return False
-            if not trial.passed or self._expected.intersection(forked.tests) - trial.passed:
+            if not trial.passed or set(lost) - flaky:
                 return False  # A test needs a thread, say, which a fork does not inherit.
             self._witnesses.excluded |= set(forked.tests) - trial.passed
             self.reached = marks_in(trial.events) | forked.marks_at_load
