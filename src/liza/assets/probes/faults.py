@@ -19,7 +19,7 @@ NEXT_CHARACTER = {ord(old): new for letters in ALPHABETS for old, new in zip(let
 NEXT_CHARACTER[ord("0")] = "1"
 
 # Taken now, since tests may replace them.
-open_file, write, close = os.open, os.write, os.close
+open_file, read, write, close = os.open, os.read, os.write, os.close
 
 
 class Helper:
@@ -27,8 +27,9 @@ class Helper:
         self.reset()
 
     def reset(self):
-        with open(os.path.join(FOLDER, "faults")) as file:
-            self.faults = {int(word) for word in file.read().split()}
+        file = open_file(FOLDER + "/faults", os.O_RDONLY)
+        self.faults = {int(word) for word in read(file, 1 << 16).split()}
+        close(file)
         self.seen = set()
 
     def mark(self, event):

@@ -53,8 +53,9 @@ def send(replies, message):
 
 def run_in_fork(request, by_name, run, functions, replies):
     try:
-        if request["rewritten"] and not replace_code(functions, request["rewritten"]):
-            send(replies, "invalid")
+        obstacle = request["rewritten"] and replace_code(functions, request["rewritten"])
+        if obstacle:
+            send(replies, obstacle)
             return
         reporter = Reporter(request, replies)
         run([by_name[name] for name in reporter.names], reporter)
@@ -63,24 +64,31 @@ def run_in_fork(request, by_name, run, functions, replies):
 
 
 def replace_code(functions, path):
-    """Give the functions that are loaded the code that their file has now. False if it does not compile."""
+    """Give the functions that are loaded the code that their file has now. Returns the obstacle, if there is one."""
     name = os.path.basename(path)
     named_alike = [function for function in functions if function.__code__.co_filename.endswith(name)]
     filenames = {function.__code__.co_filename for function in named_alike}
+    ours = [filename for filename in filenames if os.path.realpath(filename) == path]
+    if not ours and any(map(is_installed_copy, filenames)):
+        return "installed"
     try:
-        for filename in filenames:
-            if os.path.realpath(filename) != os.path.realpath(path):
-                continue
-            with open(path, "rb") as file:
-                codes = code_by_place(compile(file.read(), filename, "exec", dont_inherit=True))
-            for function in named_alike:
-                old = function.__code__
-                new = codes.get((old.co_name, old.co_firstlineno), [])
-                if old.co_filename == filename and len(new) == 1:
-                    function.__code__ = new[0]
+        with open(path, "rb") as file:
+            codes = code_by_place(compile(file.read(), (ours or [path])[0], "exec", dont_inherit=True))
+        for function in named_alike:
+            old = function.__code__
+            new = codes.get((old.co_name, old.co_firstlineno), [])
+            if old.co_filename in ours and len(new) == 1:
+                function.__code__ = new[0]
     except (SyntaxError, ValueError):
+        return "invalid"
+    return None
+
+
+def is_installed_copy(filename):
+    if not os.path.isfile(filename):
         return False
-    return True
+    with open(filename, "rb") as file:
+        return b"_liza_.enter(" in file.read()
 
 
 def code_by_place(module):
@@ -114,7 +122,7 @@ class Reporter:
         self.started = monotonic()
         limit = self.limits[self.name]
         signal.setitimer(signal.ITIMER_PROF, limit)
-        signal.setitimer(signal.ITIMER_REAL, limit and 2 * limit + 3)
+        signal.setitimer(signal.ITIMER_REAL, 2 * limit + 3)
 
     def end_of_setup(self):
         """What a fixture computes may serve later tests too."""

@@ -28,6 +28,10 @@ if [ -d "$scratch/go-only" ]; then
     set -- "-test.run=$(cat "$wanted")" "$@"
 fi
 
+if [ -e "$scratch/go-failfast" ]; then
+    set -- -test.failfast "$@"
+fi
+
 case " $* " in
     *" -test.v"*) typed_verbose=yes ;;
     *) typed_verbose= ;;

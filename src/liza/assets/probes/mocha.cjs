@@ -1,6 +1,7 @@
 // Mocha. The probe listens to the runner's events, beside whichever reporter the project has.
 const path = require("path");
 const { Report, hide, markCutShort, select, wanted } = require("./common.cjs");
+const request = require("./request.json");
 
 /** A suite inherits no file, and in parallel mode a hook has none. */
 function fileOf(test) {
@@ -49,6 +50,7 @@ module.exports = ({ exports }) => {
     if (outer) return;
     outer = mocha;
     hide();
+    if (request.stop_at_failure) mocha.bail(true);
     mocha.suite.on("pre-require", (context, file) => (loading = file));
     mocha.suite.on("post-require", () => (loading = undefined));
   }

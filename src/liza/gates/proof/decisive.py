@@ -47,7 +47,8 @@ def _without_body(trials: Trials, changed: ChangedFunction) -> Verdict:
     fault = Fault((function.mark,))
     if trials.attempt(fault).noticed:
         return PROVEN
-    return Verdict("unproven", "no test fails when it does nothing", line, fault)
+    does = f"only returns {function.constant}" if function.constant else "does nothing"
+    return Verdict("unproven", f"no test fails when it {does}", line, fault)
 
 
 def _with_wrong_result(trials: Trials, changed: ChangedFunction, mutants: list[Mutant]) -> Verdict:

@@ -5,10 +5,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from liza.gates.proof.instrumented import Fault, effects_in, marks_in
-from liza.gates.proof.runs import Command, ForkedRuns, FreshRuns, Trial, forking
+from liza.gates.proof.runs import Command, ForkedRuns, FreshRuns, RunsInstalledCopy, Trial, forking
 from liza.gates.proof.smoke_tests import SmokeTests
 from liza.gates.results import file_of, files_of
 from liza.languages.runners.fork_server import ServerGone
+
+_PLENTY_OF_RUNS = 10
 
 
 @dataclass
@@ -91,11 +93,17 @@ class Group:
         if marks and self.reached.isdisjoint(marks):
             return Attempt()
         if forked is None or not marks:
-            return self._confirmed(self._fresh, fault, ())
-        attempt = self._confirmed(forked, fault, forked.reaching(marks))
+            return self._in_new_process(fault)
+        try:
+            attempt = self._in_fork(forked, fault, forked.reaching(marks))
+        except RunsInstalledCopy:
+            return self._in_new_process(fault)
         if attempt.noticed or not attempt.compiled or forked.marks_at_load.isdisjoint(marks):
             return attempt
-        return self._confirmed(self._fresh, fault, ())  # Loading had run the right code.
+        return self._in_new_process(fault)  # Loading had run the right code.
+
+    def needs_new_process(self, mark: int) -> bool:
+        return self._forked is None or mark in self._forked.marks_at_load
 
     def is_noticed_by_any_test(self, fault: Fault) -> bool:
         """A test may check a result that an earlier test left in a cache, and so never reach the code."""
@@ -103,32 +111,39 @@ class Group:
             return False
         reaching = self._forked.reaching(fault.reached_through)
         has_others = len(reaching) < len(self._forked.tests)
-        return has_others and self._confirmed(self._forked, fault, self._forked.tests).noticed
+        return has_others and self._in_fork(self._forked, fault, self._forked.tests).noticed
 
-    def _confirmed(self, runs: FreshRuns | ForkedRuns, fault: Fault, candidates: Sequence[str]) -> Attempt:
-        """A failure counts if the test passes again without the fault. For a decisive fault it must also recur."""
-        witnesses = self._witnesses
-        is_forked = runs is self._forked
-        tests = [test for test in candidates if test not in witnesses.excluded]
-        attempt = Attempt()
-        while tests or not is_forked:
-            trial = runs.run(fault, tests, stop_at_failure=True)
-            attempt.compiled = trial.compiled
-            attempt.effects |= effects_in(trial.events)
-            if not trial.compiled:
-                break
-            failures = self._counted(trial, is_forked)
-            ran = [test for test in tests if test in trial.passed or test in trial.failures]
-            steady = self._steady(runs, fault, failures, ran)
-            if steady:
-                attempt.noticed, attempt.reason = True, failures[min(steady)]
-            if steady or not is_forked or not trial.failures:
-                break
-            # The fork stopped at a failure that does not count.
-            tests = tests[tests.index(ran[-1]) + 1 :]
+    def _in_new_process(self, fault: Fault) -> Attempt:
+        may_stop = not self._witnesses.excluded  # Or it would stop at a test that is red anyway.
+        trial = self._fresh.run(fault, stop_at_failure=may_stop)
+        attempt = self._judged(self._fresh, fault, trial, [])
+        if may_stop and trial.compiled and trial.failures and not attempt.noticed:
+            return self._judged(self._fresh, fault, self._fresh.run(fault), [])
         return attempt
 
-    def _counted(self, trial: Trial, is_forked: bool) -> dict[str, str]:
+    def _in_fork(self, forked: ForkedRuns, fault: Fault, candidates: Sequence[str]) -> Attempt:
+        tests = [test for test in candidates if test not in self._witnesses.excluded]
+        effects: set[str] = set()
+        while tests:
+            trial = forked.run(fault, tests, stop_at_failure=True)
+            ran = [test for test in tests if test in trial.passed or test in trial.failures]
+            attempt = self._judged(forked, fault, trial, ran)
+            if attempt.noticed or not attempt.compiled:
+                return attempt
+            effects |= attempt.effects
+            # It may have stopped at a failure that does not count.
+            tests = tests[tests.index(ran[-1]) + 1 :] if trial.failures else []
+        return Attempt(effects=effects)
+
+    def _judged(self, runs: FreshRuns | ForkedRuns, fault: Fault, trial: Trial, ran: list[str]) -> Attempt:
+        if not trial.compiled:
+            return Attempt(compiled=False)
+        failures = self._counted(trial, is_forked=runs is self._forked)
+        steady = self._steady(runs, fault, failures, ran)
+        reason = failures[min(steady)] if steady else ""
+        return Attempt(noticed=bool(steady), reason=reason, effects=effects_in(trial.events))
+
+    def _counted(self, trial: Trial, *, is_forked: bool) -> dict[str, str]:
         witnesses = self._witnesses
         return {
             test: reason
@@ -139,12 +154,21 @@ class Group:
         }
 
     def _steady(self, runs: FreshRuns | ForkedRuns, fault: Fault, failed: Collection[str], ran: list[str]) -> set[str]:
+        """Those that pass again without the fault. A single failure under a decisive fault must also recur."""
         steady = set(failed)
         if not steady or any((runs, test) in self._trusted for test in steady):
             return steady
-        if fault.marks:
-            steady &= runs.run(fault, ran).failures.keys()
+        if runs is self._fresh and self._fresh.runs_left < 2:
+            return steady  # They passed twice without the fault, and there is no time to ask again.
+        has_time_to_repeat = runs is not self._fresh or self._fresh.runs_left > _PLENTY_OF_RUNS
+        if fault.marks and len(steady) == 1 and has_time_to_repeat:
+            again = runs.run(fault, ran, stop_at_failure=runs is self._fresh)
+            steady -= again.passed
         passed = runs.run(Fault(), ran).passed
-        self._witnesses.excluded |= set(failed) - (steady & passed)
-        self._trusted |= {(runs, test) for test in passed if runs is self._fresh or test in steady}
+        self._witnesses.excluded |= set(failed) - steady
+        if runs is self._fresh:
+            self._witnesses.excluded |= self._expected - passed
+            self._trusted |= {(runs, test) for test in passed}
+        else:  # In a fork it may have failed only for lack of the tests before it.
+            self._trusted |= {(runs, test) for test in steady & passed}
         return steady & passed

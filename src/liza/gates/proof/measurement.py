@@ -23,7 +23,8 @@ from liza.util.record import Record
 
 NO_TIME = "proof_budget ran out"
 _NOT_USABLE = "the tests do not pass on instrumented code"
-_SHARE_OF_MUTANTS = 1 / 8  # Of the budget. They give only a note, which is not worth a minute on every submission.
+_SHARE_OF_MUTANTS = 1 / 6  # Of the budget. They give only a note, which is not worth a minute on every submission.
+_FEWEST_MUTANTS = 6  # These are tried beyond that share.
 
 
 class Place(Record, frozen=True):
@@ -48,6 +49,10 @@ class Measurement:
     lost_tests: list[str] = field(default_factory=list)
     seconds: float = 0
 
+    @property
+    def tried_mutants(self) -> int:
+        return self.killed + len(self.survivors)
+
 
 def measure(runs: RunCache, change: Change, suite: Result, targets: Targets) -> Measurement:
     began = time.monotonic()
@@ -55,12 +60,10 @@ def measure(runs: RunCache, change: Change, suite: Result, targets: Targets) -> 
     work = _Work(targets)
     try:
         with trials.on_commit(runs, change, suite, targets, budget=budget) as started:
-            try:
-                work.judge_functions(started)
-                work.find_unrun_lines(started)
-                work.try_mutants(started, max(budget * _SHARE_OF_MUTANTS, suite.duration))
-            finally:
-                work.found.lost_tests = sorted(started.lost_tests)
+            work.judge_functions(started)
+            work.find_unrun_lines(started)
+            work.try_mutants(started, max(budget * _SHARE_OF_MUTANTS, suite.duration))
+            work.found.lost_tests = sorted(started.lost_tests)
     except OutOfTime:
         pass
     except Unusable:
@@ -80,25 +83,24 @@ class _Work:
         for changed, why in trials.left_out.items():
             self._verdicts[changed] = Verdict("unmeasured", why, line_of(changed.function.node))
         self._untried = [mutant for mutant in self._untried if mutant.function not in trials.left_out]
-        open_functions = [changed for changed in self._functions if changed not in trials.left_out]
-
-        trials.only_touched_tests = True
-        for changed in list(open_functions):
-            verdict = self._judge(trials, changed)
-            if verdict.state == "proven":
-                open_functions.remove(changed)
-            # No other test can know a new function by name, so this stands if the rest take too long.
-            if verdict.state == "proven" or changed.is_new:
-                self._verdicts[changed] = verdict
-        trials.only_touched_tests = False
-
+        functions = [changed for changed in self._functions if changed not in trials.left_out]
+        functions.sort(key=lambda changed: trials.is_slow_to_try(changed.function.mark))
         with suppress(OutOfTime):
+            with trials.only_touched_tests():
+                open_functions = [changed for changed in functions if not self._is_proven_quickly(trials, changed)]
             for changed in open_functions:
                 self._verdicts[changed] = self._judge(trials, changed)
             for changed in open_functions:
                 fault = self._verdicts[changed].fault
                 if fault and trials.is_noticed_by_any_test(fault):
                     self._verdicts[changed] = decisive.PROVEN
+
+    def _is_proven_quickly(self, trials: Trials, changed: ChangedFunction) -> bool:
+        verdict = self._judge(trials, changed)
+        # No other test can know a new function by name, so its verdict stands if the rest take too long.
+        if verdict.state == "proven" or changed.is_new:
+            self._verdicts[changed] = verdict
+        return verdict.state == "proven"
 
     def _judge(self, trials: Trials, changed: ChangedFunction) -> Verdict:
         return decisive.judge(trials, changed, [mutant for mutant in self._untried if mutant.function is changed])
@@ -121,12 +123,12 @@ class _Work:
     def try_mutants(self, trials: Trials, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         # The survivors in a function that is unproven anyway say the least.
-        in_order = sorted(self._untried, key=lambda mutant: self._is_in_unproven_function(mutant))
-        for mutant in in_order:
+        in_order = sorted(self._untried, key=self._is_in_unproven_function)
+        for mutant in sorted(in_order, key=lambda mutant: trials.is_slow_to_try(mutant.mark)):
             with suppress(OutOfTime):
                 if mutant.mark and not trials.is_reached(mutant.mark):
                     self._untried.remove(mutant)  # Its line is reported as not run.
-                elif time.monotonic() < deadline:
+                elif time.monotonic() < deadline or self.found.tried_mutants < _FEWEST_MUTANTS:
                     self._try(trials, mutant)
 
     def _is_in_unproven_function(self, mutant: Mutant) -> bool:

@@ -33,10 +33,9 @@ def findings(found: Measurement, unsupported: Collection[str], strength: Strengt
 
 
 def summary(found: Measurement) -> str:
-    tried = found.killed + len(found.survivors)
     return (
         f"With faults put into the changed code: the tests noticed them in {found.proven} of {found.functions}"
-        f" functions, and {found.killed} of {tried} mutants."
+        f" functions, and {found.killed} of {found.tried_mutants} mutants."
     )
 
 

@@ -6,7 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
-from pathlib import Path
 
 from liza.checkouts.checkout import Checkout
 from liza.gates import test_run
@@ -24,6 +23,10 @@ _SPARE_FOR_TEST = 0.25  # Seconds of processor time.
 
 class OutOfTime(Exception):
     """The budget does not cover what was asked."""
+
+
+class RunsInstalledCopy(Exception):
+    """The runner has loaded a copy of the file, so only the whole command can give it a mutant."""
 
 
 @dataclass
@@ -46,14 +49,15 @@ class Command:
     text: str
     code: InstrumentedCode
     deadline: float  # By the monotonic clock.
+    usual_seconds: float  # Of the whole suite.
     servers: Iterator[int] = field(default_factory=count)
 
     @property
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
 
-    def run(self, only: tuple[str, ...] | None, timeout: float, server: Path | None = None) -> tuple[Result, str]:
-        return test_run.run(self.checkout, self.tracked, self.text, only, ProofOptions(timeout, server))
+    def run(self, only: tuple[str, ...] | None, options: ProofOptions) -> tuple[Result, str]:
+        return test_run.run(self.checkout, self.tracked, self.text, only, options)
 
 
 class FreshRuns:
@@ -61,19 +65,25 @@ class FreshRuns:
         self._command, self._only, self._expected = command, only, expected
         self._usual_seconds = 0.0
 
+    @property
+    def runs_left(self) -> float:
+        """Known after the first."""
+        return self._command.seconds_left / self._usual_seconds
+
     def run(self, fault: Fault, tests: Sequence[str] = (), *, stop_at_failure: bool = False) -> Trial:
-        """It runs all the files of its group to their end, since a command can be told no more than that."""
+        """It runs all the files of its group, since a command can be told no more than that."""
         command = self._command
         if command.seconds_left <= self._usual_seconds / 2:
             raise OutOfTime
         limit = _SLOWDOWN * self._usual_seconds + _SPARE_FOR_COMMAND if self._usual_seconds else command.seconds_left
         is_last_chance = limit >= command.seconds_left
         command.code.switch_to(fault)
-        result, output = command.run(self._only, min(limit, command.seconds_left))
+        options = ProofOptions(min(limit, command.seconds_left), stop_at_failure=stop_at_failure)
+        result, output = command.run(self._only, options)
         if result.timed_out and is_last_chance:
             raise OutOfTime
         if not self._usual_seconds:
-            self._usual_seconds = result.duration
+            self._usual_seconds = max(result.duration, 0.001)
         trial = self._trial(result, output)
         trial.events = command.code.events()
         has_results = any("::" in test for test in result.tests)
@@ -86,9 +96,10 @@ class FreshRuns:
             return Trial({""}, output=output) if result.ok else Trial(set(), {"": result.tail}, output=output)
         failures = {test: result.reasons.get(test, "") for test in result.failed}
         if not result.ok and not failures.keys() & self._expected:
-            # A file that crashed as it was loaded has no results for its tests.
-            files = {file_of(test) for test in failures}
-            missing = {test for test in self._expected - result.tests.keys() if not files or file_of(test) in files}
+            # A file that crashed as it was loaded has no results for its tests, nor has a run that hung.
+            missing = {
+                test for test in self._expected - result.tests.keys() if not failures or file_of(test) in failures
+            }
             failures |= dict.fromkeys(missing, HUNG)
         return Trial(result.passed, failures, output=output)
 
@@ -115,9 +126,11 @@ class ForkedRuns:
             raise OutOfTime
         is_first = not self._seconds
         code.switch_to(fault)
-        limits = {test: 0 if is_first else self._limit(test) for test in tests}
+        limits = {test: self._limit(test) for test in tests}
         rewritten = code.path_of(fault.mutant.source) if fault.mutant else None
         run = self._server.run(limits, stop_at_failure=stop_at_failure, seen=code.seen, rewritten=rewritten)
+        if "installed" in run.endings:
+            raise RunsInstalledCopy
         trial = Trial(events=code.events(), compiled="invalid" not in run.endings)
         for test in run.tests:
             if test.outcome == "passed":
@@ -137,6 +150,8 @@ class ForkedRuns:
 
     def _limit(self, test: str) -> float:
         """Any test may have to make the fixtures that the slowest one made for all."""
+        if not self._seconds:
+            return self._command.usual_seconds + _SPARE_FOR_COMMAND
         return _SLOWDOWN * self._seconds.get(test, 0) + self._slowest + _SPARE_FOR_TEST
 
 
@@ -148,7 +163,7 @@ def forking(command: Command, only: tuple[str, ...] | None) -> Iterator[ForkedRu
     started: list[Future[tuple[Result, str]]] = []
     server = ForkServer(folder, is_running=lambda: not started[0].done())
     with ThreadPoolExecutor(1) as thread:
-        started.append(thread.submit(command.run, only, command.seconds_left, folder))
+        started.append(thread.submit(command.run, only, ProofOptions(command.seconds_left, folder)))
         try:
             runs = None
             with suppress(ServerGone):

@@ -25,15 +25,16 @@ _MOST_REPAIRS = 2
 
 
 class Trials:
-    """Its methods raise `OutOfTime`. Made by `on_commit`."""
+    """Made by `on_commit`. Any method that runs tests may raise `OutOfTime`."""
 
     def __init__(self, command: Command, suite: Result, targets: Targets, witnesses: Witnesses) -> None:
         self._command, self._suite, self._targets, self._witnesses = command, suite, targets, witnesses
         self._waiting = _groups_of_files(suite, witnesses.first_files, command.tracked)
         self._groups: list[Group] = []
         self.resources = ExitStack()
-        self.only_touched_tests = False
-        self.left_out = {item: why for item in targets.functions if (why := item.source.faults.obstacle(item.function))}
+        self._only_first_group = False
+        obstacles = {item: item.source.faults.obstacle(item.function) for item in targets.functions}
+        self.left_out = {item: why for item, why in obstacles.items() if why}
 
     @property
     def seconds_left(self) -> float:
@@ -68,7 +69,8 @@ class Trials:
 
     def _may_fork(self) -> bool:
         runners = [runner for runner in RUNNERS if runner.name in self._suite.runners]
-        languages = {language.name for file in self._targets.files if (language := language_of(file.source.path))}
+        of_files = (language_of(file.source.path) for file in self._targets.files)
+        languages = {language.name for language in of_files if language}
         return len(runners) == 1 and runners[0].can_fork and languages == {runners[0].language}
 
     def _blamed_by(self, output: str) -> list[ChangedFunction]:
@@ -81,10 +83,19 @@ class Trials:
                 blamed.append(item)
         return blamed
 
+    @contextmanager
+    def only_touched_tests(self) -> Iterator[None]:
+        self._only_first_group = True
+        try:
+            yield
+        finally:
+            self._only_first_group = False
+
     def _each_group(self) -> Iterator[Group]:
-        yield from self._groups[: 1 if self.only_touched_tests else None]
-        if self.only_touched_tests:
+        if self._only_first_group:
+            yield self._groups[0]
             return
+        yield from self._groups
         while self._waiting:
             if self._suite.duration > self.seconds_left:
                 raise OutOfTime
@@ -93,6 +104,9 @@ class Trials:
             yield self._groups[-1]
         if self._suite.only is not None:
             raise OutOfTime  # A quick command has stood in for a suite that takes too long.
+
+    def is_slow_to_try(self, mark: int | None) -> bool:
+        return mark is None or self._groups[0].needs_new_process(mark)
 
     def is_reached(self, mark: int) -> bool:
         return any(mark in group.reached for group in self._each_group())
@@ -127,7 +141,8 @@ def on_commit(runs: RunCache, change: Change, suite: Result, targets: Targets, *
     with runs.checkout_for_tests(change.commit) as checkout:
         code = InstrumentedCode(checkout.path, targets.files)
         text = _with_build(suite.command, runs.setup_of(change.commit), checkout, tracked)
-        trials = Trials(Command(checkout, tracked, text, code, time.monotonic() + budget), suite, targets, witnesses)
+        command = Command(checkout, tracked, text, code, time.monotonic() + budget, suite.duration)
+        trials = Trials(command, suite, targets, witnesses)
         try:
             with trials.resources:
                 trials.start()

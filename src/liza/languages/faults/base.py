@@ -44,7 +44,7 @@ class Function:
     mark: int
     statements: list[Statement] = field(default_factory=list)
     results: list[Returned] = field(default_factory=list)
-    constant: str = ""  # What it always returns, if only its effects matter: `self`, say, or `True`.
+    constant: str = ""  # Its decisive fault is to return this at once: `self` or `True`, where it always does.
 
 
 class Edit(NamedTuple):
@@ -93,6 +93,7 @@ class Faults:
     declarations: tuple[str, ...] = ()  # Children of blocks that do nothing worth a test.
     returns: tuple[str, ...]  # Their first child is a result.
     constants: str = NEVER  # Results that say only that the function is done.
+    comparators = r"(?i)(^|[._])(cmp|compare(_?to)?)$"  # Names. Only the sign of their result means anything.
 
     # What makes no difference to the program.
     comments: tuple[str, ...] = ("comment",)

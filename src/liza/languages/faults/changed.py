@@ -14,7 +14,10 @@ from liza.languages.faults.source import Source, Tokens
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-_GENERATED = re.compile(r"@generated\b|DO NOT EDIT|(?i:\b(auto-?generated|(code|automatically) generated) (by|from)\b)")
+_GENERATED = re.compile(
+    r"@generated\b|DO NOT EDIT|(?m:^\W*Generated (by|from) )"
+    r"|(?i:\b(auto-?generated|(code|automatically|file (is|was)) generated) (by|from|file|code)\b)"
+)
 _HEADER = 1000  # Characters in which a file says that it was generated.
 _NOT_THE_PRODUCT = re.compile(
     r"(^|/)(vendor|_vendor|third_party|generated|__generated__)/|[._](generated|gen)\.\w+$"

@@ -39,7 +39,7 @@ class JavaScriptFaults(Faults):
         *("type_alias_declaration", "interface_declaration", "enum_declaration"),
     )
     returns = ("return_statement", "yield_expression")
-    constants = r"^(this|true|0|undefined)$"
+    constants = r"^(this|true|false|0|undefined)$"
 
     annotations = ("type_annotation", "type_arguments", "type_parameters", "type_predicate_annotation")
     strings = ("string", "template_string", "regex")
@@ -86,7 +86,7 @@ class JavaScriptFaults(Faults):
             if function.body.kind() == "statement_block":
                 insertions.at(_start_of_work(function.body), f";if ({entry}) return {function.constant};")
             else:
-                insertions.around(function.body, f"({entry} ? undefined : ", ")")
+                insertions.around(function.body, f"({entry} ? {function.constant or 'undefined'} : ", ")")
             for statement in function.statements:
                 mark = f"_liza_().mark({statement.mark});"
                 if parent_kind(statement.node) in _TAKE_ONE_STATEMENT:

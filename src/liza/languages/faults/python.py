@@ -26,17 +26,17 @@ class PythonFaults(Faults):
         *("import_statement", "import_from_statement", "future_import_statement"),
     )
     returns = ("return_statement", "yield")
-    constants = r"^(self|True|0|None)$"
+    constants = r"^(self|True|False|0|None)$"
 
     comments = ("comment", "line_continuation")
     annotations = ("type",)
     strings = ("string",)
     logging = (
-        r"^([\w.]*\.)?(?i:_*\w*(log|logger|logging)|getLogger\(.*\))"
+        r"^([\w.]*\.)?(?i:(\w*_)?(log|logger|logging)|getLogger\(.*\))"
         r"\.(debug|info|warn|warning|error|exception|critical|log|trace)\("
     )
     placeholders = r"^(pass|\.\.\.|return( None| NotImplemented)?|None|raise NotImplementedError\b[\s\S]*)$"
-    exempt_names = r"(^|\.)(__repr__|__rich_repr__|__del__|__dir__)$"
+    exempt_names = r"(^|\.)(__repr__|__rich_repr__|__hash__|__del__|__dir__)$"
     exempt_paths = r"_pb2(_grpc)?\.py$|(^|/)(setup|noxfile|_version)\.py$|(^|/)migrations/\d"
     bindings = {
         **dict.fromkeys(("function_definition", "class_definition", "named_expression"), "name"),
@@ -84,7 +84,9 @@ class PythonFaults(Faults):
 
         for function in functions:
             if function.body.kind() != "block":
-                insertions.around(function.body, f"(None if _liza_.enter({function.mark}) else ", ")")
+                insertions.around(
+                    function.body, f"({function.constant or None} if _liza_.enter({function.mark}) else ", ")"
+                )
             else:
                 statements = named_children(function.body)
                 first = next((node for node in statements if not _must_come_first(node)), statements[-1])

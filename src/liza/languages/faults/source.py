@@ -89,6 +89,8 @@ class Source:
         texts = {result.node.text() for result in function.results}
         if len(texts) == 1 and len(function.statements) > 1 and re.search(self.faults.constants, min(texts)):
             function.constant = min(texts)
+        elif function.results and re.search(self.faults.comparators, function.name):
+            function.constant = "0"
         return function
 
     def _returned_values(self, body: "SgNode") -> Iterator["SgNode"]:
@@ -107,12 +109,15 @@ class Source:
         waiting = [body] if body else []
         while waiting:
             node = waiting.pop()
-            if self._starts_function(node) or self.is_noise(node) or node.kind() in faults.declarations:
+            if self._is_left_out(node) or node.kind() in faults.declarations:
                 continue
             if node is not body and faults.is_statement(node):
                 found.append(node)
             waiting += named_children(node)[::-1]
         return found
+
+    def _is_left_out(self, node: "SgNode") -> bool:
+        return self.is_noise(node) or self._starts_function(node)
 
     def _starts_function(self, node: "SgNode") -> bool:
         kind = node.kind()
@@ -134,7 +139,7 @@ class Source:
         while waiting:
             inner = waiting.pop()
             if inner is not node:
-                if self.is_noise(inner) or self._starts_function(inner):
+                if self._is_left_out(inner):
                     continue
                 if not into_statements and self.faults.is_statement(inner):
                     continue
@@ -149,6 +154,9 @@ class Source:
             kind = inner.kind()
             if kind in self.faults.strings:
                 tokens += ['"', *filter(None, re.split(r"(?<=\{)(\w+)", _QUOTES.sub("", inner.text()))), '"']
+            elif kind in self.faults.blocks and into_statements:
+                # Where layout alone says which statements a block has.
+                tokens.append(f"({sum(not self._is_left_out(child) for child in named_children(inner))})")
             elif inner.is_leaf() and not self._is_layout(inner):
                 tokens.append(inner.text())
         return tuple(tokens)

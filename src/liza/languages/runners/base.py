@@ -25,6 +25,7 @@ class ProofOptions(NamedTuple):
 
     timeout: float
     server: Path | None = None  # The folder of a `ForkServer`.
+    stop_at_failure: bool = False  # Only a wish: a runner may go on.
 
 
 @dataclass

@@ -25,7 +25,7 @@ class ForkedTest(NamedTuple):
 
 class ForkedRun(NamedTuple):
     tests: list[ForkedTest]
-    endings: set[str]  # `ended`, or `hung`. Also `invalid` if the rewritten file did not compile.
+    endings: set[str]  # `ended` or `hung`. For a rewritten file also `invalid`, or `installed` if a copy is loaded.
 
 
 class ForkServer:
@@ -44,7 +44,7 @@ class ForkServer:
     def run(
         self, limits: Mapping[str, float], *, stop_at_failure: bool, seen: Path, rewritten: Path | None
     ) -> ForkedRun:
-        """Run these tests in this order, each with its limit in seconds, or 0."""
+        """Run these tests in this order, each with its limit in seconds."""
         request = {
             "tests": list(limits.items()),
             "stop_at_failure": stop_at_failure,

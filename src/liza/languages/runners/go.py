@@ -43,6 +43,10 @@ class GoTest(Runner):
             (self.run.scratch / "go-flags").write_text(self.run.env["GOFLAGS"])
         # The path is new in each run, so Go never answers from its cache of results.
         self.run.add_options("GOFLAGS", f"-exec={probe}")
+        if self.run.proof:
+            self.run.add_options("GOFLAGS", "-vet=off")
+        if self.run.proof and self.run.proof.stop_at_failure:
+            (self.run.scratch / "go-failfast").touch()
         if self.run.only is not None:
             self._narrow(self.run.only)
 

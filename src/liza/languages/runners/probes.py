@@ -14,6 +14,7 @@ def write_request(run: Run) -> None:
         "checkout": str(run.checkout),
         "only": run.only,
         "proof": bool(run.proof),
+        "stop_at_failure": bool(run.proof and run.proof.stop_at_failure),
         "server": server and str(server),
     }
     (run.scratch / "request.json").write_text(json.dumps(request))
