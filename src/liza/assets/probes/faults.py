@@ -126,7 +126,7 @@ class Alteration:
     def collection(self, value, part):
         self.note("empty")  # Unless a part says more.
         if not value:
-            return value
+            return copy.copy(value)  # Only a test that cares which one it is can tell.
         if isinstance(value, dict):
             wrong = copy.copy(value)
             for key in value:
