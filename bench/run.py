@@ -19,6 +19,7 @@ from check import check
 from goal_list import goal_list
 from package import package
 from plain import Plain
+from proof import proof
 from sandboxes import landlock
 from turns import turns
 
@@ -209,7 +210,22 @@ def scale():
     yield "Time per task, 1,000 tasks against 100", "1.3 times", against(each[1000], each[100])
 
 
-MEASURES = [calls, handover, eight, parallel, batches, seats, idle, prompts, scale, package, check, turns, goal_list]
+MEASURES = [
+    calls,
+    handover,
+    eight,
+    parallel,
+    batches,
+    seats,
+    idle,
+    prompts,
+    scale,
+    package,
+    check,
+    turns,
+    goal_list,
+    proof,
+]
 MEASURES += [landlock]
 
 if __name__ == "__main__":
