@@ -9,7 +9,8 @@ import textwrap
 import time
 from pathlib import Path
 
-LIZA = str(Path(sys.executable).with_name("liza"))
+# The variable puts another installed version to the tests, to show that a test fails without its fix.
+LIZA = os.environ.get("TESTED_LIZA") or str(Path(sys.executable).with_name("liza"))
 AGENT = str(Path(__file__).with_name("agent.py"))
 # How this machine reaches its package registries and toolchains. Nothing else of its environment gets through.
 PASSED_ON = ("SSL_CERT", "PIP_", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PYENV_ROOT")
