@@ -72,6 +72,27 @@ def test_a_ticket_becomes_a_pull_request_whose_comments_and_failed_checks_are_an
     assert pull.title == "Say hello" and pull.body.startswith("My own words") and pull.body.count("## Cost") == 1
 
 
+def test_thanks_start_no_work_and_a_question_gets_a_reviewed_answer(project, forge):
+    project.script("""
+        def coder():
+            checkpoint()
+            reply = attempt("submit-for-review", TASK, "--explain", "empty-change=It is the shortest greeting.")
+            if not reply["ok"]:
+                note("refused", TASK), deliver()
+    """)
+    do(project)
+    shipped = project.json("ship", "--pr")["commit"]
+    forge.comment("ada", "LGTM, thanks!")
+    question = forge.comment("ada", "Why hello?", "a.txt")
+
+    assert project.json("followup", "--pr")["tasks"] == ["review-1"]
+
+    [reply] = forge.replies()
+    assert forge.replies(question) and reply.startswith("Liza made no change for this: It is the shortest greeting.")
+    assert project.notes("refused") == ["code-1"] and project.turns("code-reviewer", "review-1")
+    assert forge.head(forge.pulls[0]) == shipped and "review-1" not in forge.pulls[0].body
+
+
 def test_a_colleagues_commits_are_taken_in_and_never_overwritten(project, forge):
     project.script("""
         def coder():

@@ -8,16 +8,21 @@ from liza.board.board import Board
 from liza.model.goal import Need
 
 FILE = "pipeline.yaml"
-HELD = Need(
-    "held-settings",
-    f".liza/{FILE} was edited while an agent with no sandbox could write it, so the edit is not in force.",
-    "read it, then liza resume to confirm it, or delete the file to keep the pipeline as it was",
-)
 
 # Set before any agent starts and cleared only after a look at the file, so it outlasts a run that is killed.
 _EXPOSED = records.Single("pipeline_exposed", bool)
 _HELD_DIGEST = records.Single("pipeline_held", str)
 _CONFIRMED_DIGEST = records.Single("pipeline_confirmed", str)
+
+
+def need(board: Board) -> Need:
+    """What the human is told of an edit that is held."""
+    path = board.paths.state_file(FILE)
+    return Need(
+        "held-settings",
+        f"{path} was edited while an agent with no sandbox could write it, so the edit is not in force.",
+        "read it, then liza resume to confirm it, or delete the file to keep the pipeline as it was",
+    )
 
 
 def expose(board: Board) -> None:
@@ -41,18 +46,19 @@ def holds(board: Board, edited: bytes, warn: Callable[[str], None]) -> bool:
     digest = _digest(edited)
     if not _EXPOSED.get(board) or digest == _CONFIRMED_DIGEST.get(board):
         return False
+    told = need(board)
     if digest != _HELD_DIGEST.get(board):
         with board.transaction():
             _HELD_DIGEST.put(board, digest)
-            board.alert(f"pipeline:{digest}", "SETTINGS HELD", f"{HELD.message} Next: {HELD.remedy}", urgent=True)
-    warn(f"{HELD.message}\n  next: {HELD.remedy}")
+            board.alert(f"pipeline:{digest}", "SETTINGS HELD", f"{told.message} Next: {told.remedy}", urgent=True)
+    warn(f"{told.message}\n  next: {told.remedy}")
     return True
 
 
 def held(board: Board) -> Need | None:
     digest = _HELD_DIGEST.get(board)
     source = _source(board) if digest else None
-    return HELD if source is not None and _digest(source) == digest else None
+    return need(board) if source is not None and _digest(source) == digest else None
 
 
 def confirm(board: Board, *, supervised: bool) -> bool:

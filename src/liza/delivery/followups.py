@@ -25,6 +25,8 @@ from liza.util.record import Record
 from liza.util.refusal import Refusal
 from liza.util.text import one_line
 
+_REPLY_CHARACTERS = 1500
+
 
 class TakenUp(Record, frozen=True):
     """The new comments of one thread, or the failed checks of one commit, and the task that deals with them."""
@@ -80,6 +82,7 @@ def news(workspace: Workspace, forge: Forge, pull: PullRequest) -> News:
         by_people = [item for item in thread.comments if item.body.strip() and not feedback.answer_key(item)]
         earlier = [comment for comment in by_people if comment.id in known_comments]
         unseen = [comment for comment in by_people if comment.id not in known_comments]
+        unseen = [comment for comment in unseen if not feedback.is_only_courtesy(comment)]
         new = [comment for comment in unseen if can_write(comment)]
         ignored += [comment for comment in unseen if comment not in new]
         if new:
@@ -161,15 +164,23 @@ def answer(workspace: Workspace, forge: Forge, pull: PullRequest, ready: dict[st
 def _reply(workspace: Workspace, record: TakenUp, head: str) -> str:
     board, mask = workspace.board, Mask(workspace.root)
     carriers = graph.current_tasks([record.task], board.task)
-    if not carriers:
-        reason = one_line(board.task(record.task).rescope_reason, 600)
-        return markdown.as_text(mask(f"Liza made no change for this: {reason}"))
-    lines = []
-    for task in carriers:
-        is_pushed = task.merge_commit and workspace.repo.contains(head, task.merge_commit)  # Not after a squash.
-        intent = one_line(task.checkpoint.intent if task.checkpoint else task.headline, 600)
-        lines.append(f"Addressed by Liza in {task.merge_commit if is_pushed else head}: {intent}")
+    lines = [_what_was_done(workspace, task, head) for task in carriers]
+    if not carriers:  # It was cancelled.
+        lines = [_no_change(board.task(record.task).rescope_reason)]
     return markdown.as_text(mask("\n\n".join(lines)))
+
+
+def _what_was_done(workspace: Workspace, task: Task, head: str) -> str:
+    if task.why_no_change:
+        return _no_change(task.why_no_change)
+    is_pushed = task.merge_commit and workspace.repo.contains(head, task.merge_commit)  # Not after a squash.
+    commit = task.merge_commit if is_pushed else head
+    intent = task.checkpoint.intent if task.checkpoint else task.headline
+    return f"Addressed by Liza in {commit}: {one_line(intent, _REPLY_CHARACTERS)}"
+
+
+def _no_change(reason: str) -> str:
+    return f"Liza made no change for this: {one_line(reason, _REPLY_CHARACTERS)}"
 
 
 def _taken_up(workspace: Workspace, pull: PullRequest) -> dict[str, TakenUp]:
@@ -189,6 +200,7 @@ def _add(workspace: Workspace, stem: str, work: Work, by: str, after: Sequence[s
         title=work.title,
         description=work.description,
         done_when=work.done_when,
+        may_need_no_change=work.may_need_no_change,
         spec_ref=board.goal.spec_ref,
         depends_on=tuple(after),
         created=time.time(),

@@ -133,12 +133,21 @@ def deliver(workspace: Workspace, shipment: Shipment, by: str) -> None:
 
 
 def foreign_commits(workspace: Workspace, shipment: Shipment) -> list[str]:
-    """What the goal began on and the base lacks, such as another goal's work. Each is a short id and a subject."""
-    listed = workspace.repo.git(
-        *("rev-list", "--no-merges", "--no-commit-header", "--format=%h %s"),
-        f"{shipment.base}..{workspace.board.goal.base_commit}",
-    )
-    return listed.splitlines()
+    """What the branch carries along, and the base lacks. Each is a short id and a subject.
+
+    That is whatever the goal began on, and the tasks of other goals that `liza sync` has brought in since.
+    """
+    goal = workspace.board.goal
+
+    def commits(*selection: str) -> list[str]:
+        listed = workspace.repo.git("rev-list", "--no-commit-header", "--format=%h %s", *selection, f"^{shipment.base}")
+        return listed.splitlines()
+
+    began_on = commits("--no-merges", goal.base_commit)
+    landings = commits("--merges", "--grep=^Liza-Task: ", goal.tip, f"^{goal.base_commit}")
+    own = [task.merge_commit for task in workspace.board.tasks(DELIVERED) if task.merge_commit]
+    synced = [line for line in landings if not any(commit.startswith(line.split()[0]) for commit in own)]
+    return [*synced, *began_on]
 
 
 def accepted_losses(workspace: Workspace, shipment: Shipment) -> set[str]:
@@ -155,7 +164,8 @@ def accepted_losses(workspace: Workspace, shipment: Shipment) -> set[str]:
 
 
 def code_tasks(workspace: Workspace) -> list[Task]:
-    return [task for task in workspace.board.tasks(DELIVERED) if workspace.pipeline.pair(task.role_pair).writes_code]
+    changed = [task for task in workspace.board.tasks(DELIVERED) if not task.why_no_change]
+    return [task for task in changed if workspace.pipeline.pair(task.role_pair).writes_code]
 
 
 def plan_files(workspace: Workspace) -> set[str]:

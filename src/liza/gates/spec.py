@@ -24,6 +24,7 @@ class CheckSpec(Record, frozen=True, kw_only=True):
     config: Config
     wording: Wording = GOAL
     writes_code: bool = True
+    may_need_no_change: bool = False
     announced: tuple[str, ...] = ()  # The checkpoint's files.
     validation: tuple[str, ...] = ()
     hooks: RoleHooks = RoleHooks()
@@ -59,6 +60,7 @@ class CheckSpec(Record, frozen=True, kw_only=True):
             commit=task.submission.commit,
             config=config,
             writes_code=bool(pair.writes_code),
+            may_need_no_change=task.may_need_no_change,
             announced=task.checkpoint.files_to_modify if task.checkpoint else (),
             validation=task.validation if pair.writes_code else (),
             hooks=hooks,

@@ -40,7 +40,8 @@ def _faults_that_need_no_run(context: Context) -> Iterator[Finding]:
     if spec.commit != spec.base:
         yield from secrets.committed(change, spec.config.allowed_secrets, spec.wording)
     if spec.writes_code and not change.paths:
-        yield Finding("empty-change", Strength.REFUSE, "No file changed.", f"{spec.wording.add_work}.")
+        strength = Strength.ANSWER if spec.may_need_no_change else Strength.REFUSE
+        yield Finding("empty-change", strength, "No file changed.", f"{spec.wording.add_work}.")
 
 
 def _tests(context: Context) -> Iterator[Finding]:

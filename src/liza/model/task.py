@@ -128,6 +128,7 @@ class Task(Record, frozen=True, kw_only=True):
     validation: tuple[str, ...] = ()
     criteria: tuple[str, ...] = ()  # Numbered from 1. Its doer names a test for each.
     covers: tuple[str, ...] = ()  # Ids of the requirements that it owns.
+    may_need_no_change: bool = False  # As when it comes from a comment, which may only ask a question.
     complexity: Complexity | None = None
     priority: int = 1  # Lower goes first.
     sprint: int = 1
@@ -187,6 +188,14 @@ class Task(Record, frozen=True, kw_only=True):
         """A few words for a list or a commit's subject."""
         first_line = self.description.strip().partition("\n")[0]
         return one_line(self.title or first_line)
+
+    @property
+    def why_no_change(self) -> str:
+        """The doer's reason, if it submitted no change and a reviewer accepted that."""
+        for finding in self.evidence.findings:
+            if finding.kind == "empty-change" and finding.accepted_by:
+                return finding.explanation
+        return ""
 
     @property
     def references(self) -> tuple[str, ...]:

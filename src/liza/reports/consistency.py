@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from liza.board import records
 from liza.git import integrity
+from liza.git.goal_paths import BOARD
 from liza.model import graph
 from liza.model.goal import Need
 from liza.model.task import DELIVERED, DROPPED, IN_REVIEW, LIVE, Stage, Task
@@ -12,8 +13,6 @@ from liza.operations.health import missing_objects
 from liza.operations.workspace import Workspace
 from liza.util import files
 from liza.util.refusal import Refusal
-
-_RESTORE = "restore .liza/board.db from a backup, or `liza cleanup` and start the goal again."
 
 
 def problems(workspace: Workspace, *, specs: bool = True, processes: bool = True) -> list[Need]:
@@ -62,7 +61,9 @@ def _claims(workspace: Workspace, tasks: dict[str, Task]) -> Iterator[Need]:
             yield Need("claim", f"{task.id} is claimed by a turn that is over.", f"liza recover-task {task.id}")
         approvers = {item.agent for item in task.approvals if item.commit == task.review_commit}
         if task.stage in (Stage.APPROVED, *DELIVERED) and approvers <= set(task.authors):
-            yield Need("approval", f"No other agent approved the commit of {task.id}.", _RESTORE)
+            board_file = workspace.paths.state_file(BOARD)
+            remedy = f"restore {board_file} from a backup, or `liza cleanup` and start the goal again."
+            yield Need("approval", f"No other agent approved the commit of {task.id}.", remedy)
 
 
 def _objects(workspace: Workspace) -> Iterator[Need]:

@@ -40,7 +40,8 @@ def read(workspace: Workspace, base: str, commit: str, checked: Evidence | None 
     """`checked` is a check of `commit` itself. Without one, the last task's is shown."""
     board = workspace.board
     landed = sorted(board.tasks(DELIVERED), key=lambda task: task.since)
-    built = [task for task in landed if workspace.pipeline.pair(task.role_pair).writes_code]
+    coded = [task for task in landed if workspace.pipeline.pair(task.role_pair).writes_code]
+    built = [task for task in coded if not task.why_no_change]
     files = changed_files.between(workspace.repo, base, commit)
     rows = requirements.table(board)
     if checked is None:
@@ -54,7 +55,7 @@ def read(workspace: Workspace, base: str, commit: str, checked: Evidence | None 
         requirements=rows,
         doubts=list(_doubts(workspace, landed, checked, rows, has_checks=bool(checks))),
         places=[*_places(workspace, built), *_largest(files)],
-        accepted=list(_accepted(landed)),
+        accepted=list(_accepted([task for task in landed if not task.why_no_change])),
     )
 
 

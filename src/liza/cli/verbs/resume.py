@@ -14,7 +14,8 @@ def command(call: Call, changed_by: str) -> Reply:
     if confirmed := settings.confirm(workspace.board, changed_by):
         text += f"\nYour edit of {', '.join(confirmed)} is now in force."
     if pipeline_hold.confirm(workspace.board, supervised=workspace.is_supervised()):
-        workspace.warnings[:] = [line for line in workspace.warnings if pipeline_hold.HELD.message not in line]
+        outdated = pipeline_hold.need(workspace.board).message
+        workspace.warnings[:] = [line for line in workspace.warnings if outdated not in line]
         text += f"\nYour edit of {pipeline_hold.FILE} is confirmed."
     if checkpoints.running(workspace.board) and not workspace.is_supervised():
         text += "\n  next: liza run"

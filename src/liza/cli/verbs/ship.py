@@ -82,7 +82,7 @@ def _summary(workspace: Workspace, shipment: shipping.Shipment, checked: Evidenc
     foreign = shipping.foreign_commits(workspace, shipment)
     if foreign:
         count = plural(len(foreign), "commit")
-        lines.append(f"WARNING: it also carries {count} from before this goal, which {base} lacks:")
+        lines.append(f"WARNING: it also carries {count} from outside this goal, which {base} lacks:")
         lines += [f"  {one_line(commit)}" for commit in foreign[:10]]
     return lines
 

@@ -74,7 +74,7 @@ def _with_hooks(runs: RunCache, base: str, judge: Callable[[list[Hook]], Iterato
 def _try_on_base(runs: RunCache, base: str, hooks: list[Hook]) -> Iterator[Finding]:
     trial = base_hooks.try_hooks(runs, base, hooks, at_start=True)
     if trial.cannot_run:
-        yield _cannot_run(hooks, trial.cannot_run)
+        yield _cannot_run(runs, hooks, trial.cannot_run)
     failing = [hook for hook in hooks if hook.number in trial.failing]
     if failing:
         detail = f"These pre-commit hooks already fail on the base: {_ids(failing)}."
@@ -118,7 +118,7 @@ class _Submission:
             detail = f"These pre-commit hooks fail on the base too, and show no new error: {_ids(already_failing)}"
             yield Finding("already-failing", Strength.NOTE, detail)
         if self._cannot_run:
-            yield _cannot_run(self._hooks, self._cannot_run)
+            yield _cannot_run(runs, self._hooks, self._cannot_run)
 
     @cached_property
     def _patch(self) -> lint_comparison.Patch:
@@ -162,7 +162,8 @@ class _Submission:
         shown = "\n".join(errors)
         if len(shown) > _LONGEST_ERRORS:
             shown = f"{shown[:_LONGEST_ERRORS]}…"
-        detail = f"The pre-commit hook `{hook.id}` fails:\n{shown}\nIts whole output is in .liza/{run.log}"
+        log = self._runs.checkouts.repo.paths.state_file(run.log)
+        detail = f"The pre-commit hook `{hook.id}` fails:\n{shown}\nIts whole output is in {log}"
         own_config = CONFIG_FILE in change.paths or bool(self._cannot_run)
         present = [path for path in change.paths if not change.is_gone(path)]
         command = command_to_repeat(hook, run, present or change.paths, change.base, own_config=own_config)
@@ -170,12 +171,12 @@ class _Submission:
         return checks_failed(Cause.PRE_COMMIT, detail, remedy)
 
 
-def _cannot_run(hooks: Sequence[Hook], obstacles: Mapping[int, Obstacle]) -> Finding:
+def _cannot_run(runs: RunCache, hooks: Sequence[Hook], obstacles: Mapping[int, Obstacle]) -> Finding:
     blocked = [hook for hook in hooks if hook.number in obstacles]
     by_cause = {obstacle.cause: obstacle for obstacle in obstacles.values()}
     lines = [f"These pre-commit hooks cannot run here, so what they check is not checked: {_ids(blocked)}"]
     for obstacle in list(by_cause.values())[:_CAUSES_SHOWN]:
-        lines.append(f"{obstacle.cause} (see .liza/{obstacle.log})")
+        lines.append(f"{obstacle.cause} (see {runs.checkouts.repo.paths.state_file(obstacle.log)})")
     return _not_checked(
         "\n".join(lines), "make `pre-commit run --all-files` work here; the next start tries them again"
     )
