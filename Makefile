@@ -4,7 +4,7 @@ PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
 REQUIRE_PYTHON := import sys; sys.version_info >= (3, 11) or sys.exit("Liza needs Python 3.11 or later, and this is " \
 	+ sys.version.split()[0] + ". Install a newer one and name it: make PYTHON=python3.13 demo")
 
-.PHONY: bench chaos demo test test-slow test-vendor test-unprivileged lint lock bench-remote screenshot reference coverage
+.PHONY: bench chaos demo test test-slow test-vendor test-unprivileged lint lock bench-remote screenshot reference coverage vendor-clis
 
 demo: .venv/installed
 	$(BIN)/liza demo
@@ -22,11 +22,13 @@ coverage: .venv/installed
 test-slow: .venv/installed .tools/temporal .tools/gradle .tools/programs .tools/newest-python
 	PATH="$(CURDIR)/.tools/gradle/bin:$$PATH" $(PYTEST) -m "slow and not vendor"
 
-test-vendor: .venv/installed .tools/forges tests/vendor/node_modules/.package-lock.json
+test-vendor: .venv/installed .tools/forges vendor-clis
 	tests/vendor/isolated $(PYTEST) -m vendor
 
-test-unprivileged: .venv/installed tests/vendor/node_modules/.package-lock.json
+test-unprivileged: .venv/installed .tools/forges vendor-clis
 	tests/unprivileged
+
+vendor-clis: tests/vendor/node_modules/.package-lock.json .tools/runtimes/vibe-installed
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -55,6 +57,8 @@ bench:
 lock:
 	uv pip compile -q --universal --python-version 3.11 --all-extras --no-annotate \
 		--custom-compile-command "make lock" pyproject.toml -o requirements.lock
+	cd tests/vendor && uv pip compile -q --python-version 3.12 --no-annotate --override overrides.in \
+		--custom-compile-command "make lock" requirements.in -o requirements.lock
 
 .venv/installed: requirements.lock
 	@$(BIN)/python -c '$(REQUIRE_PYTHON)' 2>/dev/null || { $(PYTHON) -c '$(REQUIRE_PYTHON)' && $(PYTHON) -m venv --clear .venv; }
@@ -79,6 +83,14 @@ lock:
 .tools/gradle:
 	micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge --no-deps gradle
 
+# Kimi Code and pi need Node 22.19, and Vibe needs Python 3.12.
+.tools/runtimes:
+	micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge 'nodejs>=22.19,<23' python=3.12 pip
+
+.tools/runtimes/vibe-installed: tests/vendor/requirements.lock | .tools/runtimes
+	.tools/runtimes/bin/python -m pip install -q --no-deps -r $<
+	touch $@
+
 # Not `npm ci`, which refuses a lock that lacks the optional builds for other platforms.
-tests/vendor/node_modules/.package-lock.json: tests/vendor/package-lock.json
-	cd tests/vendor && npm install --no-save
+tests/vendor/node_modules/.package-lock.json: tests/vendor/package-lock.json | .tools/runtimes
+	cd tests/vendor && PATH="$(CURDIR)/.tools/runtimes/bin:$$PATH" npm install --no-save
