@@ -104,7 +104,7 @@ def run(call: Call, /, goal: str | None, file: str | None, **options: Any) -> Re
     needs you and there is no terminal to ask at.
     """
     from liza.cli import progress
-    from liza.pairing.budget import BudgetedTeam
+    from liza.pairing.headless import Team
 
     def say(text: str) -> None:
         print(printable(text), file=progress.stream_for(call.json), flush=True)
@@ -112,26 +112,31 @@ def run(call: Call, /, goal: str | None, file: str | None, **options: Any) -> Re
     git.require_git()
     if not (goal or file):
         raise click.UsageError("Give a GOAL, or the --file of an increment to resume.", click.get_current_context())
-    path = locate(file, call.cwd) if file else call.root / ".liza" / "adversarial" / f"{_slug(goal or '')}.md"
+    path = locate(file, call.cwd) if file else _default_file(call.root, goal or "")
     if goal and not path.exists():
         proposed = rounds.propose(call.root, path, goal, first_settings(call, options), **options)
         increment = _staffed(call, proposed, options)
         say(_opening(checkouts_of(call.root), increment, path))
-        if call.interactive and not (options["yes"] or increment.yolo) and not click.confirm("Start?", default=True):
+        must_ask = call.interactive and not (options["yes"] or increment.yolo)
+        if must_ask and not click.confirm("Start?", default=True):
             return Reply({"outcome": "declined"}, "Nothing was started.", 1)
-        blackboard, resumed = rounds.create(path, increment), False
+        blackboard = rounds.create(path, increment)
+        resumed = False
     else:
-        blackboard, resumed = Blackboard(path), True
+        blackboard = Blackboard(path)
+        resumed = True
     with blackboard.lock("run", wait=False) as free:
         if not free:
             raise Refusal(f"Another run is at work on {path}.", remedy="wait for it, or end it with Ctrl-C.")
         if resumed:
             say(_resume(call, blackboard, goal, options))
-        return _drive(call, BudgetedTeam(blackboard, say), approved=options["approve"] and resumed)
+        return _drive(call, Team(blackboard, say), approved=options["approve"] and resumed)
 
 
-def _slug(goal: str) -> str:
-    return "-".join(re.findall(r"[^\W_]+", goal.lower())[:6])[:50].strip("-") or "increment"
+def _default_file(root: Path, goal: str) -> Path:
+    words = re.findall(r"[^\W_]+", goal.lower())
+    name = "-".join(words[:6])[:50].strip("-") or "increment"
+    return root / ".liza" / "adversarial" / f"{name}.md"
 
 
 def _resume(call: Call, blackboard: Blackboard, goal: str | None, options: dict[str, Any]) -> str:
@@ -141,7 +146,9 @@ def _resume(call: Call, blackboard: Blackboard, goal: str | None, options: dict[
             raise Refusal(
                 f"{blackboard.path} has another goal: {one_line(increment.goal)}", remedy="name a new file with --file."
             )
-        if options["analysis"] > increment.rca_required or options["red_test"] > increment.red_test_required:
+        adds_analysis = options["analysis"] and not increment.rca_required
+        adds_red_test = options["red_test"] and not increment.red_test_required
+        if adds_analysis or adds_red_test:
             raise Refusal("An increment's stages are chosen when it is created.", remedy="name a new file with --file.")
         if increment.phase in OVER:
             return ""
@@ -152,23 +159,33 @@ def _resume(call: Call, blackboard: Blackboard, goal: str | None, options: dict[
 
 def _staffed(call: Call, increment: Increment, options: dict[str, Any]) -> Increment:
     """The increment with its settings and a CLI for each agent, once those are known to be installed."""
-    increment = replace(increment, config=configured(increment.config, options))
-    config = increment.config
+    config = configured(increment.config, options)
+    increment = replace(increment, config=config)
     doer = options["doer"] or increment.agent(DOER).cli or config.default_doer_cli or config.default_cli
-    doer = doer or catalog.first_installed()
-    reviewer = config.default_reviewer_cli or doer
-    names = list(increment.required_reviewers)
-    fresh = (name for number in range(1, 100) if (name := f"reviewer-{number}") not in names)
-    while len(names) < max(1, len(options["reviewer"])):
-        names.append(next(fresh))
-    given = dict(zip(names, options["reviewer"], strict=False))
-    for name in (DOER, *names):
-        cli = catalog.with_absolute_path(
-            doer if name == DOER else given.get(name) or increment.agent(name).cli or reviewer, call.cwd
-        )
+    clis = {DOER: doer or catalog.first_installed()}
+    reviewers = _reviewer_names(increment, at_least=max(1, len(options["reviewer"])))
+    given = dict(zip(reviewers, options["reviewer"], strict=False))
+    for name in reviewers:
+        clis[name] = given.get(name) or increment.agent(name).cli or config.default_reviewer_cli or clis[DOER]
+    for name, chosen in clis.items():
+        cli = catalog.with_absolute_path(chosen, call.cwd)
         catalog.installed(cli)
-        increment = moves.with_agent(increment if name == DOER else moves.join(increment, name), name, cli=cli)
-    return _with_model(increment, options) if options["model"] else increment
+        if name != DOER:
+            increment = moves.join(increment, name)
+        increment = moves.with_agent(increment, name, cli=cli)
+    if options["model"]:
+        return _with_model(increment, options)
+    return increment
+
+
+def _reviewer_names(increment: Increment, *, at_least: int) -> list[str]:
+    names = list(increment.required_reviewers)
+    number = 1
+    while len(names) < at_least:
+        if f"reviewer-{number}" not in names:
+            names.append(f"reviewer-{number}")
+        number += 1
+    return names
 
 
 def _with_model(increment: Increment, options: dict[str, Any]) -> Increment:
@@ -207,38 +224,70 @@ def _opening(checkouts: CheckoutManager, increment: Increment, path: Path) -> st
 
 
 def _drive(call: Call, team: "Team", *, approved: bool) -> Reply:
+    from liza.pairing.headless import Halted
+
+    try:
+        _pass_first_gate(team.blackboard, approved=approved)
+        _work_until_stopped(call, team)
+    except Halted as halt:
+        return _closing_reply(call, team, halt)
+    except (KeyboardInterrupt, click.Abort):
+        resume = guidance.Guide(team.blackboard, team.show_news(), call.cwd).command("run --file")
+        return Reply({"outcome": "interrupted"}, f"\nInterrupted; the work is kept.\n  next: {resume}", INTERRUPTED)
+    return _closing_reply(call, team, None)
+
+
+def _pass_first_gate(blackboard: Blackboard, *, approved: bool) -> None:
+    from liza.pairing import headless
+
+    increment = worktree.refresh(blackboard).increment
+    waits_for_human = guidance.question(increment) or increment.phase is Phase.BLOCKED
+    if increment.phase is Phase.DRAFT:
+        headless.require_working_base(blackboard, increment)
+        if waits_for_human:  # Starting the run was the yes.
+            landing.approve(blackboard)
+    elif approved and waits_for_human:
+        _pass_gate(blackboard, increment)
+
+
+def _work_until_stopped(call: Call, team: "Team") -> None:
     from liza.pairing import headless
     from liza.supervisor.runner import run_loop
 
-    blackboard, halt = team.blackboard, None
-    try:
-        if (increment := worktree.refresh(blackboard).increment).phase is Phase.DRAFT:
-            headless.require_working_base(blackboard, increment)
-            if guidance.question(increment):  # Starting the run was the yes.
-                landing.approve(blackboard)
-        elif approved and (guidance.question(increment) or increment.phase is Phase.BLOCKED):
-            _pass_gate(blackboard, increment)
-        while (increment := team.show_news()).phase not in OVER:
-            if headless.agents_to_move(increment):
-                run_loop(team.work())
-            elif increment.yolo and increment.phase in LANDING:
-                landing.finish(blackboard, DOER)
-            elif not (call.interactive and _ask(blackboard, increment)):
-                break
-    except headless.Halted as halted:
-        halt = halted
-    except (KeyboardInterrupt, click.Abort):
-        resume = guidance.Guide(blackboard, team.show_news(), call.cwd).command("run --file")
-        return Reply({"outcome": "interrupted"}, f"\nInterrupted; the work is kept.\n  next: {resume}", INTERRUPTED)
-    guide = guidance.Guide(blackboard, increment := team.show_news(), call.cwd)
-    result, text = guide.result(HUMAN), guide.text(HUMAN)
+    while True:
+        increment = team.show_news()
+        if increment.phase in OVER:
+            return
+        if headless.agents_to_move(increment):
+            run_loop(team.work())
+        elif increment.yolo and increment.phase in LANDING:
+            landing.finish(team.blackboard, DOER)
+        elif not (call.interactive and _ask(team.blackboard, increment)):
+            return
+
+
+def _closing_reply(call: Call, team: "Team", halt: Refusal | None) -> Reply:
+    increment = team.show_news()
+    guide = guidance.Guide(team.blackboard, increment, call.cwd)
+    result = guide.result(HUMAN)
+    text = guide.text(HUMAN)
     if halt:
         step = guidance.Step(HUMAN, f"{halt.message}\nFirst {halt.remedy}.", guide.command("run --file"))
-        result, text = result | {"next": step}, f"{step.instruction}\n  next: {step.command}"
-    cost = f", ${team.usage.cost_usd:.2f} reported" if team.usage.cost_usd else ""
-    spent = f"{plural(team.turns, 'turn')}{f', {team.usage.tokens:,} tokens' if team.usage.tokens else ''}{cost}.\n"
+        result["next"] = step
+        text = f"{step.instruction}\n  next: {step.command}"
+    if team.turns:
+        text = f"{_spent(team)}.\n{text}"
     code = {Phase.CLEANED_UP: 0, Phase.STOPPED: 1}.get(increment.phase, NEEDS_HUMAN)
-    return Reply(result, spent * bool(team.turns) + text, code)
+    return Reply(result, text, code)
+
+
+def _spent(team: "Team") -> str:
+    parts = [plural(team.turns, "turn")]
+    if team.usage.tokens:
+        parts.append(f"{team.usage.tokens:,} tokens")
+    if team.usage.cost_usd:
+        parts.append(f"${team.usage.cost_usd:.2f} reported")
+    return ", ".join(parts)
 
 
 def _pass_gate(blackboard: Blackboard, increment: Increment, text: str = "") -> None:
@@ -250,20 +299,26 @@ def _pass_gate(blackboard: Blackboard, increment: Increment, text: str = "") -> 
 def _ask(blackboard: Blackboard, increment: Increment) -> bool:
     """Put the present gate to the human. Returns whether to go on."""
     if increment.phase in TERMINAL:
-        if answer := _typed("Your answer (or nothing, to decide later)"):
+        answer = _typed("Your answer (or nothing, to decide later)")
+        if answer:
             _pass_gate(blackboard, increment, answer)
         return bool(answer)
-    if (asked := guidance.question(increment)) is None:
+    asked = guidance.question(increment)
+    if asked is None:
         return False
-    if click.confirm(asked, default=increment.phase is not Phase.COMMITTED):
+    moves_users_branch = increment.phase is Phase.COMMITTED
+    if click.confirm(asked, default=not moves_users_branch):
         _pass_gate(blackboard, increment)
-    elif increment.phase is Phase.COMMITTED and click.confirm("Keep the branch and remove the worktree?", default=True):
+        return True
+    if moves_users_branch and click.confirm("Keep the branch and remove the worktree?", default=True):
         landing.finish(blackboard, HUMAN)
-    elif increment.phase is not Phase.MERGED and (change := _typed("What should change (or nothing, to decide later)")):
-        rounds.judge(blackboard, HUMAN, "CHANGES_REQUESTED", Verdict(False, change))
-    else:
+        return True
+    if increment.phase is Phase.MERGED:
         return False
-    return True
+    change = _typed("What should change (or nothing, to decide later)")
+    if change:
+        rounds.judge(blackboard, HUMAN, "CHANGES_REQUESTED", Verdict(False, change))
+    return bool(change)
 
 
 def _typed(prompt: str) -> str:

@@ -35,26 +35,34 @@ class Page:
     """The file's content."""
 
     def __init__(self, increment: Increment, body: str, comments: tuple[str, ...] = ()) -> None:
-        self.increment, self.body, self.comments = increment, body, comments
+        self.increment = increment
+        self.body = body
+        self.comments = comments
 
     def add(self, heading: str, *paragraphs: str, level: int = 3) -> None:
         title = f"{'#' * level} {heading} · {time.strftime('%Y-%m-%d %H:%M')} <!-- {self.increment.revision + 1} -->"
         self.append(printable("\n\n".join(filter(None, [title, *paragraphs]))) + "\n")
 
     def append(self, text: str) -> None:
-        self.body += ("\n" if self.body.endswith("\n") else "\n\n") + text
+        if not self.body.endswith("\n"):
+            self.body += "\n"
+        self.body += "\n" + text
 
     def since(self, revision: int) -> str:
         """The record from the first entry after that revision."""
-        later = (entry.start() for entry in _ENTRY.finditer(self.body) if int(entry[1]) > revision)
-        return self.body[next(later, len(self.body)) :]
+        for entry in _ENTRY.finditer(self.body):
+            if int(entry[1]) > revision:
+                return self.body[entry.start() :]
+        return ""
 
     def text(self, mask: Mask) -> str:
-        header, defaults = msgspec.json.decode(msgspec.json.encode(self.increment)), asdict(config.Config())
+        header = msgspec.json.decode(msgspec.json.encode(self.increment))
+        defaults = asdict(config.Config())
         changed = [key for key, value in asdict(self.increment.config).items() if value != defaults[key]]
         header["config"] = {key: header["config"][key] for key in changed}
         # Only in prose: a branch, a path or a command that was masked would no longer work.
-        header |= msgspec.json.decode(mask(msgspec.json.encode({key: header[key] for key in _PROSE}).decode()))
+        prose = msgspec.json.encode({key: header[key] for key in _PROSE}).decode()
+        header |= msgspec.json.decode(mask(prose))
         return "\n".join(["---", *self.comments, f"{yaml_text.dump(header)}---", self.body])
 
 
@@ -63,14 +71,16 @@ class Blackboard:
         """`increment` is for a file that is yet to be written."""
         self.path = path
         increment = increment or self._read_file().increment
-        self.name, root = increment.name, (path.parent / increment.repo_root).resolve()
+        self.name = increment.name
+        root = (path.parent / increment.repo_root).resolve()
         if not (root / ".git").exists():
             raise Refusal(
                 f"{path} belongs to {root}, which is not a git repository.",
                 remedy="move the file back, or correct `repo_root` in its header.",
             )
         self.checkouts = checkouts_of(root)
-        self.repo, self._copy = self.checkouts.repo, _copy_of(self.checkouts, self.name)
+        self.repo = self.checkouts.repo
+        self._copy = _copy_of(self.checkouts, self.name)
 
     def lock(self, purpose: str, *, wait: bool = True) -> AbstractContextManager[bool]:
         return files.locked(self.checkouts.worktree_path(f"{self.name}~{purpose}.lock"), wait=wait)
@@ -84,13 +94,14 @@ class Blackboard:
         """Whatever is changed on the page is written at the end, unless the block raises."""
         with self.lock("file"):
             page = self._read_file()
-            stored = page.increment, page.body
+            stored_increment = page.increment
+            stored_body = page.body
             self._catch_up(page)
             yield page
-            if (page.increment, page.body) != stored:
+            if page.increment != stored_increment or page.body != stored_body:
+                added = page.body[len(stored_body) :]
                 # Editors take no lock, and the block may have run git for a while.
-                latest = self._read_file().body
-                page.body = latest + Mask(self.repo.root)(page.body[len(stored[1]) :])
+                page.body = self._read_file().body + Mask(self.repo.root)(added)
                 self.write(page)
 
     def changes(self) -> Iterator[bool]:
@@ -113,10 +124,12 @@ class Blackboard:
     def _catch_up(self, page: Page) -> None:
         """An editor saved a buffer from before our last write: keep its notes, and put back what it dropped."""
         with suppress(FileNotFoundError, Refusal):
-            ours, theirs = _parse(self._copy.read_bytes(), str(self._copy)), page.increment
+            ours = _parse(self._copy.read_bytes(), str(self._copy))
+            theirs = page.increment
             if ours.increment.created == theirs.created and ours.increment.revision > theirs.revision:
                 page.increment = ours.increment
-                if dropped := ours.since(theirs.revision):
+                dropped = ours.since(theirs.revision)
+                if dropped:
                     page.append(dropped)
 
     def _read_file(self) -> Page:
@@ -129,7 +142,8 @@ class Blackboard:
         except Refusal as refusal:
             problem = refusal
         with suppress(Refusal):
-            if (copy := _copy_of(checkouts_of(find_root(self.path.parent)), self.path.stem)).exists():
+            copy = _copy_of(checkouts_of(find_root(self.path.parent)), self.path.stem)
+            if copy.exists():
                 remedy = (
                     f"{problem.remedy}\n    or: go back to what Liza last wrote: cp {shlex.quote(str(copy))} {path}"
                 )
@@ -164,9 +178,22 @@ def _copy_of(checkouts: CheckoutManager, name: str) -> Path:
 
 
 def _parse(data: bytes, source: str) -> Page:
-    text = documents.text(data, source)
+    header, body = _split(documents.text(data, source), source)
+    tree = documents.load(header.encode(), source, max_yaml=documents.MAX_BYTES)
+    _require_known_format(tree if isinstance(tree, dict) else {}, source)
+    increment = documents.convert(tree, Increment, source)
+    invalid = _contradiction(increment)
+    if invalid:
+        raise documents.error_with_line(tree, invalid, source)
+    comments = [_comment(line) for line in header.split("\n")]
+    return Page(increment, body, tuple(comment for comment in comments if comment))
+
+
+def _split(text: str, source: str) -> tuple[str, str]:
+    """The header, with its opening line so that lines keep their numbers, and the record."""
     fences = _FENCE.finditer(text)
-    opening, closing = next(fences, None), next(fences, None)
+    opening = next(fences, None)
+    closing = next(fences, None)
     if opening is None or text[: opening.start()].strip():
         raise Refusal(
             f"{source}, line 1: a pairing file begins with `---` and its header.",
@@ -174,27 +201,24 @@ def _parse(data: bytes, source: str) -> Page:
             details={"line": 1},
         )
     if closing is None:
-        line = text.count("\n", 0, text.find("\n# ") + 1 or len(text)) + 1
+        above_title, title_mark, _ = text.partition("\n# ")
+        line = (above_title + title_mark).count("\n") + 1
         raise Refusal(
             f"{source}, line {line}: the header is not closed.",
             remedy="put a line `---` back after its last field.",
             details={"line": line},
         )
-    header = text[: closing.start()]
-    tree = documents.load(header.encode(), source, max_yaml=documents.MAX_BYTES)
-    if isinstance(tree, dict) and isinstance(version := tree.get("format_version"), int) and version > FORMAT_VERSION:
+    return text[: closing.start()], text[closing.end() :]
+
+
+def _require_known_format(header: dict[str, object], source: str) -> None:
+    version = header.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
         raise Refusal(f"{source} has format {version}, from a newer Liza.", remedy="upgrade Liza.", code="state_schema")
-    if not isinstance(tree, dict) or (missing := [key for key in _required() if key not in tree]):
-        lacks = ", ".join(missing if isinstance(tree, dict) else _required())
-        raise Refusal(f"{source}, line 2: the header lacks {lacks}.", remedy="put that back.", details={"line": 2})
-    increment = documents.convert(tree, Increment, source)
-    if invalid := _contradiction(increment):
-        raise documents.error_with_line(tree, invalid, source)
-    return Page(increment, text[closing.end() :], tuple(filter(None, map(_comment, header.split("\n")))))
-
-
-def _required() -> list[str]:
-    return [field.name for field in msgspec.structs.fields(Increment) if field.required]
+    required = [field.name for field in msgspec.structs.fields(Increment) if field.required]
+    missing = ", ".join(key for key in required if key not in header)
+    if missing:
+        raise Refusal(f"{source}, line 2: the header lacks {missing}.", remedy="put that back.", details={"line": 2})
 
 
 def _contradiction(increment: Increment) -> InvalidValue | None:
@@ -206,7 +230,8 @@ def _contradiction(increment: Increment) -> InvalidValue | None:
     if [item.number for item in increment.objections] != list(range(1, len(increment.objections) + 1)):
         return InvalidValue(("objections",), "objections are numbered from 1, and none may be taken out.")
     landed = phase in (Phase.COMMITTED, Phase.MERGED)
-    if (landed or (seen.stage is CODE and not seen.due)) and not increment.submitted_sha:
+    is_code_review = seen.stage is CODE and not seen.due
+    if (landed or is_code_review) and not increment.submitted_sha:
         return InvalidValue(("phase",), f"{phase} needs submitted code, and there is none.")
     if landed and not (increment.unanimous and increment.commit_sha == increment.submitted_sha):
         return InvalidValue(("phase",), f"{phase} needs a commit that every reviewer approved.")
@@ -214,5 +239,6 @@ def _contradiction(increment: Increment) -> InvalidValue | None:
 
 
 def _comment(line: str) -> str:
-    found = re.search(r"(?:^|\s)#", _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), line))
+    without_strings = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), line)
+    found = re.search(r"(?:^|\s)#", without_strings)
     return line[found.start() :].strip() if found else ""

@@ -38,7 +38,10 @@ class TurnCall(Call):
 
     def __init__(self, blackboard: Blackboard, agent: str, request: Request, stop: threading.Event) -> None:
         super().__init__(blackboard.repo.root)
-        self.blackboard, self.agent, self.stop, self._files = blackboard, agent, stop, request.files
+        self.blackboard = blackboard
+        self.agent = agent
+        self.stop = stop
+        self._files = request.files
         self.added_files = request.added
 
     def read(self, name: str) -> bytes:
@@ -51,18 +54,26 @@ class Seat:
     """One caller at one increment."""
 
     def __init__(self, call: Call, file: str, name: str | None) -> None:
-        self.call, self.in_turn = call, isinstance(call, TurnCall)
+        self.call = call
+        self.in_turn = isinstance(call, TurnCall)
+        self.stop: threading.Event | None = None
         if isinstance(call, TurnCall):
-            self.blackboard, self.name = call.blackboard, call.agent
+            self.blackboard = call.blackboard
+            self.name = call.agent
+            self.stop = call.stop
         else:
-            self.blackboard, self.name = Blackboard(locate(file, call.cwd)), moves.identity(name or HUMAN)
+            self.blackboard = Blackboard(locate(file, call.cwd))
+            self.name = moves.identity(name or HUMAN)
 
     def guide(self, increment: Increment) -> Guide:
         return Guide(self.blackboard, increment, self.call.cwd, in_turn=self.in_turn)
 
     def reply(self, increment: Increment, news: str = "") -> Reply:
         guide = self.guide(increment)
-        text = f"{news} End your turn." if self.in_turn and news else f"{news}\n{guide.text(self.name)}".strip()
+        if self.in_turn and news:
+            text = f"{news} End your turn."
+        else:
+            text = f"{news}\n{guide.text(self.name)}".strip()
         return Reply(guide.result(self.name), text)
 
     def require_known(self) -> None:
@@ -105,7 +116,8 @@ def on_file(name: str, *, as_: str | None, required: bool = False) -> Callable[[
             if required and not caller and not isinstance(call, TurnCall):
                 raise click.UsageError("Missing option '--as'.", click.get_current_context())
             seat = Seat(call, file, caller)
-            if "text_file" in options and (source := options.pop("text_file")):
+            source = options.pop("text_file", None)
+            if source:
                 options["text"] = TEXT(documents.text(call.read(source), source))
             try:
                 return function(seat, **options)
@@ -137,15 +149,15 @@ def status(seat: Seat) -> Reply:
 @click.option("--contest", multiple=True, metavar="N=HARM", help="The harm that fixing objection N would do.")
 def submit(seat: Seat, stage: str, text: str | None, explain: tuple[str, ...], contest: tuple[str, ...]) -> Reply:
     """Put a stage before the reviewers. A red test or code is the worktree's files, committed or not."""
-    explanations, contests = assignments(explain, "--explain", "KIND=WHY"), numbered(contest, "--contest", "N=HARM")
+    explanations = assignments(explain, "--explain", "KIND=WHY")
+    contests = numbered(contest, "--contest", "N=HARM")
     seat.require_known()
     if seat.name != DOER:
         raise seat.forbidden(f"Only the doer submits, and you are {seat.name}.")
     seat.require_own_voice()
     if not text and stage in ("analysis", "plan"):
         text = _by_hand(seat, f"the {stage}")
-    stop = seat.call.stop if isinstance(seat.call, TurnCall) else None
-    increment = rounds.submit(seat.blackboard, STAGES[stage], text or "", explanations, contests, stop)
+    increment = rounds.submit(seat.blackboard, STAGES[stage], text or "", explanations, contests, seat.stop)
     return seat.reply(increment, f"The {increment.round} is recorded.")
 
 
@@ -182,8 +194,7 @@ def verdict(
         raise click.UsageError("--repro-file is for a --repro.", click.get_current_context())
     parsed = verdicts.with_repros(parsed, repro, _repro_files(seat, repro_file))
     if parsed.repros:
-        stop = seat.call.stop if isinstance(seat.call, TurnCall) else None
-        parsed = rounds.confirm_repros(seat.blackboard, seat.name, parsed, stop)
+        parsed = rounds.confirm_repros(seat.blackboard, seat.name, parsed, seat.stop)
     increment = rounds.judge(seat.blackboard, seat.name, judged, parsed)
     return seat.reply(increment, "" if judged == "COMMENT" else "Your verdict is recorded.")
 

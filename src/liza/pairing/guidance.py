@@ -21,6 +21,14 @@ _WORK = {
 }
 
 
+_FIELDS_IN_JSON = (
+    *("name", "goal", "phase", "yolo", "rca_required", "red_test_required", "required_reviewers", "verdicts"),
+    *("analysis_revision", "plan_revision", "red_test_round", "code_review_round", "objections", "findings"),
+    *("base_branch", "base_sha", "topic_branch", "submitted_sha", "commit_sha", "merged_into", "merged_at"),
+    *("worktree_removed", "blocked_reason"),
+)
+
+
 class Step(Record, frozen=True, omit_defaults=False):
     actor: str | None  # None when nobody has anything left to do.
     instruction: str
@@ -33,72 +41,96 @@ def question(increment: Increment) -> str | None:
     """What the human is asked at this phase, if it is one of the doer's gates and was not delegated."""
     if increment.yolo:
         return None
-    return {
+    questions = {
         Phase.DRAFT: "Start?",
-        Phase.ANALYSIS_SUBMITTED: "Send this analysis to the reviewers?" if increment.headless else None,
-        Phase.PLANNING_SUBMITTED: "Send this plan to the reviewers?" if increment.headless else None,
         Phase.PLAN_APPROVED: "Start coding?",
         Phase.READY_TO_COMMIT: f"Commit the approved code to {increment.topic_branch}?",
         Phase.COMMITTED: f"Check the merge and fast-forward {increment.base_branch or 'your branch'}?",
         Phase.MERGED: "Remove the worktree?",
-    }.get(increment.phase)
+    }
+    if increment.headless:  # In a session, the doer asks before it submits.
+        questions[Phase.ANALYSIS_SUBMITTED] = "Send this analysis to the reviewers?"
+        questions[Phase.PLANNING_SUBMITTED] = "Send this plan to the reviewers?"
+    return questions.get(increment.phase)
 
 
 def movers(increment: Increment) -> list[str]:
     """The agents that `wait` releases. The doer moves at a human's gate too, since it has to ask."""
     if increment.phase in TERMINAL:
         return []
-    return increment.awaited or ([] if increment.in_review else [DOER])
+    if increment.awaited or increment.in_review:
+        return increment.awaited
+    return [DOER]
 
 
 class Guide:
     def __init__(self, blackboard: Blackboard, increment: Increment, cwd: Path, *, in_turn: bool = False) -> None:
         """A turn of `liza pair run` stands in its own checkout, and the run does the asking."""
-        self.blackboard, self.increment, self.in_turn = blackboard, increment, in_turn
-        root, path = blackboard.repo.root, blackboard.path
-        nearby = cwd.is_relative_to(root) or cwd.is_relative_to(blackboard.checkouts.folder)
-        self.file = str(path.relative_to(root) if nearby and path.is_relative_to(root) else path)
+        self.blackboard = blackboard
+        self.increment = increment
+        self.in_turn = in_turn
         self.worktree = blackboard.checkouts.links / increment.name
+        root = blackboard.repo.root
+        path = blackboard.path
+        is_in_project = cwd.is_relative_to(root) or cwd.is_relative_to(blackboard.checkouts.folder)
+        if is_in_project and path.is_relative_to(root):
+            path = path.relative_to(root)
+        self.file = str(path)
 
     def command(self, verb: str, rest: str = "") -> str:
         return f"liza pair {verb} {shlex.quote(self.file)} {rest}".strip()
 
     def step(self, viewer: str | None = None) -> Step:
         """The viewer's next step, or with no viewer, that of whoever must move."""
-        increment, moving = self.increment, movers(self.increment)
+        increment = self.increment
         if increment.phase in TERMINAL:
             return self._ending()
-        if viewer in (None, HUMAN) and increment.headless:
+        is_agent = viewer not in (None, HUMAN)
+        if increment.headless and not is_agent:
             return self._of_a_run()
-        if viewer not in (None, HUMAN, *moving):
-            waits_for = " and ".join(f"the {name}" if name == DOER else name for name in moving) or "a reviewer to join"
-            return Step(viewer, f"Wait for {waits_for}.", self.command("wait", f"--as {viewer}"))
+        moving = movers(increment)
+        if is_agent and viewer not in moving:
+            return Step(viewer, f"Wait for {_in_words(moving)}.", self.command("wait", f"--as {viewer}"))
         if not moving:
             return Step("reviewer", "No reviewer has joined.", self.command("join", "--as reviewer-1"))
         if moving != [DOER]:
-            return self._review(viewer if viewer and viewer in moving else moving[0])
-        return self._landing() if increment.phase in LANDING else self._work()
+            return self._review(viewer if viewer and is_agent else moving[0])
+        if increment.phase in LANDING:
+            return self._landing()
+        return self._work()
 
     def _of_a_run(self) -> Step:
         resume = self.command("run --file")
-        if asked := question(self.increment):
+        asked = question(self.increment)
+        if asked:
             return Step(HUMAN, asked, f"{resume} --approve", self._send_back(), ask_human=True)
-        return Step((movers(self.increment) or [HUMAN])[0], "If the run is not going, resume it.", resume)
+        actors = movers(self.increment) or [HUMAN]
+        return Step(actors[0], "If the run is not going, resume it.", resume)
 
     def _work(self) -> Step:
-        increment, stage = self.increment, self.increment.due
+        stage = self.increment.due
         assert stage
-        told = [_WORK[stage].format(worktree="the current folder" if self.in_turn else self.worktree)]
-        if review.open_objections(increment.objections):
+        is_prose = stage in (ANALYSIS, PLAN)
+        folder = "the current folder" if self.in_turn else self.worktree
+        told = [_WORK[stage].format(worktree=folder)]
+        if review.open_objections(self.increment.objections):
             told.append("Fix each open objection, or add --contest 'N=THE HARM THAT THE FIX WOULD DO'.")
-        asks = []
-        if not increment.yolo and not self.in_turn:
-            asks += ["before you begin"] * bool(question(increment))
-            asks += ["before you submit"] * (stage in (ANALYSIS, PLAN))
-            told += [f"Get your human's yes {' and '.join(asks)}."] * bool(asks)
-        text = f"THE {stage.name.upper()}" if stage in (ANALYSIS, PLAN) else "WHAT YOU DID AND RAN"
-        command = self.command("submit", f"{stage.name} --as doer --text '{text}'")
-        return Step(DOER, " ".join(told), command, ask_human=bool(asks))
+        moments = self._moments_to_ask(is_prose=is_prose)
+        if moments:
+            told.append(f"Get your human's yes {' and '.join(moments)}.")
+        placeholder = f"THE {stage.name.upper()}" if is_prose else "WHAT YOU DID AND RAN"
+        command = self.command("submit", f"{stage.name} --as doer --text '{placeholder}'")
+        return Step(DOER, " ".join(told), command, ask_human=bool(moments))
+
+    def _moments_to_ask(self, *, is_prose: bool) -> list[str]:
+        if self.increment.yolo or self.in_turn:
+            return []
+        moments = []
+        if question(self.increment):
+            moments.append("before you begin")
+        if is_prose:
+            moments.append("before you submit")
+        return moments
 
     def _review(self, name: str) -> Step:
         increment = self.increment
@@ -107,13 +139,14 @@ class Guide:
         told = f"Review the {increment.round}, as the file has it."
         if increment.stage in (RED_TEST, CODE):
             told += f" The change is `git diff {increment.base_sha:.12} {increment.submitted_sha:.12}`."
-            told += "" if self.in_turn else f" Edit nothing in {self.worktree}."
+            if not self.in_turn:
+                told += f" Edit nothing in {self.worktree}."
         kinds = sorted({found.kind for found in increment.findings if found.strength is Strength.ANSWER})
         accepts = "".join(f" --accept {kind}" for kind in kinds)
-        contested = (item for item in increment.objections if item.status is ObjectionStatus.CONTESTED)
-        rulings = "".join(
-            f" --rule '{item.number}=accept|counter|refute|escalate:WHY'" for item in contested if item.reviewer == name
-        )
+        rulings = ""
+        for item in increment.objections:
+            if item.reviewer == name and item.status is ObjectionStatus.CONTESTED:
+                rulings += f" --rule '{item.number}=accept|counter|refute|escalate:WHY'"
         objection = "--objection 'WHAT IS WRONG::WHAT CLOSES IT'"
         return Step(
             name,
@@ -123,8 +156,10 @@ class Guide:
         )
 
     def _landing(self) -> Step:
-        if asked := question(self.increment):
-            other = self.command("finish") if self.increment.phase is Phase.COMMITTED else self._send_back()
+        asked = question(self.increment)
+        if asked:
+            is_committed = self.increment.phase is Phase.COMMITTED
+            other = self.command("finish") if is_committed else self._send_back()
             return Step(HUMAN, f"{asked} Only on the human's yes:", self.command("approve"), other, ask_human=True)
         told = f"Commit to {self.increment.topic_branch}, check its merge and clean up. The human's branch stays put."
         return Step(DOER, told, self.command("finish", "--as doer"))
@@ -147,39 +182,50 @@ class Guide:
         return Step(HUMAN, told, landing_command(self.blackboard, increment), ask_human=True)
 
     def result(self, viewer: str | None) -> dict[str, object]:
-        increment = self.increment
-        shown = (
-            *("name", "goal", "phase", "yolo", "rca_required", "red_test_required", "required_reviewers", "verdicts"),
-            *("analysis_revision", "plan_revision", "red_test_round", "code_review_round", "objections", "findings"),
-            *("base_branch", "base_sha", "topic_branch", "submitted_sha", "commit_sha", "merged_into", "merged_at"),
-            *("worktree_removed", "blocked_reason"),
-        )
-        return {key: getattr(increment, key) for key in shown} | {
+        fields = {key: getattr(self.increment, key) for key in _FIELDS_IN_JSON}
+        return fields | {
             "file": str(self.blackboard.path),
             "worktree_path": str(self.worktree),
-            "terminal": increment.phase in TERMINAL,
+            "terminal": self.increment.phase in TERMINAL,
             "next": self.step(viewer),
         }
 
     def text(self, viewer: str | None) -> str:
-        increment, step = self.increment, self.step(viewer)
+        increment = self.increment
         lines = [f"{increment.name} is at {increment.phase}: {one_line(increment.goal)}"]
-        if increment.awaited or (increment.stage and any(increment.verdicts.values())):
+        has_verdicts = increment.stage and any(increment.verdicts.values())
+        if increment.awaited or has_verdicts:
             verdicts = (f"{name} {verdict or 'to come'}" for name, verdict in increment.verdicts.items())
             lines.append(f"Verdicts on the {increment.round}: {', '.join(verdicts)}")
-        lines.append(entries.for_terminal(entries.objections(review.open_objections(increment.objections))).strip())
+        objections = entries.objections(review.open_objections(increment.objections))
+        lines.append(entries.for_terminal(objections).strip())
+        step = self.step(viewer)
         lines.append(f"{step.actor}: {step.instruction}" if step.actor else step.instruction)
-        lines += [
-            f"  {label} {typed}" for label, typed in (("next:", step.command), ("  or:", step.alternative)) if typed
-        ]
-        return "\n".join(filter(None, lines))
+        if step.command:
+            lines.append(f"  next: {step.command}")
+        if step.alternative:
+            lines.append(f"    or: {step.alternative}")
+        return "\n".join(line for line in lines if line)
+
+
+def _in_words(agents: list[str]) -> str:
+    if not agents:
+        return "a reviewer to join"
+    if agents == [DOER]:
+        return "the doer"
+    return " and ".join(agents)
 
 
 def landing_command(blackboard: Blackboard, increment: Increment) -> str:
     """What the user types to take the result."""
-    repo, base, topic = blackboard.repo, increment.base_branch, increment.topic_branch
-    tip, result = base and repo.branch_tip(base), repo.branch_tip(topic)
+    repo = blackboard.repo
+    base = increment.base_branch
+    tip = base and repo.branch_tip(base)
+    result = repo.branch_tip(increment.topic_branch)
     if not (base and tip and result and repo.contains(tip, increment.base_sha)):
         return f"git cherry-pick {increment.commit_sha}"
-    switch = "" if repo.checked_out_at(base) == str(repo.root) else f"git switch {shlex.quote(base)} && "
-    return f"{switch}git merge {'--ff-only ' * repo.contains(result, tip)}{shlex.quote(topic)}"
+    verb = "merge --ff-only" if repo.contains(result, tip) else "merge"
+    merge = f"git {verb} {shlex.quote(increment.topic_branch)}"
+    if repo.checked_out_at(base) == str(repo.root):
+        return merge
+    return f"git switch {shlex.quote(base)} && {merge}"

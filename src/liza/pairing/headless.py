@@ -45,7 +45,9 @@ class Halted(Refusal):
 
 
 def agents_to_move(increment: Increment) -> list[str]:
-    return [] if guidance.question(increment) or increment.phase in LANDING else guidance.movers(increment)
+    if guidance.question(increment) or increment.phase in LANDING:
+        return []
+    return guidance.movers(increment)
 
 
 def require_working_base(blackboard: Blackboard, increment: Increment) -> None:
@@ -60,7 +62,9 @@ def require_working_base(blackboard: Blackboard, increment: Increment) -> None:
 
 class Team:
     def __init__(self, blackboard: Blackboard, say: Callable[[str], None]) -> None:
-        self.blackboard, self.usage, self.turns = blackboard, Usage(), 0
+        self.blackboard = blackboard
+        self.usage = Usage()
+        self.turns = 0
         self._say = say
         self._shown = blackboard.read().increment
         self._runner = LocalRunner(blackboard.checkouts, self._handle)
@@ -73,7 +77,8 @@ class Team:
 
     def show_news(self) -> Increment:
         page = self.blackboard.read()
-        if news := page.since(self._shown.revision):
+        news = page.since(self._shown.revision)
+        if news:
             self._say(entries.for_terminal(news))
         self._shown = page.increment
         return page.increment
@@ -84,6 +89,7 @@ class Team:
         try:
             with self.blackboard.lock("turns"):
                 while names := await self._due():
+                    self._require_budget()
                     await self._round(names)
                     while self._paused():
                         await asyncio.sleep(0.2)
@@ -91,8 +97,18 @@ class Team:
             self._stop.set()
             following.cancel()
 
+    def _require_budget(self) -> None:
+        cap = self.blackboard.read().increment.config.max_cost_usd
+        spent = self.usage.cost_usd or 0
+        if cap and spent >= cap:
+            raise Halted(
+                f"This run has spent ${spent:.2f} of its budget of ${cap:.2f}.",
+                remedy="decide whether to go on: each run gets the budget anew, and --budget changes it",
+            )
+
     async def _due(self) -> list[str]:
-        return agents_to_move((await asyncio.to_thread(worktree.refresh, self.blackboard)).increment)
+        page = await asyncio.to_thread(worktree.refresh, self.blackboard)
+        return agents_to_move(page.increment)
 
     def _paused(self) -> bool:
         """Whether an agent that must move waits for its provider. The human may move the increment on meanwhile."""
@@ -131,7 +147,8 @@ class Team:
             if spec.agent not in still:
                 self._turns_without_move[spec.agent] = 0
             elif result.outcome in PAUSING:
-                self._outages[spec.agent] = outage = Outage.after(spec.cli, result, earlier, time.time())
+                outage = Outage.after(spec.cli, result, earlier, time.time())
+                self._outages[spec.agent] = outage
                 until = times.local(outage.until or 0)
                 self._say(f"{spec.agent} is paused until {until}, its CLI {outage.state}: {one_line(result.detail)}")
             else:
@@ -144,26 +161,32 @@ class Team:
         await self._runner.start(spec)
         result = await self._runner.wait(spec.id)
         del self._live[spec.id]
-        self.usage, self.turns = self.usage + (result.usage or Usage()), self.turns + 1
+        self.usage += result.usage or Usage()
+        self.turns += 1
         if spec.agent == DOER:
             self._session = result.session if result.outcome in (Outcome.FINISHED, *PAUSING) else None
         return result
 
     def _require_worth_retrying(self, spec: TurnSpec, result: TurnResult) -> None:
-        cli, log = one_line(spec.cli, 40), transcript.path(self.blackboard.checkouts.state, spec.id)
+        cli = one_line(spec.cli, 40)
+        log = transcript.path(self.blackboard.checkouts.state, spec.id)
         if result.outcome is Outcome.LOGIN_FAILED:
             login = catalog.provider(spec.cli).login_command
-            raise Halted(f"{cli} is not logged in: {result.detail}", remedy=f"log in{login and f' with `{login}`'}")
+            remedy = f"log in with `{login}`" if login else "log in"
+            raise Halted(f"{cli} is not logged in: {result.detail}", remedy=remedy)
         if result.outcome is Outcome.UNPREPARED:
             raise Halted(f"{spec.agent} could not be launched. {result.detail}", remedy="correct that")
-        ending = f"{spec.agent} ended without making its move ({f'{result.outcome} {result.detail}'.strip()})"
+        how = f"{result.outcome} {result.detail}".strip()
+        ending = f"{spec.agent} ended without making its move ({how})"
         if self._turns_without_move[spec.agent] >= _MAX_TURNS_WITHOUT_MOVE:
             raise Halted(f"{ending}, {_MAX_TURNS_WITHOUT_MOVE} times in a row.", remedy=f"read {log}")
         self._say(ending)
 
     def _brief(self, page: Page, name: str) -> TurnSpec:
-        increment, root = page.increment, self.blackboard.repo.root
-        agent, config = increment.agent(name), worktree.settings(increment)
+        increment = page.increment
+        root = self.blackboard.repo.root
+        agent = increment.agent(name)
+        config = worktree.settings(increment)
         guide = guidance.Guide(self.blackboard, increment, root, in_turn=True)
         saved_files = repro_files.as_attachments(increment.objections)
         prompt = (
@@ -206,11 +229,13 @@ class Team:
         call = asyncio.create_task(asyncio.to_thread(self._answer, spec.agent, request))
         self._calls.add(call)
         call.add_done_callback(self._calls.discard)
-        if (await asyncio.wait([call], timeout=catalog.provider(spec.cli).shell_timeout))[0]:
+        await asyncio.wait([call], timeout=catalog.provider(spec.cli).shell_timeout)
+        if call.done():
             return call.result()
+        if "--json" in request.argv:
+            return Response(0, '{"ok": true, "result": {"pending": true}}\n')
         text = "It is received, and its checks are running. Edit nothing and end your turn; a refusal would come back."
-        pending = '{"ok": true, "result": {"pending": true}}' if "--json" in request.argv else text
-        return Response(0, f"{pending}\n")
+        return Response(0, f"{text}\n")
 
     def _answer(self, agent: str, request: Request) -> Response:
         call = commands.TurnCall(self.blackboard, agent, request, self._stop)

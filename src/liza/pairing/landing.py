@@ -27,10 +27,11 @@ def approve(blackboard: Blackboard, text: str = "", *, seen: Increment | None = 
         if increment.phase is Phase.MERGED:
             return clean_up(blackboard)
         with blackboard.editing() as page:
+            asked = guidance.question(page.increment)
             if page.increment.phase is Phase.BLOCKED:
                 page.increment = moves.unblock(page.increment)
                 page.add("The human lifted the block", entries.quoted(text))
-            elif asked := guidance.question(page.increment):
+            elif asked:
                 page.increment = moves.begin(page.increment)
                 page.add(f"{asked} The human said yes", entries.quoted(text))
             else:
@@ -50,7 +51,9 @@ def finish(blackboard: Blackboard, by: str) -> Increment:
             increment = _commit(blackboard, "with the human's approval" if by == HUMAN else "under yolo")
         if increment.phase is Phase.COMMITTED:
             increment = _merge(blackboard, increment, fast_forward=False)
-        return clean_up(blackboard) if increment.phase in (Phase.COMMITTED, Phase.MERGED) else increment
+        if increment.phase in (Phase.COMMITTED, Phase.MERGED):
+            return clean_up(blackboard)
+        return increment
 
 
 def stop(blackboard: Blackboard, text: str) -> Increment:
@@ -61,7 +64,9 @@ def stop(blackboard: Blackboard, text: str) -> Increment:
             page.increment = replace(page.increment, phase=Phase.STOPPED)
             page.add("Stopped", entries.quoted(text), level=2)
     with blackboard.lock("turns"), blackboard.lock("work"):  # A run ends its turns when it reads that.
-        return page.increment if page.increment.worktree_removed else clean_up(blackboard, Phase.STOPPED)
+        if page.increment.worktree_removed:
+            return page.increment
+        return clean_up(blackboard, Phase.STOPPED)
 
 
 def _commit(blackboard: Blackboard, authority: str) -> Increment:
@@ -78,55 +83,68 @@ def _commit(blackboard: Blackboard, authority: str) -> Increment:
 
 def _move_topic(blackboard: Blackboard, increment: Increment, new: str) -> None:
     """The branch only ever holds our commit or our merge of it. Anything else there is the user's."""
-    repo, branch = blackboard.repo, increment.topic_branch
-    if (old := repo.branch_tip(branch)) == new:
+    repo = blackboard.repo
+    branch = increment.topic_branch
+    old = repo.branch_tip(branch)
+    if old == new:
         return
     if old and (increment.commit_sha or "") not in (old, repo.resolve(f"{old}^2")):
         raise Refusal(
             f"{branch} has commits that the reviewers did not see.",
             remedy=f"keep them under another name (git branch -m {branch} NEW_NAME), and repeat the command.",
         )
-    if folder := repo.checked_out_at(branch):
+    folder = repo.checked_out_at(branch)
+    if folder:
         raise Refusal(f"{branch} is checked out in {folder}.", remedy="switch that to another branch, and repeat this.")
     repo.move_branch(branch, new, old=old)
 
 
 def _merge(blackboard: Blackboard, increment: Increment, *, fast_forward: bool) -> Increment:
     """Put on the topic branch the very tree that a fast-forward would land, once it has passed the gates."""
-    repo, commit, base = blackboard.repo, increment.commit_sha, increment.base_branch or ""
+    repo = blackboard.repo
+    commit = increment.commit_sha
     assert commit
-    tip = repo.branch_tip(base) if base else None
+    branch = increment.base_branch or ""
+    tip = repo.branch_tip(branch) if branch else None
     if tip and repo.contains(tip, commit):
         return _record_merge(blackboard, increment)
-    follows = bool(tip and repo.contains(tip, increment.base_sha))
-    tip, result = tip if tip and follows else increment.base_sha, commit
-    if tip != increment.base_sha:
-        merge = repo.merge(tip, commit, f"Merge {increment.topic_branch}\n")
+    if tip and not repo.contains(tip, increment.base_sha):
+        tip = None  # The branch was rewritten, so the work stays on its own base.
+    onto = tip or increment.base_sha
+    result = commit
+    if onto != increment.base_sha:
+        merge = repo.merge(onto, commit, f"Merge {increment.topic_branch}\n")
         if merge.commit is None:
-            return _send_back(blackboard, increment, tip, f"It conflicts with {base} in {', '.join(merge.conflicts)}.")
+            why = f"It conflicts with {branch} in {', '.join(merge.conflicts)}."
+            return _send_back(blackboard, increment, onto, why)
         result = merge.commit
-    spec = CheckSpec.for_merge(tip, result, worktree.settings(increment), reviewed=increment.findings)
+    spec = CheckSpec.for_merge(onto, result, worktree.settings(increment), reviewed=increment.findings)
     found = examine(blackboard.checkouts, spec)
-    if failures := [finding for finding in found.findings if finding.strength is Strength.REFUSE]:
-        return _send_back(blackboard, increment, tip, f"The merged tree fails:\n{evidence.describe(failures)}")
+    failures = [finding for finding in found.findings if finding.strength is Strength.REFUSE]
+    if failures:
+        return _send_back(blackboard, increment, onto, f"The merged tree fails:\n{evidence.describe(failures)}")
     with blackboard.editing() as page:
         _require_unchanged(page.increment, increment)
         _move_topic(blackboard, increment, result)
-        page.add(f"The merge onto {tip:.12} passed the gates", entries.evidence(found))
+        page.add(f"The merge onto {onto:.12} passed the gates", entries.evidence(found))
         if not fast_forward:
             return page.increment
-        if obstacle := _fast_forward(blackboard, base, tip, result) if follows else "it is gone or was rewritten":
+        obstacle = _fast_forward(blackboard, branch, tip, result)
+        if obstacle:
             command = guidance.landing_command(blackboard, increment)
             page.add("Your branch was not moved", f"That is because {obstacle}. To take the work: `{command}`")
             return page.increment
     return _record_merge(blackboard, increment)
 
 
-def _fast_forward(blackboard: Blackboard, branch: str, tip: str, result: str) -> str | None:
+def _fast_forward(blackboard: Blackboard, branch: str, tip: str | None, result: str) -> str | None:
     """Returns why not, if it was not done."""
+    if tip is None:
+        return "it is gone or was rewritten"
     repo = blackboard.repo
     try:
-        if (folder := repo.checked_out_at(branch)) is None:
+        folder = repo.checked_out_at(branch)
+        if folder is None:
             repo.move_branch(branch, result, old=tip)
             return None
         git = Git(repo.root / folder)

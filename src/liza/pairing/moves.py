@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from liza.model import review
 from liza.model.evidence import Evidence
-from liza.model.review import Objections, ObjectionStatus, Verdict
+from liza.model.review import Objection, Objections, ObjectionStatus, Verdict
 from liza.model.turn import HUMAN
 from liza.pairing.entries import IN_SESSIONS
 from liza.pairing.increment import ANALYSIS, CODE, DOER, PLAN, RED_TEST, TERMINAL, Increment, Judgment, Phase, Stage
 from liza.util.refusal import Refusal
+
+_REVIEWS_ARE_OVER = (Phase.COMMITTED, Phase.MERGED, Phase.CLEANED_UP, Phase.STOPPED)
 
 
 class OutOfTurn(Refusal):
@@ -27,11 +29,14 @@ def identity(name: str) -> str:
     name = name.strip().lower()
     if not re.fullmatch(r"[a-z0-9][\w.-]{0,49}", name):
         raise Refusal(f"'{name:.60}' cannot be an agent's name.", remedy="use --as doer or --as reviewer-ID.")
-    return name if name in (DOER, HUMAN, "reviewer") or name.startswith("reviewer-") else f"reviewer-{name}"
+    if name in (DOER, HUMAN, "reviewer") or name.startswith("reviewer-"):
+        return name
+    return f"reviewer-{name}"
 
 
 def with_agent(increment: Increment, name: str, **changes: Any) -> Increment:
-    return replace(increment, agents=increment.agents | {name: replace(increment.agent(name), **changes)})
+    changed = replace(increment.agent(name), **changes)
+    return replace(increment, agents=increment.agents | {name: changed})
 
 
 def join(increment: Increment, name: str) -> Increment:
@@ -43,14 +48,14 @@ def join(increment: Increment, name: str) -> Increment:
         )
     if name in increment.required_reviewers:
         return increment
-    if increment.phase in (Phase.COMMITTED, Phase.MERGED, Phase.CLEANED_UP, Phase.STOPPED):
+    if increment.phase in _REVIEWS_ARE_OVER:
         raise OutOfTurn(increment, "Nothing is left to review")
     joined = replace(increment, required_reviewers=(*increment.required_reviewers, name))
     return tally(with_agent(joined, name, verdict=None))
 
 
 def leave(increment: Increment, name: str) -> Increment:
-    if increment.phase in (Phase.COMMITTED, Phase.MERGED, Phase.CLEANED_UP, Phase.STOPPED):
+    if increment.phase in _REVIEWS_ARE_OVER:
         raise OutOfTurn(increment, "Its reviews are over")
     others = tuple(other for other in increment.required_reviewers if other != name)
     agents = {other: agent for other, agent in increment.agents.items() if other != name}
@@ -61,27 +66,30 @@ def submit(increment: Increment, stage: Stage, contests: Mapping[int, str]) -> I
     increment = _volunteered(increment, stage)
     if increment.due is not stage:
         raise OutOfTurn(increment, f"The {stage.name} cannot be submitted now")
+    if increment.stage is not stage:
+        increment = replace(increment, rejections=0, findings=())
     return replace(
         _without_verdicts(increment),
         phase=stage.submitted,
         objections=review.respond(increment.objections, contests, IN_SESSIONS),
-        rejections=increment.rejections if increment.stage is stage else 0,
-        findings=increment.findings if increment.stage is stage else (),
         **{stage.counter: increment.rounds(stage) + 1},
     )
 
 
 def _volunteered(increment: Increment, stage: Stage) -> Increment:
     """The doer may add an optional stage, until the one that follows it has had a round."""
-    if stage is ANALYSIS and increment.due is PLAN and not (increment.plan_revision or increment.analysis_revision):
+    has_planned = increment.plan_revision or increment.analysis_revision
+    if stage is ANALYSIS and increment.due is PLAN and not has_planned:
         return replace(increment, rca_required=True, phase=stage.working)
-    if stage is RED_TEST and increment.due is CODE and not (increment.code_review_round or increment.red_test_round):
+    has_coded = increment.code_review_round or increment.red_test_round
+    if stage is RED_TEST and increment.due is CODE and not has_coded:
         return replace(increment, red_test_required=True, phase=stage.working)
     return increment
 
 
 def judge(increment: Increment, name: str, judgment: Judgment, verdict: Verdict) -> Increment:
-    stage, agent = increment.stage, increment.agent(name)
+    stage = increment.stage
+    agent = increment.agent(name)
     if stage is None or increment.phase is stage.working:
         raise OutOfTurn(increment, "Nothing is under review")
     if agent.reviewing not in (None, increment.round):
@@ -90,26 +98,38 @@ def judge(increment: Increment, name: str, judgment: Judgment, verdict: Verdict)
         return tally(with_agent(increment, name, verdict=agent.verdict or judgment))
     if agent.verdict in (judgment, "CHANGES_REQUESTED"):  # Only an approval can be taken back.
         raise OutOfTurn(increment, f"You have already judged the {increment.round}")
-    own, findings = _seen_by(increment.objections, name), increment.findings
-    if verdict.approves:
-        own, evidence = review.approve(own, Evidence(findings), verdict, name, IN_SESSIONS)
-        findings = evidence.findings
-    else:
-        own = review.reject(own, verdict, name)
-    ledger = tuple(item if item.reviewer == name else increment.objections[at] for at, item in enumerate(own))
-    judged = with_agent(
-        replace(increment, objections=ledger, findings=findings), name, verdict=judgment, reviewing=None
-    )
+    judged = _with_verdict(increment, name, verdict)
+    judged = with_agent(judged, name, verdict=judgment, reviewing=None)
     if not verdict.approves and increment.phase is not stage.rejected:
         judged = _returned(judged, stage.rejected)
-    if disputes := review.disputes(ledger):
+    disputes = review.disputes(judged.objections)
+    if disputes:
         return block(judged, f"The doer and {name} disagree. {' '.join(disputes)}")
     return tally(judged)
 
 
-def _seen_by(ledger: Objections, reviewer: str) -> Objections:
-    """Each reviewer closes and rules on only their own objections."""
-    return tuple(item if item.reviewer == reviewer else replace(item, status=ObjectionStatus.CLOSED) for item in ledger)
+def _with_verdict(increment: Increment, name: str, verdict: Verdict) -> Increment:
+    """The objections and findings after this reviewer's verdict."""
+    seen = _seen_by(increment.objections, name)
+    evidence = Evidence(increment.findings)
+    if verdict.approves:
+        seen, evidence = review.approve(seen, evidence, verdict, name, IN_SESSIONS)
+    else:
+        seen = review.reject(seen, verdict, name)
+    objections = list(seen)
+    for index, earlier in enumerate(increment.objections):
+        if earlier.reviewer != name:
+            objections[index] = earlier
+    return replace(increment, objections=tuple(objections), findings=evidence.findings)
+
+
+def _seen_by(objections: Objections, reviewer: str) -> Objections:
+    """Each reviewer closes and rules on only their own objections, so to them the others count as closed."""
+    return tuple(item if item.reviewer == reviewer else _closed(item) for item in objections)
+
+
+def _closed(objection: Objection) -> Objection:
+    return replace(objection, status=ObjectionStatus.CLOSED)
 
 
 def tally(increment: Increment) -> Increment:
@@ -118,15 +138,18 @@ def tally(increment: Increment) -> Increment:
         return increment
     assert increment.stage
     if increment.unanimous:
-        closed = tuple(replace(item, status=ObjectionStatus.CLOSED) for item in increment.objections)
+        closed = tuple(map(_closed, increment.objections))
         return replace(increment, phase=increment.stage.approved, objections=closed)
-    return open_review(increment) if any(increment.verdicts.values()) or not increment.in_review else increment
+    if increment.in_review and not any(increment.verdicts.values()):
+        return increment
+    return open_review(increment)
 
 
 def open_review(increment: Increment) -> Increment:
     assert increment.stage
-    again = increment.stage is CODE and increment.code_review_round > 1
-    return replace(increment, phase=Phase.FOLLOWUP_REVIEW if again else increment.stage.reviewing)
+    if increment.stage is CODE and increment.code_review_round > 1:
+        return replace(increment, phase=Phase.FOLLOWUP_REVIEW)
+    return replace(increment, phase=increment.stage.reviewing)
 
 
 def begin(increment: Increment) -> Increment:
@@ -135,8 +158,9 @@ def begin(increment: Increment) -> Increment:
         return open_review(increment)
     if increment.due is None:
         raise OutOfTurn(increment, "Nothing can be begun")
-    same = increment.due is increment.stage
-    return increment if same else replace(increment, phase=increment.due.working, rejections=0, findings=())
+    if increment.due is increment.stage:
+        return increment
+    return replace(increment, phase=increment.due.working, rejections=0, findings=())
 
 
 def void(increment: Increment) -> Increment:
@@ -152,9 +176,10 @@ def overrule(increment: Increment, verdict: Verdict) -> Increment:
     stage = CODE if increment.phase is Phase.COMMITTED else increment.stage
     if stage is None:
         raise OutOfTurn(increment, "There is no submission to send back")
-    own = review.reject(_seen_by(increment.objections, ""), verdict, HUMAN)
-    ledger = (*increment.objections, *own[len(increment.objections) :])
-    return replace(_without_verdicts(increment), phase=stage.working, objections=ledger)
+    earlier = increment.objections
+    with_new = review.reject(tuple(map(_closed, earlier)), verdict, HUMAN)
+    objections = (*earlier, *with_new[len(earlier) :])
+    return replace(_without_verdicts(increment), phase=stage.working, objections=objections)
 
 
 def block(increment: Increment, reason: str) -> Increment:
@@ -186,4 +211,5 @@ def _returned(increment: Increment, phase: Phase) -> Increment:
 
 
 def _without_verdicts(increment: Increment) -> Increment:
-    return replace(increment, agents={name: replace(agent, verdict=None) for name, agent in increment.agents.items()})
+    agents = {name: replace(agent, verdict=None) for name, agent in increment.agents.items()}
+    return replace(increment, agents=agents)
