@@ -123,7 +123,7 @@ def test_skipped_tests_reach_the_start_the_reviewer_the_closing_lines_and_the_pu
     project.liza("ship")
 
     review = project.turns("code-reviewer")[0]["prompt"]
-    pull_request = (project.root / ".liza/pull_request.md").read_text().partition("## Not checked")[2]
+    pull_request = (project.root / ".liza/pull_request.md").read_text().partition("wrong or unchecked")[2]
     for text in (start, review, end, pull_request):
         assert "1 skipped: it needs a database" in text
 

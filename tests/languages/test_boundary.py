@@ -5,7 +5,12 @@ import re
 
 from support import ROOT
 
-ALLOWED = {"languages", "assets", "cases.py"}  # The last has the projects that Liza itself ships.
+ALLOWED = {
+    "languages",
+    "assets",
+    "cases.py",  # The projects that Liza itself ships.
+    "digests.py",  # A hook, which may import only the standard library.
+}
 NAMES = re.compile(
     r"pytest|unittest|conftest|pyproject|\.venv|node_modules|package\.json|\b(jest|vitest|mocha|rspec|ctest)\b"
     r"|Cargo\.toml|go\.mod|Gemfile|pom\.xml|CMakeLists"

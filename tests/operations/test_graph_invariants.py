@@ -58,7 +58,7 @@ class Goal:
         assert all(self.known[name].stage in DELIVERED for name in task.depends_on)
         work.write_checkpoint(workspace, turn, task_id, Checkpoint("Intent", "Plan"))
         if blocks:
-            work.block(workspace, turn, task_id, "Unclear", ())
+            work.block(workspace, turn, task_id, "Unclear", (), asks_human=False)
         else:
             small = len(self.known) < MOST
             count = (small and self.dice.random() < 0.3) if pair.starts_when else 1 + small * self.dice.randrange(3)

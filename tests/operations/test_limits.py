@@ -75,13 +75,12 @@ def test_an_escalation_does_not_get_a_task_past_its_review_cycles(project):
     project.script("""
         def coder(): deliver(None, *["--contest", f"1=Harm {time.time()}"] * bool(task()["objections"]))
         def code_reviewer(): reject("Wrong", *["--rule", "1=escalate:Which is meant?"] * bool(task()["objections"]))
-        def orchestrator(): note("lifted", attempt("unblock-task", "a", "--reason", "Try again")["ok"])
     """)
     project.init(tasks="a", max_review_cycles=2)
 
     output = project.run(code=3).stdout
     assert "max_review_cycles" in output and "Which is meant?" in output
-    assert project.notes("lifted") == [False]
+    assert project.turns("orchestrator") == []  # It could not lift this block.
 
 
 def test_an_agent_that_does_not_settle_is_reminded_once_and_then_counts_as_crashed(project):

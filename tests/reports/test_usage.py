@@ -80,7 +80,7 @@ def test_waiting_counts_once_and_only_what_a_person_ended(history):
     workspace = history.workspace
     for name in ("asks-human", "asks-orchestrator"):
         history.add(name)
-        work.block(workspace, turn := history.begin(name), name, "Which one?", [])
+        work.block(workspace, turn := history.begin(name), name, "Which one?", [], asks_human=False)
         history.end(turn, seconds=0)
     checkpoints.reach(history.board, Trigger.MANUAL, "Look")
     history.now += 599

@@ -27,8 +27,8 @@ from liza.model.config import Config
 from liza.model.evidence import Evidence
 from liza.model.turn import PROVIDER_FAILURES, Outcome, TurnResult, down_everywhere
 from liza.operations.workspace import Workspace
-from liza.remote import exchange, git_setup, sealed_env, server, worktrees
-from liza.remote.exchange import Exchange, with_retries
+from liza.remote import git_setup, sealed_env, server, worktrees
+from liza.remote.exchange import Exchange, job_of, with_retries
 from liza.remote.job import RemoteJob
 from liza.remote.messages import (
     CallOrder,
@@ -45,6 +45,7 @@ from liza.remote.server import Cluster, Server
 from liza.util import files
 from liza.util.refusal import Refusal
 
+_REASONS_TO_DECLINE = (server.BUSY, server.LACKS_CLI, server.CANNOT_WRITE)
 _CALLS_AT_ONCE = 500
 _CHECK_ATTEMPTS = 3  # A lost worker is not the fault of the commit.
 _GRACE = 30  # Seconds for a cancelled turn to hand in its work.
@@ -63,18 +64,19 @@ async def open_runner(workspace: Workspace, cluster: Cluster, handle: Handle) ->
     temporal = await Server.connect(cluster)
     folder = workspace.state if workspace.paths.name else workspace.root  # To workers, each goal is a project.
     project = hashlib.sha256(os.fsencode(f"{socket.gethostname()}:{folder}")).hexdigest()[:12]
-    mail = Exchange(workspace.repo, cluster.exchange, project)
-    await asyncio.to_thread(mail.push_tags, workspace.board.goal.tip)
-    runner = RemoteRunner(workspace, temporal, mail, handle)
+    exchange = Exchange(workspace.repo, cluster.exchange, project)
+    await asyncio.to_thread(exchange.push_tags, workspace.board.goal.tip)
+    runner = RemoteRunner(workspace, temporal, exchange, handle)
     async with (
         temporal.serving(server.CALL, project, runner.answer, _CALLS_AT_ONCE),
         temporal.serving(server.ENV, project, runner.seal_env_files, _CALLS_AT_ONCE),
     ):
         yield runner
     try:
-        mail.fetch_salvage()
-        if not (workspace.is_supervised() or any(turn.owner for turn in workspace.board.live_turns())):
-            mail.discard(mail.folder())
+        exchange.fetch_salvage()
+        has_live_turns = any(turn.owner for turn in workspace.board.live_turns())
+        if not (workspace.is_supervised() or has_live_turns):
+            exchange.discard(exchange.folder())
     except Refusal as refusal:
         logging.getLogger(__name__).warning("Left for the next run to clear up. %s", refusal)
 
@@ -82,13 +84,18 @@ async def open_runner(workspace: Workspace, cluster: Cluster, handle: Handle) ->
 class RemoteRunner:
     detached = True
 
-    def __init__(self, workspace: Workspace, temporal: Server, mail: Exchange, handle: Handle) -> None:
-        self._workspace, self._board = workspace, workspace.board
-        self._temporal, self._exchange, self._project, self._handle = temporal, mail, mail.project, handle
-        self._monitor = JobMonitor(workspace, temporal, mail)
+    def __init__(self, workspace: Workspace, temporal: Server, exchange: Exchange, handle: Handle) -> None:
+        self._workspace = workspace
+        self._board = workspace.board
+        self._temporal = temporal
+        self._exchange = exchange
+        self._project = exchange.project
+        self._handle = handle
+        self._monitor = JobMonitor(workspace, temporal, exchange)
         self._turns: dict[str, asyncio.Task[TurnResult]] = {}
         self._stops: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
-        self._tip, self._tip_lock = "", asyncio.Lock()
+        self._tip = ""
+        self._tip_lock = asyncio.Lock()
 
     async def start(self, spec: TurnSpec) -> None:
         self._turns[spec.id] = asyncio.create_task(self._run(spec.id, spec))
@@ -98,7 +105,9 @@ class RemoteRunner:
         stopping = asyncio.create_task(self._stop_when_asked(turn_id))
         try:
             await asyncio.wait([running, stopping], return_when=asyncio.FIRST_COMPLETED)
-            return running.result() if running.done() else TurnResult(Outcome.CANCELLED, "its worker did not answer")
+            if running.done():
+                return running.result()
+            return TurnResult(Outcome.CANCELLED, "its worker did not answer")
         finally:
             running.cancel()
             stopping.cancel()
@@ -124,7 +133,10 @@ class RemoteRunner:
         job = self._job(turn_id)
         try:
             async with self._monitor.watching(job, self._board.turn(turn_id)):
-                message_ref = await (self._offer(job, spec) if spec else job.result())
+                if spec:
+                    message_ref = await self._offer(job, spec)
+                else:
+                    message_ref = await job.result()
         except ActivityFailureError as failure:
             return _failed(failure)
         except RPCError as error:
@@ -148,14 +160,19 @@ class RemoteRunner:
 
     async def _offer(self, job: RemoteJob, spec: TurnSpec) -> str | None:
         await self._push_tip()
-        message_ref, not_for, pause = "", None, 0.1
-        limit, silence = timedelta(seconds=spec.timeout) + _HANG_LIMIT, server.silence_limit(spec.config)
+        limit = timedelta(seconds=spec.timeout) + _HANG_LIMIT
+        silence = server.silence_limit(spec.config)
+        message_ref = ""
+        not_for = None  # The workers that the order in `message_ref` leaves out.
+        pause = 0.1
         while not self._stops[spec.id].is_set():
             outages = self._board.outages(time.time())
             if spec.cli in down_everywhere(outages):  # It is for the board to wait, fall back or stop.
                 break
-            if (down := tuple(each.where for each in outages.values() if each.provider == spec.cli)) != not_for:
-                message_ref = await with_retries(partial(self._order, spec, not_for := down))
+            down = tuple(outage.where for outage in outages.values() if outage.provider == spec.cli)
+            if down != not_for:
+                not_for = down
+                message_ref = await with_retries(partial(self._order, spec, not_for))
             await job.start(message_ref, limit=limit, silence=silence, attempts=1)  # To try again is for the board.
             try:
                 return await job.result()
@@ -164,25 +181,31 @@ class RemoteRunner:
                     raise
                 if self._board.turn(spec.id).where:  # It had begun, and may have moved its task on.
                     raise
-            await asyncio.sleep(pause := min(2 * pause, 3))
+            pause = min(2 * pause, 3)
+            await asyncio.sleep(pause)
         return None
 
     async def _push_tip(self) -> None:
         async with self._tip_lock:
-            if (tip := self._board.goal.tip) != self._tip:
+            tip = self._board.goal.tip
+            if tip != self._tip:
                 await with_retries(partial(self._exchange.push_tip, tip, self._board.goal.base_commit))
                 self._tip = tip
 
     def _order(self, spec: TurnSpec, not_for: tuple[str, ...]) -> str:
         task = self._board.task(spec.task) if spec.task else None
-        held = worktrees.pack(self._workspace.checkouts, task.id, spec.config) if task and not spec.commit else None
-        # A reviewer is told to compare with the commit that was rejected, which the doer may have amended away.
-        earlier = task and task.rejected_commit and self._workspace.repo.resolve(task.rejected_commit)
+        commits = [spec.tip, spec.commit]
+        held = None
+        if task and not spec.commit:
+            held = worktrees.pack(self._workspace.checkouts, task.id, spec.config)
+        if held:
+            commits.append(held.newest)
+        if task and task.rejected_commit:
+            # A reviewer is told to compare with the commit that was rejected, which the doer may have amended away.
+            commits.append(self._workspace.repo.resolve(task.rejected_commit))
         spec = replace(spec, config=_for_workers(spec.config))
         order = TurnOrder(spec, self._project_setup(), held, not_for)
-        return self._exchange.send(
-            spec.id, order, [spec.tip, spec.commit, held.newest if held else None, earlier or None]
-        )
+        return self._exchange.send(spec.id, order, commits)
 
     def _project_setup(self) -> ProjectSetup:
         repo = self._workspace.repo
@@ -205,10 +228,13 @@ class RemoteRunner:
 
     def _take_work(self, turn_id: str, held: TaskWork) -> bool:
         """Not from a turn that was given up: its task may have moved on."""
-        turn, board = self._board.turn(turn_id), self._board
-        if turn.ended is None and turn.task:
+        board = self._board
+        turn = board.turn(turn_id)
+        if turn.ended is not None:
+            return False
+        if turn.task:
             worktrees.unpack(self._workspace.checkouts, turn.task, board.config, held, board.goal.tip)
-        return turn.ended is None
+        return True
 
     async def answer(self, message_ref: str) -> str:
         async def reply() -> str:
@@ -217,15 +243,14 @@ class RemoteRunner:
             if call.request.work:
                 await asyncio.to_thread(self._take_work, call.turn, TaskWork(call.request.work.commit))
             response = await self._handle(call.turn, activity.info().activity_id, call.request)
-            return await asyncio.to_thread(self._exchange.send, exchange.job_of(message_ref), response)
+            return await asyncio.to_thread(self._exchange.send, job_of(message_ref), response)
 
         return await server.with_heartbeat(reply())
 
     async def check(self, spec: CheckSpec) -> Evidence:
         job = RemoteJob(self._temporal, server.CHECK, "", f"{self._project}-check-{uuid.uuid4().hex}")
-        order = CheckOrder(
-            replace(spec, config=_for_workers(spec.config)), await asyncio.to_thread(self._project_setup)
-        )
+        setup = await asyncio.to_thread(self._project_setup)
+        order = CheckOrder(replace(spec, config=_for_workers(spec.config)), setup)
         await self._push_tip()
         message_ref = await with_retries(partial(self._exchange.send, job.id, order, [spec.base, spec.commit]))
         try:
@@ -254,14 +279,15 @@ class RemoteRunner:
         return reason is not None
 
     def _take_evidence(self, message_ref: str) -> Evidence:
-        report, state = self._exchange.receive(message_ref, CheckReport), self._workspace.state
+        report = self._exchange.receive(message_ref, CheckReport)
+        state = self._workspace.state
         for name, text in report.logs.items():
             if name.endswith(".log") and (state / name).resolve().is_relative_to(state.resolve()):
                 files.replace(state / name, text)
         if (state / "evidence").is_dir():
             evidence_limit.trim_now_and_then(state / "evidence")
         with suppress(Refusal):
-            self._exchange.discard(self._exchange.folder(exchange.job_of(message_ref)))
+            self._exchange.discard(self._exchange.folder(job_of(message_ref)))
         return report.evidence
 
 
@@ -270,8 +296,10 @@ def _for_workers(config: Config) -> Config:
 
 
 def _declined(failure: ActivityFailureError) -> str | None:
-    reason = failure.cause.type if isinstance(failure.cause, exceptions.ApplicationError) else None
-    return reason if reason in (server.BUSY, server.LACKS_CLI, server.CANNOT_WRITE) else None
+    cause = failure.cause
+    if isinstance(cause, exceptions.ApplicationError) and cause.type in _REASONS_TO_DECLINE:
+        return cause.type
+    return None
 
 
 def _failed(failure: ActivityFailureError) -> TurnResult:

@@ -46,6 +46,8 @@ _WRITE_POLL_SECONDS = 0.003
 _POLL_SECONDS = 2.0  # How soon we notice that another process died, that state.yaml was saved, or that time is up.
 _HARMLESS_SLEEP_SECONDS = 30.0  # A shorter sleep of the machine does no harm.
 
+_NEEDS_BESIDE_OTHER_WORK = {"blocked", "by-hand", "held-settings", "no-worker"}
+
 OpenRunner = Callable[[Handle], AbstractAsyncContextManager[Runner]]
 
 
@@ -59,6 +61,11 @@ class End(Enum):
 class Ending(Record, frozen=True):
     end: End
     needs: list[Need] = []
+
+
+class _Waits(Record, frozen=True):
+    poll: int  # The longest we go without rereading the board, in seconds.
+    max_idle: int  # How long an idle seat stays.
 
 
 def supervise(
@@ -96,8 +103,12 @@ class Supervisor:
     def __init__(
         self, workspace: Workspace, runner: Runner, calls: AgentCalls, fixed_seat: FixedSeat | None, log: bool
     ) -> None:
-        self._workspace, self._board, self._runner, self._calls = workspace, workspace.board, runner, calls
-        self._fixed_seat, self._log = fixed_seat, log
+        self._workspace = workspace
+        self._board = workspace.board
+        self._runner = runner
+        self._calls = calls
+        self._fixed_seat = fixed_seat
+        self._log = log
         self._owner = seats.this_process()
         self._wake = asyncio.Event()
         self._turns = Jobs(self._wake.set)
@@ -112,7 +123,8 @@ class Supervisor:
         self._clock_gap = time.time() - time.monotonic()  # It grows while the machine sleeps.
 
     async def run(self) -> Ending:
-        loop, work = asyncio.get_running_loop(), asyncio.create_task(self._work())
+        loop = asyncio.get_running_loop()
+        work = asyncio.create_task(self._work())
         catch_signals(work.cancel)
 
         def on_change(pipe: int) -> None:
@@ -143,11 +155,16 @@ class Supervisor:
         while True:
             self._wake.clear()
             version = self._board.version()
-            if not self._base_works and checkpoints.running(self._board) and (needs := await self._check_base()):
-                return Ending(End.NEEDS_HUMAN, needs)
+            if not self._base_works and checkpoints.running(self._board):
+                needs = await self._check_base()
+                if needs:
+                    return Ending(End.NEEDS_HUMAN, needs)
             await self._tick()
-            if not self._wake.is_set() and self._board.version() == version and (ending := self._ending()):
-                return ending
+            nothing_changed = not self._wake.is_set() and self._board.version() == version
+            if nothing_changed:
+                ending = self._ending()
+                if ending:
+                    return ending
             await self._sleep()
 
     def _name_unread_env_lines(self) -> None:
@@ -174,7 +191,8 @@ class Supervisor:
                 await asyncio.wait([check], timeout=_POLL_SECONDS)
         finally:
             check.cancel()
-        if need := check.result():
+        need = check.result()
+        if need:
             message = f"{need.message} Next: {need.remedy}"
             self._board.alert(f"base:{self._owner.pid}", "BASE BROKEN", message, urgent=True)
             await notify.send(self._workspace, [need])
@@ -191,7 +209,8 @@ class Supervisor:
             await asyncio.sleep(_WRITE_POLL_SECONDS)
         if not sandbox.is_active(self._board.config):
             pipeline_hold.expose(self._board)
-        if failure := self._turns.failure or self._leader.jobs.failure:
+        failure = self._turns.failure or self._leader.jobs.failure
+        if failure:
             raise failure
         with self._calls.board_changed:
             self._calls.board_changed.notify_all()
@@ -249,8 +268,9 @@ class Supervisor:
             seats.heartbeat(self._board, self._owner)
 
     def _notice_sleep(self) -> None:
-        gap, self._clock_gap = self._clock_gap, time.time() - time.monotonic()
-        if self._clock_gap - gap > _HARMLESS_SLEEP_SECONDS:
+        earlier_gap = self._clock_gap
+        self._clock_gap = time.time() - time.monotonic()
+        if self._clock_gap - earlier_gap > _HARMLESS_SLEEP_SECONDS:
             turns.after_sleep(self._board)
             self._last_busy = time.time()
 
@@ -281,9 +301,8 @@ class Supervisor:
                 spec = await asyncio.to_thread(prompts.build_turn_spec, self._workspace, turn, log=self._log)
                 if self._ahead and spec.needs_setup and turn.type == "doer":
                     self._ahead.on_turn_with_setup()
-                await self._runner.start(
-                    replace(spec, interactive=bool(self._fixed_seat and self._fixed_seat.interactive))
-                )
+                interactive = bool(self._fixed_seat and self._fixed_seat.interactive)
+                await self._runner.start(replace(spec, interactive=interactive))
             if self._calls.closing or self._should_end(self._board.turn(turn.id)):
                 await self._runner.cancel(turn.id)
             result = await self._runner.wait(turn.id)
@@ -318,62 +337,80 @@ class Supervisor:
         return seat is None or seat.owner != self._owner
 
     def _ending(self) -> Ending | None:
-        board, now = self._board, time.time()
+        board = self._board
         if self._turns.names():
-            self._last_busy = now
+            self._last_busy = time.time()
             return None
-        if board.config.mode is Mode.STOPPED and board.goal.status is not Progress.COMPLETED:
+        is_complete = board.goal.status is Progress.COMPLETED
+        if board.config.mode is Mode.STOPPED and not is_complete:
             return Ending(End.NEEDS_HUMAN, goal_status.needs(self._workspace))
         if self._leader.jobs.names():
             return None
-        if board.goal.status is Progress.COMPLETED:
+        if is_complete:
             return Ending(End.COMPLETE)
         needs = goal_status.needs(self._workspace)
         kinds = {need.kind for need in needs}
         if self._fixed_seat:
-            if "login" in kinds and not self._staffing.retry_at and self._cannot_log_in():
-                return Ending(End.NEEDS_HUMAN, needs)
-            return Ending(End.IDLE) if self._lost_seat() or now - self._last_busy > self._waits()[1] else None
-        if any(turn.taken and turn.started > self._started for turn in board.live_turns()):
-            return None  # As through a pause: the person who took a task from this run will give it back.
-        elsewhere = any(turn.owner for turn in board.live_turns()) or board.any_task([Stage.CHECKING])
-        merging = checkpoints.running(board) and board.any_task([Stage.APPROVED]) and merge_queue.STUCK not in kinds
-        if elsewhere or merging or "paused" in kinds or self._staffing.retry_at or sprints.can_advance(self._workspace):
+            return self._ending_of_seat(needs)
+        if self._goes_on_by_itself(kinds):
             return None
-        if kinds - {"blocked", "by-hand", "held-settings", "no-worker"} or (needs and sprints.is_idle(self._workspace)):
+        stops_all_work = kinds - _NEEDS_BESIDE_OTHER_WORK
+        if stops_all_work or (needs and sprints.is_idle(self._workspace)):
             return Ending(End.NEEDS_HUMAN, needs)
         return None
+
+    def _ending_of_seat(self, needs: list[Need]) -> Ending | None:
+        needs_login = any(need.kind == "login" for need in needs)
+        if needs_login and not self._staffing.retry_at and self._cannot_log_in():
+            return Ending(End.NEEDS_HUMAN, needs)
+        idle_seconds = time.time() - self._last_busy
+        if self._lost_seat() or idle_seconds > self._waits().max_idle:
+            return Ending(End.IDLE)
+        return None
+
+    def _goes_on_by_itself(self, kinds_of_need: set[str]) -> bool:
+        board = self._board
+        live = board.live_turns()
+        if any(turn.taken and turn.started > self._started for turn in live):
+            return True  # As through a pause: the person who took a task from this run will give it back.
+        is_busy_elsewhere = any(turn.owner for turn in live) or board.any_task([Stage.CHECKING])
+        can_merge = checkpoints.running(board) and merge_queue.STUCK not in kinds_of_need
+        is_merging = can_merge and board.any_task([Stage.APPROVED])
+        is_waiting = "paused" in kinds_of_need or bool(self._staffing.retry_at)
+        return is_busy_elsewhere or is_merging or is_waiting or sprints.can_advance(self._workspace)
 
     def _cannot_log_in(self) -> bool:
         seat = self._fixed_seat and self._board.seats().get(self._fixed_seat.agent)
         down = self._board.outages(time.time())
         return bool(seat and all(name in down for name in (seat.provider, *self._board.config.fallback_clis)))
 
-    def _waits(self) -> tuple[int, int]:
-        """The longest we go without rereading the board, and how long an idle seat stays."""
+    def _waits(self) -> _Waits:
         config = self._board.config
         if not self._fixed_seat:
-            return config.coder_poll_interval, 0
+            return _Waits(config.coder_poll_interval, 0)
         role = self._workspace.pipeline.role(self._fixed_seat.role)
         poll, idle = {
             "doer": (config.coder_poll_interval, config.doer_max_wait),
             "reviewer": (config.reviewer_poll_interval, config.reviewer_max_wait),
             "orchestrator": (config.orchestrator_poll_interval, config.orchestrator_max_wait),
         }[role.type]
-        return role.timeouts.poll_interval or poll, role.timeouts.max_wait or idle
+        return _Waits(role.timeouts.poll_interval or poll, role.timeouts.max_wait or idle)
 
     async def _sleep(self) -> None:
         """Until the board changes, or something is due by the clock."""
         start = time.time()
-        due = min(start + self._waits()[0], self._last_beat + self._board.config.heartbeat_interval)
+        due = min(start + self._waits().poll, self._last_beat + self._board.config.heartbeat_interval)
         if any(turn.owner for turn in self._board.live_turns()):
             due = min(due, start + _POLL_SECONDS)
         due = min(due, self._staffing.retry_at or due)
         # A follower looks for a dead leader only while something needs one.
         watchful = self._leader.leading or self._board.any_task([Stage.CHECKING, Stage.APPROVED])
-        while (left := due - time.time()) > 0:
+        while time.time() < due:
+            seconds = due - time.time()
+            if watchful:
+                seconds = min(seconds, _POLL_SECONDS)
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(left, _POLL_SECONDS) if watchful else left):
+                async with asyncio.timeout(seconds):
                     await self._wake.wait()
             if self._leader.try_to_lead() or self._leader.edited() or self._wake.is_set():
                 break

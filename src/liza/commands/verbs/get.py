@@ -62,25 +62,27 @@ def command(call: Call, query: str, name: str | None, form: str | None, field: t
     Also: goal, sprint, config, anomalies, discovered, circuit_breaker, human_notes, ID.FIELD, sprint.elapsed,
     sprint.progress_percent, tasks.completion_rate and agents.active_count.
     """
-    board, queries = call.workspace.board, Queries(call)
-    query = f"{query}.{name}" if name else query
-    fields = split_commas(field) or (
-        _SUMMARY if flags["summary"] else _OUTPUT_SUMMARY if flags["output_summary"] else ()
-    )
+    queries = Queries(call)
+    if name:
+        query = f"{query}.{name}"
+    fields = split_commas(field) or _preset_fields(flags)
     columns = {"tasks": _TASK_COLUMNS, "agents": _AGENT_COLUMNS}.get(query)
     as_table = not call.json and (form == "table" or (form is None and columns is not None))
     if query == "requirements" and form in (None, "table") and not (fields or call.json):
         return _requirements_table(call)
+    board = call.workspace.board
     with board.transaction(write=False):
         value: Any
         if query == "tasks":
-            history = "history" in fields or not (as_table or fields)
             tasks = board.tasks(LIVE if flags["active"] else ())
-            value = [queries.task(task, history=history) for task in tasks]
-            if as_table or fields:  # Otherwise an unchanged board gives the same answer, which scripts compare.
-                value = [shape | queries.ages(task) for shape, task in zip(value, tasks, strict=True)]
+            if as_table or fields:
+                value = [queries.task(task, history="history" in fields) | queries.ages(task) for task in tasks]
+            else:  # With no ages, an unchanged board gives the same answer, which scripts compare.
+                value = [queries.task(task, history=True) for task in tasks]
         elif query == "agents":
-            value = [agent for agent in queries.agents().values() if agent["health"] != "OK" or not flags["zombies"]]
+            value = list(queries.agents().values())
+            if flags["zombies"]:
+                value = [agent for agent in value if agent["health"] != "OK"]
         else:
             value = queries.answer(query)
     if fields:
@@ -90,9 +92,26 @@ def command(call: Call, query: str, name: str | None, form: str | None, field: t
     if as_table:
         return Reply(value, _table(value, None if fields else columns))
     if form == "value" and fields:
-        rows = value if isinstance(value, list) else [value]
-        return Reply(value, "\n".join("\t".join(_cell(cell, 20_000) for cell in row.values()) for row in rows))
-    return Reply(value, {"json": formats.as_json, "yaml": formats.as_yaml}.get(form or "", formats.as_value)(value))
+        return Reply(value, _tab_separated(value))
+    if form == "json":
+        return Reply(value, formats.as_json(value))
+    if form == "yaml":
+        return Reply(value, formats.as_yaml(value))
+    return Reply(value, formats.as_value(value))
+
+
+def _preset_fields(flags: dict[str, bool]) -> tuple[str, ...]:
+    if flags["summary"]:
+        return _SUMMARY
+    if flags["output_summary"]:
+        return _OUTPUT_SUMMARY
+    return ()
+
+
+def _tab_separated(value: Shape | list[Shape]) -> str:
+    rows = value if isinstance(value, list) else [value]
+    lines = ["\t".join(_cell(cell, 20_000) for cell in row.values()) for row in rows]
+    return "\n".join(lines)
 
 
 def _requirements_table(call: Call) -> Reply:
@@ -111,7 +130,8 @@ def _requirements_table(call: Call) -> Reply:
 
 def _only(item: object, fields: tuple[str, ...]) -> Shape:
     known = item if isinstance(item, dict) else {}
-    if missing := [name for name in fields if name not in known]:
+    missing = [name for name in fields if name not in known]
+    if missing:
         raise unknown("field", missing[0], known, remedy="" if known else "leave out --field.")
     return {name: known[name] for name in fields}
 
@@ -127,5 +147,8 @@ def _table(value: Any, columns: dict[str, str] | None) -> str:
 
 
 def _cell(value: object, width: int) -> str:
-    text = ",".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
-    return one_line(text, width)
+    if value is None:
+        return ""
+    if isinstance(value, list):
+        value = ",".join(map(str, value))
+    return one_line(str(value), width)

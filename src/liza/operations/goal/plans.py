@@ -23,10 +23,14 @@ def waiting(workspace: Workspace) -> list[Task]:
 
 def documents(workspace: Workspace, plan: Task) -> list[str]:
     """What it or the plan that it redoes wrote, and what its output cites beyond the documents that it was given."""
-    redone = (task for task in map(workspace.board.task, plan.supersedes) if task.stage in DELIVERED)
-    written = [*plan.evidence.changed, *(path for task in redone for path in documents(workspace, task))]
-    cited = (ref for entry in plan.output for ref in entry.references)
-    return list(dict.fromkeys([*written, *sorted(_paths(list(cited)) - _paths(plan.references))]))
+    written = list(plan.evidence.changed)
+    for task_id in plan.supersedes:
+        redone = workspace.board.task(task_id)
+        if redone.stage in DELIVERED:
+            written += documents(workspace, redone)
+    cited = _paths([reference for entry in plan.output for reference in entry.references])
+    given = _paths(plan.references)
+    return list(dict.fromkeys([*written, *sorted(cited - given)]))
 
 
 def _documents_and_inputs(workspace: Workspace, plan: Task) -> set[str]:
@@ -39,44 +43,64 @@ def _paths(references: Sequence[str]) -> set[str]:
 
 def edited(workspace: Workspace) -> dict[str, dict[str, str]]:
     """For each waiting plan that a person has changed since its approval: each document, and where."""
-    if not (plans := [(plan, paths) for plan in waiting(workspace) if (paths := documents(workspace, plan))]):
+    plans = waiting(workspace)
+    documents_of = {plan.id: documents(workspace, plan) for plan in plans}
+    all_documents = {path for paths in documents_of.values() for path in paths}
+    if not all_documents:
         return {}
-    board, repo = workspace.board, workspace.repo
-    name, known = board.config.integration_branch, board.goal.tip
-    tip = repo.branch_tip(name) or known
-    # Agents may share a document too, so a difference counts only where a person's commit came after the plan.
-    commits = [(event.time, event.read(events.HumanCommit)) for event in board.events(events.HumanCommit)]
-    moves = [(when, commit.previous, commit.commit) for when, commit in commits]
-    touched = {path: when for when, old, new in [*moves, (time.time(), known, tip)] for path in repo.changed(old, new)}
-    elsewhere = dict.fromkeys(on_own_branch(workspace, {path for _, paths in plans for path in paths}), "HEAD")
+    repo = workspace.repo
+    branch = workspace.board.config.integration_branch
+    tip = repo.branch_tip(branch) or workspace.board.goal.tip
+    last_edit = _times_of_human_edits(workspace, tip)
+    elsewhere = dict.fromkeys(on_own_branch(workspace, all_documents), "HEAD")
     elsewhere |= dict.fromkeys(reading_copy.edited(workspace), reading_copy.folder(workspace))
     found = {}
-    for plan, paths in plans:
-        suspects = {path for path in paths if touched.get(path, 0) > plan.since}
-        differing = suspects and suspects & set(repo.changed(plan.merge_commit or tip, tip))
-        places = dict.fromkeys(differing, name) | elsewhere
-        if edits := {path: places[path] for path in paths if path in places}:
+    for plan in plans:
+        paths = documents_of[plan.id]
+        # Agents may share a document too, so a difference counts only where a person's commit came after the plan.
+        on_branch = {path for path in paths if last_edit.get(path, 0) > plan.since}
+        if on_branch:
+            on_branch &= set(repo.changed(plan.merge_commit or tip, tip))
+        places = dict.fromkeys(on_branch, branch) | elsewhere
+        edits = {path: places[path] for path in paths if path in places}
+        if edits:
             found[plan.id] = edits
     return found
 
 
+def _times_of_human_edits(workspace: Workspace, tip: str) -> dict[str, float]:
+    """When a person last changed each path on the integration branch. A move that is not recorded yet is now."""
+    board = workspace.board
+    times: dict[str, float] = {}
+    for event in board.events(events.HumanCommit):
+        move = event.read(events.HumanCommit)
+        times |= dict.fromkeys(workspace.repo.changed(move.previous, move.commit), event.time)
+    return times | dict.fromkeys(workspace.repo.changed(board.goal.tip, tip), time.time())
+
+
 def on_own_branch(workspace: Workspace, paths: Collection[str]) -> dict[str, str]:
     """Those of these documents that the person's own branch has changed, each with the id of its content."""
-    board, repo = workspace.board, workspace.repo
-    tip, head = board.goal.tip, repo.resolve("HEAD")
-    if not head or head == repo.branch_tip(board.config.integration_branch):
+    repo = workspace.repo
+    tip = workspace.board.goal.tip
+    head = repo.resolve("HEAD")
+    if not head or head == repo.branch_tip(workspace.board.config.integration_branch):
         return {}
     fork = repo.merge_base(head, tip) or head
-    if not (changed := set(repo.changed(fork, head)) & set(paths)):
+    changed = set(repo.changed(fork, head)) & set(paths)
+    if not changed:
         return {}
-    theirs, ours = repo.files(head), repo.files(tip)
-    new = {path: theirs[path] for path in changed if path in theirs and theirs[path] != ours.get(path)}
-    # A version that the branch has had is old news, even after a planner has revised it.
-    return {
-        path: blob
-        for path, blob in new.items()
-        if not repo.git("log", "-1", f"--find-object={blob}", f"{fork}..{tip}", "--")
-    }
+    theirs = repo.files(head)
+    ours = repo.files(tip)
+    found = {}
+    for path in changed:
+        blob = theirs.get(path)
+        if blob is None or blob == ours.get(path):
+            continue
+        # A version that the branch has had is no new edit, even after a planner has revised it.
+        was_on_branch = repo.git("log", "-1", f"--find-object={blob}", f"{fork}..{tip}", "--")
+        if not was_on_branch:
+            found[path] = blob
+    return found
 
 
 def require_unedited(workspace: Workspace, only: Collection[str] = ()) -> None:
@@ -106,59 +130,82 @@ def require_committed(workspace: Workspace, plan: Task) -> None:
 
 def amended(workspace: Workspace, plan: Task, tip: str) -> str:
     """The tip with the person's edits on it: all those in the reading copy, and this plan's from their branch."""
-    repo, commit = workspace.repo, tip
-    if edits := reading_copy.snapshot(workspace, tip):
-        merge = repo.merge(tip, edits, f"Merge the edits to the plan of {plan.id}\n")
-        if merge.commit is None:
-            folder = reading_copy.folder(workspace)
-            raise Refusal(
-                f"Your edits in {folder} conflict with the branch in: {', '.join(merge.conflicts)}",
-                remedy=f"they are kept as commit {edits:.12}. Make them again in {folder}, and replan.",
-            )
-        if repo.tree(merge.commit) != repo.tree(tip):
-            commit = edits if repo.contains(edits, tip) else merge.commit
-    if own := on_own_branch(workspace, _documents_and_inputs(workspace, plan)):
-        if twice := [
-            path for path in repo.changed(tip, commit) if own.get(path) not in (None, repo.files(commit).get(path))
-        ]:
-            raise Refusal(
-                f"{', '.join(twice)} has one edit in {reading_copy.folder(workspace)} and another on your branch.",
-                remedy="make the two the same, or undo one, and replan again.",
-            )
-        if (tree := repo.tree_with(commit, own, source="HEAD")) != repo.tree(commit):
-            # If their branch has nothing else, this is a merge of it, and saying so spares them a conflict later.
-            whole = set(repo.changed(repo.merge_base("HEAD", tip) or tip, "HEAD")) == own.keys()
-            commit = repo.commit(tree, [commit, *["HEAD"] * whole], f"Amend the plan of {plan.id} by hand\n")
-    return commit
+    commit = _with_reading_copy(workspace, plan, tip)
+    return _with_own_branch(workspace, plan, tip, commit)
+
+
+def _with_reading_copy(workspace: Workspace, plan: Task, tip: str) -> str:
+    repo = workspace.repo
+    edits = reading_copy.snapshot(workspace, tip)
+    if not edits:
+        return tip
+    merge = repo.merge(tip, edits, f"Merge the edits to the plan of {plan.id}\n")
+    if merge.commit is None:
+        folder = reading_copy.folder(workspace)
+        raise Refusal(
+            f"Your edits in {folder} conflict with the branch in: {', '.join(merge.conflicts)}",
+            remedy=f"they are kept as commit {edits:.12}. Make them again in {folder}, and replan.",
+        )
+    if repo.tree(merge.commit) == repo.tree(tip):
+        return tip
+    if repo.contains(edits, tip):
+        return edits
+    return merge.commit
+
+
+def _with_own_branch(workspace: Workspace, plan: Task, tip: str, commit: str) -> str:
+    repo = workspace.repo
+    own = on_own_branch(workspace, _documents_and_inputs(workspace, plan))
+    if not own:
+        return commit
+    content = repo.files(commit)
+    edited_twice = [path for path in repo.changed(tip, commit) if path in own and own[path] != content.get(path)]
+    if edited_twice:
+        raise Refusal(
+            f"{', '.join(edited_twice)} has one edit in {reading_copy.folder(workspace)} and another on your branch.",
+            remedy="make the two the same, or undo one, and replan again.",
+        )
+    tree = repo.tree_with(commit, own, source="HEAD")
+    if tree == repo.tree(commit):
+        return commit
+    parents = [commit]
+    fork = repo.merge_base("HEAD", tip) or tip
+    # If their branch has nothing else, this is a merge of it, and saying so spares them a conflict later.
+    if set(repo.changed(fork, "HEAD")) == own.keys():
+        parents.append("HEAD")
+    return repo.commit(tree, parents, f"Amend the plan of {plan.id} by hand\n")
 
 
 def choose(workspace: Workspace, task_id: str | None) -> Task:
     """The plan that `replan` means."""
     plans = {plan.id: plan for plan in waiting(workspace)}
-    if task_id is None and len(fitting := list(edited(workspace) or plans)) == 1:
-        return plans[fitting[0]]
-    if task_id is None and plans:
-        raise Refusal(f"Several plans fit: {', '.join(fitting)}.", remedy=f"name one: liza replan {fitting[0]}")
     if task_id in plans:
         return plans[task_id]
-    if task_id and (children := workspace.board.children(task_id)):
-        raise Refusal(
-            f"Tasks have already been made from {task_id}, such as {children[0].id}.",
-            remedy="change those with `liza supersede-task` or `liza cancel-task`.",
-            code="illegal_transition",
-        )
-    raise Refusal(
-        f"{workspace.board.task(task_id).id} is not a plan that waits for approval." if task_id else "No plan waits.",
-        remedy=f"name one of: {', '.join(plans)}." if plans else "replan once a plan has merged; see `liza status`.",
-        code="illegal_transition",
-    )
+    if task_id is None and plans:
+        fitting = list(edited(workspace) or plans)
+        if len(fitting) > 1:
+            raise Refusal(f"Several plans fit: {', '.join(fitting)}.", remedy=f"name one: liza replan {fitting[0]}")
+        return plans[fitting[0]]
+    problem = "No plan waits."
+    if task_id:
+        children = workspace.board.children(task_id)
+        if children:
+            raise Refusal(
+                f"Tasks have already been made from {task_id}, such as {children[0].id}.",
+                remedy="change those with `liza supersede-task` or `liza cancel-task`.",
+                code="illegal_transition",
+            )
+        problem = f"{workspace.board.task(task_id).id} is not a plan that waits for approval."
+    remedy = f"name one of: {', '.join(plans)}." if plans else "replan once a plan has merged; see `liza status`."
+    raise Refusal(problem, remedy=remedy, code="illegal_transition")
 
 
 def replan(workspace: Workspace, task_id: str, by: str, reason: str, edits: Sequence[str]) -> Task:
     """Void a plan's output, and put a task in its place that starts from the documents as they now are."""
     board = workspace.board
     with board.transaction():
-        plan, sprint = choose(workspace, task_id), board.sprint
+        plan = choose(workspace, task_id)
+        sprint = board.sprint
         if sprint.status is not Progress.IN_PROGRESS and sprint.trigger is not Trigger.CIRCUIT_BREAKER:
             board.set(Sprint(sprint.number, sprint.started))
             board.log(events.SprintResumed(sprint=sprint.number), by)
@@ -170,10 +217,16 @@ def replan(workspace: Workspace, task_id: str, by: str, reason: str, edits: Sequ
                 f"They edited {', '.join(edits)} (`git diff {plan.merge_commit:.12} {board.goal.tip:.12}`)."
                 " Their edit is a decision: keep it, and make the output match it."
             )
+        description = plan.description
+        answers = (*plan.answers, " ".join(notes))
+        if reason:
+            description += f"\n\n{reason}"
+            answers += (f"{by}: {reason}",)
+        first_id = plan.id.partition("-replan-")[0]
         fresh = Task(
-            id=graph.numbered_id(f"{plan.id.partition('-replan-')[0]}-replan", board.is_taken),
-            description="\n\n".join(filter(None, [plan.description, reason])),
-            answers=(*plan.answers, " ".join(notes), *filter(None, [reason and f"{by}: {reason}"])),
+            id=graph.numbered_id(f"{first_id}-replan", board.is_taken),
+            description=description,
+            answers=answers,
             decisions=decisions,
             supersedes=(plan.id,),
             created=time.time(),
@@ -198,33 +251,40 @@ def proceed(workspace: Workspace, task_id: str, name: str, by: str) -> list[Task
     """Make the next tasks from one plan, without waiting for the others."""
     board = workspace.board
     with board.transaction():
-        task, step = board.task(task_id), workspace.pipeline.transition(name)
-        dues = list(transitions.ready(workspace))
-        due = next((due for due in dues if due[0] == step and task in due[1]), None)
-        if due is None:
+        task = board.task(task_id)
+        step = workspace.pipeline.transition(name)
+        groups = [sources for ready_step, sources in transitions.ready(workspace) if ready_step == step]
+        own_group = next((sources for sources in groups if task in sources), None)
+        if own_group is None:
             raise _not_due(workspace, task, name)
-        needed = {other for source in due[1] for other in source.depends_on}
-        earlier = (source for other in dues if other is not due and other[0] == step for source in other[1])
-        if first := next((source.id for source in earlier if source.id in needed), None):
-            raise Refusal(
-                f"{task_id} builds on {first}, whose tasks do not exist yet.",
-                remedy=f"first `liza proceed {first} {name}`.",
-                code="illegal_transition",
-            )
-        require_unedited(workspace, only=[source.id for source in due[1]])
-        return transitions.fire(workspace, due, by)
+        needed = {other for source in own_group for other in source.depends_on}
+        others = [source for sources in groups if sources is not own_group for source in sources]
+        for other in others:
+            if other.id in needed:
+                raise Refusal(
+                    f"{task_id} builds on {other.id}, whose tasks do not exist yet.",
+                    remedy=f"first `liza proceed {other.id} {name}`.",
+                    code="illegal_transition",
+                )
+        require_unedited(workspace, only=[source.id for source in own_group])
+        return transitions.fire(workspace, (step, own_group), by)
 
 
 def _not_due(workspace: Workspace, task: Task, name: str) -> Refusal:
     own = [step.name for step in workspace.pipeline.following(task)]
     if name not in own:
-        message, remedy = f"{name} does not start from {task.role_pair}.", f"use {' or '.join(own) or 'another task'}."
+        message = f"{name} does not start from {task.role_pair}."
+        remedy = f"use {' or '.join(own) or 'another task'}."
     elif name in task.transitions_executed:
-        message, remedy = f"{name} has already made the tasks of {task.id}.", "`liza get tasks` lists them."
+        message = f"{name} has already made the tasks of {task.id}."
+        remedy = "`liza get tasks` lists them."
     elif task.superseded_by:
-        message, remedy = f"{task.id} was replaced.", f"use {', '.join(task.superseded_by)} once it has merged."
+        message = f"{task.id} was replaced."
+        remedy = f"use {', '.join(task.superseded_by)} once it has merged."
     elif name in task.transitions_due:
-        message, remedy = f"{name} takes {task.id} together with its siblings.", "wait until all of them have merged."
+        message = f"{name} takes {task.id} together with its siblings."
+        remedy = "wait until all of them have merged."
     else:
-        message, remedy = f"{task.id} is {workspace.pipeline.status(task)}.", "proceed only from a merged plan."
+        message = f"{task.id} is {workspace.pipeline.status(task)}."
+        remedy = "proceed only from a merged plan."
     return Refusal(message, remedy=remedy, code="illegal_transition")

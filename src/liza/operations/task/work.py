@@ -36,16 +36,19 @@ def set_output(workspace: Workspace, turn: Turn, task_id: str, output: Sequence[
         output = [replace(entry, covers=requirements.covered(board, entry.covers)) for entry in output]
         task = lifecycle.set_output(board.task(task_id), turn, output)
         allocation.require_possible(workspace, task)
-        for name, index in {
-            name: index for index, entry in enumerate(output) for name in entry.task_depends_on
-        }.items():
-            try:
-                tasks.require_dependable(board, name)
-            except Refusal as refusal:
-                field = f"[{index}].task_depends_on"
-                remedy = f"{refusal.remedy} For a sibling, put its index in `depends_on`. Nothing was stored."
-                raise Refusal(f"`{field}`: {refusal.message}", remedy=remedy, details={"field": field}) from None
+        _require_known_dependencies(board, output)
         return board.save(task, events.TaskOutputSet(entries=len(output)), turn.agent)
+
+
+def _require_known_dependencies(board: Board, output: Sequence[Subtask]) -> None:
+    entry_of = {name: index for index, entry in enumerate(output) for name in entry.task_depends_on}
+    for name, index in entry_of.items():
+        try:
+            tasks.require_dependable(board, name)
+        except Refusal as refusal:
+            field = f"[{index}].task_depends_on"
+            remedy = f"{refusal.remedy} For a sibling, put its index in `depends_on`. Nothing was stored."
+            raise Refusal(f"`{field}`: {refusal.message}", remedy=remedy, details={"field": field}) from None
 
 
 def submit(
@@ -72,12 +75,18 @@ def submit(
     with board.transaction():
         task = board.task(task_id)
         excused = {"no-red-test": task.checkpoint.tdd_not_required} if task.checkpoint else {}
-        submission = Submission(turn.id, work.commit, base, explanations=excused | dict(explanations))
-        submission = replace(submission, proves=_named_tests(workspace, task, proves))
-        submission = replace(submission, caveats=_caveats(task, caveats))
+        submission = Submission(
+            turn.id,
+            work.commit,
+            base,
+            explanations=excused | dict(explanations),
+            proves=_named_tests(workspace, task, proves),
+            caveats=_caveats(task, caveats),
+        )
         task = lifecycle.submit(task, turn, submission, contests)
         task = board.save(task, events.SubmissionReceived(commit=work.commit, contested=list(contests)), turn.agent)
-        if faults := (*_formal_faults(workspace, task, work, turn), *left_out):
+        faults = (*_formal_faults(workspace, task, work, turn), *left_out)
+        if faults:
             return conclude_checks(workspace, task, Evidence(faults))
         return task
 
@@ -161,8 +170,10 @@ def conclude_checks(workspace: Workspace, checked: Task, evidence: Evidence) -> 
             return before
         assert before.submission
         task = lifecycle.conclude_checks(before, evidence, board.config)
-        agent, commit = board.turn(before.submission.turn).agent, before.submission.commit
-        if blockers := findings.blocking(task.evidence.findings):
+        agent = board.turn(before.submission.turn).agent
+        commit = before.submission.commit
+        blockers = findings.blocking(task.evidence.findings)
+        if blockers:
             kinds = ", ".join(dict.fromkeys(finding.kind for finding in blockers))
             return save(board, task, events.SubmissionRefused(commit=commit, reason=kinds, findings=blockers), agent)
         if before.turn:
