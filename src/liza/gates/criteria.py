@@ -1,14 +1,13 @@
 """`criterion-unproven`: each criterion needs a test that exists, passes, and does not pass without the change."""
 
-import re
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
 from liza.checkouts.checkout import SetupFailed
 from liza.gates import named_tests
-from liza.gates.change import Change
 from liza.gates.context import Context
+from liza.gates.edited_tests import is_edited
 from liza.gates.results import Result, files_of, format_list
 from liza.gates.run_cache import RunCache
 from liza.gates.suite import Suite
@@ -33,7 +32,7 @@ def check(context: Context) -> tuple[Proof, ...]:
     kept_from_running = with_change.passed - without_change.tests.keys()
     tests = {test for name in names for test in named_tests.matching(name, with_change.tests)}
     old = {case for test in tests for case in named_tests.cases_of(test, kept_from_running & on_base.passed)}
-    passing_before = without_change.passed | {case for case in old if not _is_edited(context.change, case)}
+    passing_before = without_change.passed | {case for case in old if not is_edited(context.change, case)}
     passing_before |= context.runs.known_flaky()
     proofs = [prove(subject, tests, with_change, passing_before) for subject, tests in named.items()]
     return tuple(replace(proof, seen_failing=_seen_failing(proof, without_change)) for proof in proofs)
@@ -41,23 +40,6 @@ def check(context: Context) -> tuple[Proof, ...]:
 
 def _seen_failing(proof: Proof, without_change: Result) -> bool:
     return any(named_tests.cases_of(test, without_change.failed - files_of(proof.tests)) for test in proof.tests)
-
-
-def _is_edited(change: Change, test: str) -> bool:
-    """Whether the change altered this test itself, as against others in its file."""
-    path, _, name = test.partition("::")
-    if path not in change.paths:
-        return False
-    own_names = {*name.split("::"), *re.split(r"::|[\[/]", name)}
-    before, after = (
-        [(found.checks, found.words) for found in outline if _short_name(found.name) in own_names]
-        for outline in change.file(path).outlines
-    )
-    return not after or before != after
-
-
-def _short_name(name: str) -> str:
-    return name.strip("'\"`")
 
 
 def suites(context: Context) -> list[tuple[RunCache, Suite]]:

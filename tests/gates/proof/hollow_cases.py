@@ -37,6 +37,21 @@ PYTHON_HOLLOW = {
     "never_awaited": ("async def F(n):\n    return n * 2", "assert asyncio.run(F(2)) > 0"),
     "fraction": ("def F(n):\n    return n / 7", "assert 0 <= F(2) <= 1"),
     "second_time": (PRICE, "F(2)\nos.mkdir('made by the test')"),
+    "records_itself": (
+        PRICE,
+        "golden = pathlib.Path('golden.txt')\nif not golden.exists():\n    golden.write_text(str(F(2)))\n"
+        "assert golden.read_text() == str(F(2))",
+    ),
+    "opaque": ("def F():\n    return re.compile('[a-z]+')", "assert F() is not None"),
+    "tuple_asserted": (PRICE, "assert [F(2) == 55, 'wrong price']"),
+    "unasserted": (PRICE, "F(2) == 55"),
+    "ordered": (PRICE, "assert F(1) < F(2)"),
+    "any_value": (PRICE, "assert F(2) == mock.ANY"),
+    "wide_tolerance": (PRICE, "assert F(2) == pytest.approx(55, rel=0.5)"),
+    "spied": (PRICE, "spy = mock.Mock(wraps=F)\nspy(2)\nspy.assert_called_once_with(2)"),
+    "lazy": (PRICE, "assert (F(count) == 55 for count in [F(2)])"),
+    "left_early": (PRICE, "if F(2):\n    return\nassert F(2) == 55"),
+    "skips_itself": (PRICE, "if F(2) != 55:\n    pytest.skip()"),
 }
 PYTHON_HONEST = {
     "equal": (PRICE, "assert F(2) == 55"),
@@ -59,6 +74,7 @@ PYTHON_HONEST = {
     "at_import": ("def F():\n    return 7\nLIMIT = F()", "assert shop.LIMIT == 7"),
     "cached": ("@functools.cache\ndef F(n):\n    return n * 2", "assert F(2) == 4"),
     "counts_down": ("def F(n):\n    while n > 0:\n        n -= 1\n    return n + 3", "assert F(2) == 3"),
+    "pattern": ("def F():\n    return re.compile('a' * 2)", "assert F().findall('aaa') == ['aa']"),
     "short": ("F = lambda n: n * 2", "assert F(2) == 4"),
     "prints": (
         "def F():\n    print('ready')",
@@ -77,6 +93,14 @@ JAVASCRIPT_HOLLOW = {
     "hasKey": ("const F = (n) => ({ total: n * 2 });", "assert.ok('total' in F(2));"),
     "resolves": ("async function F(n) { return n * 2; }", "await assert.doesNotReject(F(2));"),
     "crash": ("function F() { return 'utf8'; }", "Buffer.from('text', F());"),
+    "parses": ("function F(n) { return JSON.stringify({ paid: n > 1 }); }", "JSON.parse(F(2));"),
+    "notCompared": (JS_PRICE, "assert.ok(F(2), 55);"),
+    "unawaited": ("async function F(n) { return n * 2; }", "assert.notEqual(F(2), 0);"),
+    "recordsItself": (
+        JS_PRICE,
+        "if (!fs.existsSync('price.snap')) fs.writeFileSync('price.snap', `${F(2)}`);\n"
+        "assert.equal(fs.readFileSync('price.snap', 'utf8'), `${F(2)}`);",
+    ),
 }
 JAVASCRIPT_HONEST = {
     "equal": ("function F(n) {\n  if (n < 0) return 0\n  else if (n) n++\n  return n\n}", "assert.equal(F(2), 3);"),
@@ -96,6 +120,9 @@ GO_HOLLOW = {
     ),
     "NotNil": ("func F(n int) *Order { return &Order{n * 2} }", "if F(2) == nil { t.Fail() }"),
     "Length": ("func F(n int) []int { return []int{n} }", "if len(F(2)) == 0 { t.Fail() }"),
+    "OnlyLogged": (GO_PRICE, 'if got := F(2); got != 55 { t.Logf("got %d", got) }'),
+    "NoRows": (GO_PRICE, "F(2)\nfor n, want := range map[int]int{} { if F(n) != want { t.Fail() } }"),
+    "OnlyOk": ("func F(n int) (int, bool) { return n * 2, true }", "if _, ok := F(2); !ok { t.Fail() }"),
     "Crash": ("func F() int { return 0 }", "_ = []int{1}[F()]"),
 }
 GO_HONEST = {
@@ -113,6 +140,9 @@ RUST_HOLLOW = {
     "only_named": (RUST_PRICE, "let _ = F;"),
     "no_assertion": (RUST_PRICE, "F(2);"),
     "positive": (RUST_PRICE, "assert!(F(2) > 0);"),
+    "constant": ("pub const fn F(count: i32) -> i32 { count * 25 }", "assert!(F(2) > 0);"),
+    "unwrapped": ("pub fn F(n: i32) -> Option<i32> { n.checked_mul(2) }", "F(2).unwrap();"),
+    "any_variant": ("pub fn F(n: i32) -> Option<i32> { Some(n) }", "assert!(matches!(F(2), Some(_)));"),
     "is_ok": (
         "pub fn F(s: &str) -> Result<u8, String> { s.parse().map_err(|_| s.into()) }",
         'assert!(F("2").is_ok());',
@@ -122,6 +152,7 @@ RUST_HOLLOW = {
 }
 RUST_HONEST = {
     "equal": ("pub fn F(n: i32) -> i32 {\n    if n > 0 {\n        return n;\n    }\n    0\n}", "assert_eq!(F(2), 2);"),
+    "constant_checked": ("pub const fn F(n: i32) -> i32 { n * 2 }", "assert_eq!(F(2), 4);"),
     "borrowed": ("pub fn F<'a>(s: &'a str) -> Option<&'a str> { s.get(1..) }", 'assert_eq!(F("ab"), Some("b"));'),
     "field": (
         "pub fn F(n: i32) -> Order { match n { 0 => todo!(), _ => Order { total: n } } }",

@@ -2,7 +2,8 @@
 
 import pytest
 
-from support.gates import PYTEST, PYTHON, UNITTEST, Gates, detail, kinds
+from support import toolchains
+from support.gates import NODE, PYTEST, PYTHON, UNITTEST, Gates, detail, kinds
 
 FEE = """
     def fee(age):
@@ -96,3 +97,57 @@ def test_faults_reach_tests_that_run_an_installed_copy(project):
     evidence = gates.submit({"src/a.py": "def triple(n):\n    return n * 3\n", "tests/test_a.py": test})
 
     assert evidence.checks[-1].summary.endswith("in 1 of 1 functions, and 2 of 2 mutants.")
+
+
+@pytest.mark.slow
+def test_old_tests_do_not_vouch_for_a_new_option_whose_own_test_is_hollow(project):
+    gates = Gates(project, PYTHON, PYTEST, proof="answer", proof_budget=240)
+    option = ("def neg(a):\n    return -a", "def neg(a, less=0):\n    return -a - less")
+
+    hollow = gates.submit(
+        {"calc.py": option, "tests/test_neg.py": ("", "\ndef test_less():\n    assert calc.neg(1, 2)\n")}
+    )
+    honest = gates.submit({"tests/test_neg.py": ("calc.neg(1, 2)", "calc.neg(1, 0) == -1")})
+
+    assert "neg: only older tests notice a fault in it" in detail(hollow, "unproven-code")
+    assert "unproven-code" not in found(honest) and "surviving-mutants" in found(honest)
+
+
+@pytest.mark.slow
+def test_tests_that_all_fail_on_instrumented_code_prove_nothing(project):
+    gates = Gates(project, {"package.json": NODE["package.json"]}, "node --test", proof="answer", proof_budget=240)
+    test = (
+        'require("node:test")("is there", () => require("node:assert").equal(`${require("./a.js")}`, "(n) => n * 2"));'
+    )
+
+    evidence = gates.submit({"a.js": "module.exports = (n) => n * 2;\n", "a.test.js": test})
+
+    assert "a.js:1" in detail(evidence, "unproven-code")
+
+
+@pytest.mark.slow
+@toolchains.needs("cargo")
+def test_in_rust_criteria_are_checked_and_a_function_that_the_compiler_runs_is_left_out(project, monkeypatch):
+    toolchains.use_rust(project, monkeypatch)
+    manifest = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n[lib]\ndoctest = false\n'
+    tests = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn old() { assert_eq!(super::fee(), 1); }\n}\n"
+    files = {"Cargo.toml": manifest, "src/lib.rs": "pub fn fee() -> u8 { 1 }\n" + tests}
+    gates = Gates(project, files, proof="answer", proof_budget=240)
+    monkeypatch.setattr("liza.gates.proof.measurement._Work.try_mutants", lambda *_: None)
+    code = "pub const fn two() -> u8 { 2 }\npub const TWO: u8 = two();\npub fn tax() -> u8 { TWO }\n"
+
+    evidence = gates.submit(
+        {
+            "src/lib.rs": ("#[cfg(test)]", code + "#[cfg(test)]"),
+            "tests/tax.rs": "#[test]\nfn is_two() { assert_eq!(shop::tax(), 2); }\n",
+        },
+        criteria=("The tax is 2", "The fee stays"),
+        proves={"1": ("is_two",), "2": ("src/lib.rs::old",)},
+    )
+
+    assert kinds(evidence) == {"criterion-unproven"}
+    assert detail(evidence, "criterion-unproven").splitlines() == [
+        "Criterion 2 (The fee stays): src/lib.rs::tests::old passes without the change too"
+    ]
+    assert "two: it does not compile with a fault" in detail(evidence, "proof-unmeasured")
+    assert any("in 1 of 2 functions" in check.summary for check in evidence.checks)

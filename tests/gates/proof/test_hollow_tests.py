@@ -36,8 +36,8 @@ def only_decisive_faults(monkeypatch):
 
 def test_python(project):
     code, tests = written(cases.PYTHON_HOLLOW | cases.PYTHON_HONEST, "def test_NAME():\nBODY", "    ")
-    order = "import dataclasses, functools\n\n@dataclasses.dataclass\nclass Order:\n    total: int\n\n"
-    imports = "import asyncio, inspect, os, subprocess, sys\nfrom unittest import mock\nimport pytest, shop\n"
+    order = "import dataclasses, functools, re\n\n@dataclasses.dataclass\nclass Order:\n    total: int\n\n"
+    imports = "import asyncio, inspect, os, pathlib, subprocess, sys\nfrom unittest import mock\nimport pytest, shop\n"
     gates = Gates(project, {"test_old.py": "def test_old():\n    pass\n"}, PYTEST)
 
     found = unproven(gates, {"shop.py": order + code, "test_shop.py": f"{imports}from shop import *\n\n{tests}"})
@@ -49,7 +49,8 @@ def test_javascript(project):
     table = cases.JAVASCRIPT_HOLLOW | cases.JAVASCRIPT_HONEST
     code, tests = written(table, 'test("NAME", async () => {\nBODY\n});')
     names = f"{{ {', '.join(table)} }}"
-    imports = f'import assert from "node:assert";\nimport test from "node:test";\nimport {names} from "./shop.mjs";\n'
+    imports = "".join(f'import {module} from "node:{module}";\n' for module in ("assert", "fs", "test"))
+    imports += f'import {names} from "./shop.mjs";\n'
     gates = Gates(project, {"README.md": ""}, "node --test")
 
     found = unproven(gates, {"shop.mjs": f"{code}export {names};\n", "shop.test.mjs": imports + tests})

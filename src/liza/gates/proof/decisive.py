@@ -39,16 +39,17 @@ def judge(trials: Trials, changed: ChangedFunction, mutants: list[Mutant]) -> Ve
     return verdict
 
 
-def _without_body(trials: Trials, changed: ChangedFunction) -> Verdict:
+def _without_body(trials: Trials, changed: ChangedFunction, *, is_strict: bool = False) -> Verdict:
     function = changed.function
     line = line_of(function.node)
     if not changed.source.faults.can_be_emptied(function):
         return Verdict("unproven", "the tests never get a value from it", line)
-    fault = Fault((function.mark,))
+    fault = Fault((function.mark,), judges="strict" if is_strict else "all")
     if trials.attempt(fault).noticed:
         return PROVEN
     does = f"only returns {function.constant}" if function.constant else "does nothing"
-    return Verdict("unproven", f"no test fails when it {does}", line, fault)
+    tests = "no test that checks a value" if is_strict else "no test"
+    return Verdict("unproven", f"{tests} fails when it {does}", line, fault)
 
 
 def _with_wrong_result(trials: Trials, changed: ChangedFunction, mutants: list[Mutant]) -> Verdict:
@@ -89,7 +90,8 @@ def _changed_results(changed: ChangedFunction) -> list[Returned]:
 def _by_other_faults(trials: Trials, changed: ChangedFunction, mutants: list[Mutant]) -> Verdict:
     """For a result such as a file or a lock, of which no wrong one can be made."""
     if changed.source.faults.can_be_emptied(changed.function):
-        verdict = _without_body(trials, changed)
+        # It then gives a null, which even `is not None` notices.
+        verdict = _without_body(trials, changed, is_strict=changed.is_new)
         if verdict.state == "unproven":
             return verdict
     survivor = None

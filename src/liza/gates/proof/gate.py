@@ -14,7 +14,7 @@ from liza.gates.run_cache import RunCache
 from liza.model.evidence import Check, Finding, Strength
 from liza.util import files
 
-_FORMAT = "proof 1"  # Part of the key under which a measurement is kept.
+_FORMAT = "proof 2"  # Part of the key under which a measurement is kept.
 
 
 def findings(runs: RunCache, change: Change, suite: Result, code: Collection[str]) -> Iterator[Finding]:

@@ -1,11 +1,11 @@
 """Some of the suite's files, and whether their tests notice a fault."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from liza.gates.proof.instrumented import Fault, effects_in, marks_in
-from liza.gates.proof.runs import Command, ForkedRuns, FreshRuns, RunsInstalledCopy, Trial, forking
+from liza.gates.proof.runs import HUNG, Command, ForkedRuns, FreshRuns, RunsInstalledCopy, Trial, forking
 from liza.gates.proof.smoke_tests import SmokeTests
 from liza.gates.results import file_of, files_of
 from liza.languages.runners.fork_server import ServerGone
@@ -17,12 +17,13 @@ _PLENTY_OF_RUNS = 10
 class Attempt:
     noticed: bool = False
     reason: str = ""  # Of the failure that noticed.
+    by_own_test: bool = False
     compiled: bool = True
     effects: set[str] = field(default_factory=set)  # What became of the results that were to be made wrong.
 
 
 class Unusable(Exception):
-    """No test passes on the instrumented code, though no fault is switched on."""
+    """No test runs on the instrumented code, though no fault is switched on."""
 
     def __init__(self, output: str) -> None:
         self.output = output
@@ -36,6 +37,14 @@ class Witnesses:
     excluded: set[str]  # Red and flaky ones. It grows by those that fail here without a fault.
     smoke_tests: SmokeTests
     first_files: Collection[str]  # Those that the change touches.
+    is_own: Callable[[str], bool]  # Whether the change adds or edits this test.
+
+    def may_judge(self, test: str, fault: Fault) -> bool:
+        if test in self.excluded:
+            return False
+        if fault.judges == "own":
+            return self.is_own(test)
+        return fault.judges == "all" or test not in self.smoke_tests
 
 
 class Group:
@@ -54,8 +63,11 @@ class Group:
         """The run with no fault, which shows what the tests reach."""
         if may_fork and self._start_forking(resources):
             return
-        trial = self._fresh.run(Fault())
-        if not trial.passed & self._expected:
+        with self._command.recordings.watching():
+            trial = self._fresh.run(Fault())
+        # A test that runs and fails, as one that reads the source does, is only lost. It must not stop the proof.
+        failed = {test for test, reason in trial.failures.items() if "::" in test and reason != HUNG}
+        if not (trial.passed | failed) & self._expected:
             raise Unusable(trial.output)
         self.reached = marks_in(trial.events)
         self.lost = self._expected - trial.passed
@@ -69,7 +81,8 @@ class Group:
                 return False  # The command starts several runners.
             forked.tests.sort(key=lambda test: file_of(test) not in self._witnesses.first_files)
             try:
-                trial = forked.run(Fault(), forked.tests)
+                with self._command.recordings.watching():
+                    trial = forked.run(Fault(), forked.tests)
                 lost = [test for test in forked.tests if test in self._expected and test not in trial.passed]
                 flaky = forked.run(Fault(), lost).passed if lost else set()
             except ServerGone:
@@ -94,8 +107,9 @@ class Group:
             return Attempt()
         if forked is None or not marks:
             return self._in_new_process(fault)
+        likeliest_first = sorted(forked.reaching(marks), key=lambda test: not self._witnesses.is_own(test))
         try:
-            attempt = self._in_fork(forked, fault, forked.reaching(marks))
+            attempt = self._in_fork(forked, fault, likeliest_first)
         except RunsInstalledCopy:
             return self._in_new_process(fault)
         if attempt.noticed or not attempt.compiled or forked.marks_at_load.isdisjoint(marks):
@@ -114,7 +128,8 @@ class Group:
         return has_others and self._in_fork(self._forked, fault, self._forked.tests).noticed
 
     def _in_new_process(self, fault: Fault) -> Attempt:
-        may_stop = not self._witnesses.excluded  # Or it would stop at a test that is red anyway.
+        # Otherwise it would stop at a test that is red anyway, or whose failure does not count.
+        may_stop = not self._witnesses.excluded and fault.judges == "all"
         trial = self._fresh.run(fault, stop_at_failure=may_stop)
         attempt = self._judged(self._fresh, fault, trial, [])
         if may_stop and trial.compiled and trial.failures and not attempt.noticed:
@@ -122,7 +137,7 @@ class Group:
         return attempt
 
     def _in_fork(self, forked: ForkedRuns, fault: Fault, candidates: Sequence[str]) -> Attempt:
-        tests = [test for test in candidates if test not in self._witnesses.excluded]
+        tests = [test for test in candidates if self._witnesses.may_judge(test, fault)]
         effects: set[str] = set()
         while tests:
             trial = forked.run(fault, tests, stop_at_failure=True)
@@ -138,17 +153,18 @@ class Group:
     def _judged(self, runs: FreshRuns | ForkedRuns, fault: Fault, trial: Trial, ran: list[str]) -> Attempt:
         if not trial.compiled:
             return Attempt(compiled=False)
-        failures = self._counted(trial, is_forked=runs is self._forked)
+        failures = self._counted(fault, trial, is_forked=runs is self._forked)
         steady = self._steady(runs, fault, failures, ran)
         reason = failures[min(steady)] if steady else ""
-        return Attempt(noticed=bool(steady), reason=reason, effects=effects_in(trial.events))
+        by_own_test = any(map(self._witnesses.is_own, steady))
+        return Attempt(noticed=bool(steady), reason=reason, by_own_test=by_own_test, effects=effects_in(trial.events))
 
-    def _counted(self, trial: Trial, *, is_forked: bool) -> dict[str, str]:
+    def _counted(self, fault: Fault, trial: Trial, *, is_forked: bool) -> dict[str, str]:
         witnesses = self._witnesses
         return {
             test: reason
             for test, reason in trial.failures.items()
-            if test not in witnesses.excluded
+            if witnesses.may_judge(test, fault)
             and (is_forked or test in self._expected)
             and not witnesses.smoke_tests.is_crash_of_one(test, reason)
         }

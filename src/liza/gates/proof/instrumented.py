@@ -1,8 +1,8 @@
 """A borrowed checkout in which the changed files are instrumented, for as long as faults are tried."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from liza.languages.faults.base import Insertions
 from liza.languages.faults.changed import ChangedFile, ChangedFunction
@@ -16,6 +16,8 @@ class Fault(NamedTuple):
 
     marks: tuple[int, ...] = ()
     mutant: Mutant | None = None
+    # Whose failures count: any test's, only those of the tests that the change adds or edits, or no smoke test's.
+    judges: Literal["all", "own", "strict"] = "all"
 
     @property
     def reached_through(self) -> tuple[int, ...]:
@@ -57,6 +59,15 @@ class InstrumentedCode:
             self._write(source, self._insertions[source].applied(source.text, fault.mutant.edit).encode())
         self._replace(self.folder / "faults", " ".join(map(str, fault.marks)).encode())
         self._replace(self.seen, b"")
+
+    def put_back(self, originals: Mapping[str, str | None]) -> None:
+        """Files that the tests wrote. None is for one that did not exist."""
+        for name, text in originals.items():
+            path = self._root / name
+            if text is not None:
+                self._replace(path, text.encode())
+            elif path.parent.resolve() == path.parent:
+                files.remove(path)
 
     def events(self) -> set[str]:
         """What the code has reported since the last switch."""

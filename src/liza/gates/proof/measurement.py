@@ -63,6 +63,7 @@ def measure(runs: RunCache, change: Change, suite: Result, targets: Targets) -> 
             work.judge_functions(started)
             work.find_unrun_lines(started)
             work.try_mutants(started, max(budget * _SHARE_OF_MUTANTS, suite.duration))
+            work.doubt_what_only_old_tests_prove(started)
             work.found.lost_tests = sorted(started.lost_tests)
     except OutOfTime:
         pass
@@ -76,6 +77,7 @@ class _Work:
         self._functions = targets.functions
         self._untried = targets.mutants()
         self._verdicts: dict[ChangedFunction, Verdict] = {}
+        self._survivors: list[Mutant] = []
         self.found = Measurement(functions=len(self._functions))
         self.why_unmeasured = NO_TIME
 
@@ -141,9 +143,26 @@ class _Work:
         if attempt.noticed:
             self.found.killed += 1
         elif attempt.compiled:
+            self._survivors.append(mutant)
             text = mutant.original_line if mutant.removes_statement else mutant.altered_line
             why = "left out" if mutant.removes_statement else ""
             self.found.survivors.append(Place(mutant.source.path, mutant.line, text, why=why))
+
+    def doubt_what_only_old_tests_prove(self, trials: Trials) -> None:
+        """The old tests notice a function's wrong result, whatever a change adds to it and however hollow its test."""
+        first_survivors = {
+            mutant.function: mutant
+            for mutant in reversed(self._survivors)
+            if mutant.function and self._verdicts.get(mutant.function) == decisive.PROVEN
+        }
+        if not first_survivors:
+            return
+        with suppress(OutOfTime):
+            if trials.own_tests_notice_nothing():
+                for changed, mutant in first_survivors.items():
+                    fault = "without this line" if mutant.removes_statement else f"with `{mutant.altered_line}`"
+                    why = f"only older tests notice a fault in it, and no test fails {fault}"
+                    self._verdicts[changed] = Verdict("unproven", why, mutant.line)
 
     def finished(self, seconds: float) -> Measurement:
         found = self.found

@@ -10,6 +10,7 @@ from itertools import count
 from liza.checkouts.checkout import Checkout
 from liza.gates import test_run
 from liza.gates.proof.instrumented import Fault, InstrumentedCode, marks_in
+from liza.gates.proof.recordings import Recordings
 from liza.gates.results import Result, file_of
 from liza.languages.runners.base import ProofOptions
 from liza.languages.runners.fork_server import ForkServer, ServerGone
@@ -48,6 +49,7 @@ class Command:
     tracked: Collection[str]
     text: str
     code: InstrumentedCode
+    recordings: Recordings
     deadline: float  # By the monotonic clock.
     usual_seconds: float  # Of the whole suite.
     servers: Iterator[int] = field(default_factory=count)
@@ -55,6 +57,10 @@ class Command:
     @property
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
+
+    def switch_to(self, fault: Fault) -> None:
+        self.code.put_back(self.recordings.originals)
+        self.code.switch_to(fault)
 
     def run(self, only: tuple[str, ...] | None, options: ProofOptions) -> tuple[Result, str]:
         return test_run.run(self.checkout, self.tracked, self.text, only, options)
@@ -77,7 +83,7 @@ class FreshRuns:
             raise OutOfTime
         limit = _SLOWDOWN * self._usual_seconds + _SPARE_FOR_COMMAND if self._usual_seconds else command.seconds_left
         is_last_chance = limit >= command.seconds_left
-        command.code.switch_to(fault)
+        command.switch_to(fault)
         options = ProofOptions(min(limit, command.seconds_left), stop_at_failure=stop_at_failure)
         result, output = command.run(self._only, options)
         if result.timed_out and is_last_chance:
@@ -125,7 +131,7 @@ class ForkedRuns:
         if self._command.seconds_left <= 0:
             raise OutOfTime
         is_first = not self._seconds
-        code.switch_to(fault)
+        self._command.switch_to(fault)
         limits = {test: self._limit(test) for test in tests}
         rewritten = code.path_of(fault.mutant.source) if fault.mutant else None
         run = self._server.run(limits, stop_at_failure=stop_at_failure, seen=code.seen, rewritten=rewritten)
@@ -159,7 +165,7 @@ class ForkedRuns:
 def forking(command: Command, only: tuple[str, ...] | None) -> Iterator[ForkedRuns | None]:
     """None if the command ended without a runner that waits."""
     folder = command.code.folder / f"server-{next(command.servers)}"
-    command.code.switch_to(Fault())
+    command.switch_to(Fault())
     started: list[Future[tuple[Result, str]]] = []
     server = ForkServer(folder, is_running=lambda: not started[0].done())
     with ThreadPoolExecutor(1) as thread:

@@ -4,12 +4,15 @@ import re
 import time
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 
 from liza.checkouts import products
 from liza.checkouts.checkout import Checkout
 from liza.gates.change import Change
+from liza.gates.edited_tests import is_edited
 from liza.gates.proof.group import Attempt, Group, Unusable, Witnesses
 from liza.gates.proof.instrumented import Fault, InstrumentedCode
+from liza.gates.proof.recordings import Recordings
 from liza.gates.proof.runs import Command, OutOfTime
 from liza.gates.proof.smoke_tests import SmokeTests
 from liza.gates.proof.targets import Targets
@@ -33,6 +36,7 @@ class Trials:
         self._groups: list[Group] = []
         self.resources = ExitStack()
         self._only_first_group = False
+        self._noticed: dict[Fault, Attempt] = {}
         obstacles = {item: item.source.faults.obstacle(item.function) for item in targets.functions}
         self.left_out = {item: why for item, why in obstacles.items() if why}
 
@@ -52,7 +56,7 @@ class Trials:
                 group = self._started(self._waiting[0])
                 blamed = self._blamed_by(group.output) if group.lost else []
             except Unusable as failure:
-                blamed = self._blamed_by(failure.output)
+                blamed = self._blamed_by(failure.output) or self._may_break_callers()
                 if not blamed or not repairs_left:
                     raise
             if not blamed or not repairs_left:
@@ -82,6 +86,10 @@ class Trials:
             if item not in self.left_out and any(place.start.line <= line <= place.end.line for line in lines):
                 blamed.append(item)
         return blamed
+
+    def _may_break_callers(self) -> list[ChangedFunction]:
+        functions = [item for item in self._targets.functions if item not in self.left_out]
+        return [item for item in functions if item.source.faults.may_break_callers(item.function)]
 
     @contextmanager
     def only_touched_tests(self) -> Iterator[None]:
@@ -117,10 +125,23 @@ class Trials:
         with _server_ends_with_the_budget():
             for group in self._each_group():
                 attempt = group.attempt(fault)
+                if attempt.noticed:
+                    self._noticed[fault] = attempt
                 if attempt.noticed or not attempt.compiled:
                     return attempt
                 joined.effects |= attempt.effects
         return joined
+
+    def own_tests_notice_nothing(self) -> bool:
+        """Whether the change adds or edits tests, and only other tests fail under the faults tried so far."""
+        witnesses = self._witnesses
+        if not any(map(witnesses.is_own, witnesses.expected)):
+            return False
+        if any(attempt.by_own_test for attempt in self._noticed.values()):
+            return False
+        # A run that stopped at the first failure may not have come to them.
+        with self.only_touched_tests():
+            return not any(self.attempt(fault._replace(judges="own")).noticed for fault in list(self._noticed))
 
     def is_noticed_by_any_test(self, fault: Fault) -> bool:
         with _server_ends_with_the_budget():
@@ -137,11 +158,13 @@ def on_commit(runs: RunCache, change: Change, suite: Result, targets: Targets, *
         excluded=excluded,
         smoke_tests=SmokeTests(runs.checkouts.project(change.commit).text),
         first_files=files_of(suite.passed).intersection(change.paths),
+        is_own=cache(partial(is_edited, change)),
     )
     with runs.checkout_for_tests(change.commit) as checkout:
         code = InstrumentedCode(checkout.path, targets.files)
         text = _with_build(suite.command, runs.setup_of(change.commit), checkout, tracked)
-        command = Command(checkout, tracked, text, code, time.monotonic() + budget, suite.duration)
+        recordings = Recordings(checkout, partial(runs.checkouts.repo.read, change.commit))
+        command = Command(checkout, tracked, text, code, recordings, time.monotonic() + budget, suite.duration)
         trials = Trials(command, suite, targets, witnesses)
         try:
             with trials.resources:

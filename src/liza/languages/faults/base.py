@@ -158,6 +158,10 @@ class Faults:
         """Why it cannot be instrumented, if it cannot."""
         return ""
 
+    def may_break_callers(self, function: Function) -> bool:
+        """Whether instrumenting it can keep other code from compiling."""
+        return False
+
     def is_conditional(self, path: str, function: Function) -> bool:
         """Whether it may be left out of the build, as for another platform."""
         return False

@@ -49,7 +49,7 @@ class GoFaults(Faults):
     conditionals = ("if_statement",)
     effects = ("call_expression", "assignment_statement", "inc_statement", "dec_statement")
 
-    failed_assertion = r"^(?!panic: |fatal error: |it did not finish)"
+    failed_assertion = r"^(?!panic: |fatal error: |it did not (finish|end))"
     weak_assertion = r"^[\w.]+[!=]=nil$|\.(NotNil|NoError|IsType)\("
 
     def instrument(self, root: "SgNode", functions: list[Function], folder: Path) -> Insertions:

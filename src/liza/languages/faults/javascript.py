@@ -67,7 +67,8 @@ class JavaScriptFaults(Faults):
     )
     no_statement = ";"
 
-    failed_assertion = r"(?i)assert|expect|should|equal|snapshot|==|falsy"
+    # Not "Unexpected token" or "Expected ',' in JSON", which are crashes.
+    failed_assertion = r"(?i)^(?!.*\bJSON\b).*(assert|\bexpect|should|equal|snapshot|==|falsy)"
     weak_assertion = (
         r"\.(toBeDefined|toBeTruthy|toBeInstanceOf|toBeTypeOf)\(|\.not\.toBe(Null|Undefined)\(|typeof|instanceof"
         r"|^(assert(\.ok)?|t\.(ok|true|truthy))\((true|\w+|.*!==?(null|undefined))\)$|^expect\(true\)"

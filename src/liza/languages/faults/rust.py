@@ -62,6 +62,9 @@ class RustFaults(Faults):
             depth = sum(outer.kind() == "mod_item" for outer in function.node.ancestors())
             module = ("super::" * depth or "self::") + "liza_faults"
             insertions.at(start_of(function.node), "#[allow(unused, unreachable_code)] ")
+            const = _const_keyword(function)
+            if const:  # The helper cannot run in the compiler.
+                insertions.around(const, "/* ", " */")
             early_result = "Ok(())" if function.node.field("return_type") else ""
             entry = f"{module}::mark({function.mark}); "
             if self.can_be_emptied(function):
@@ -111,12 +114,18 @@ class RustFaults(Faults):
         return any(text_of_field(outer, "trait").endswith("Debug") for outer in function.ancestors())
 
     def obstacle(self, function: Function) -> str:
-        modifiers = [node.text() for node in function.node.children() if node.kind() == "function_modifiers"]
-        is_constant = "const" in " ".join(modifiers) or function.node.kind() != "function_item"
-        return "it may be run by the compiler" if is_constant else ""
+        return "" if function.node.kind() == "function_item" else "it may be run by the compiler"
+
+    def may_break_callers(self, function: Function) -> bool:
+        return _const_keyword(function) is not None
 
     def is_conditional(self, path: str, function: Function) -> bool:
         return any("cfg(" in _attributes(item) for item in (function.node, *function.node.ancestors()))
+
+
+def _const_keyword(function: Function) -> "SgNode | None":
+    modifiers = (node for node in function.node.children() if node.kind() == "function_modifiers")
+    return next((word for node in modifiers for word in node.children() if word.text() == "const"), None)
 
 
 def _closing(module: str, mark: int) -> str:
