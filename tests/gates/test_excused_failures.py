@@ -55,6 +55,34 @@ def test_a_flaky_test_that_is_really_broken_never_passes(only_among_others):
     assert all(FLAKY[0] in result.failed for result in results)
 
 
+@pytest.mark.parametrize(("known", "failures", "passes"), [(False, 1, True), (False, 2, False), (True, 8, True)])
+def test_a_command_without_per_test_results_gets_more_tries_once_it_was_flaky(known, failures, passes):
+    first, *later = [Result("sh test.sh", 1)] * failures + [Result("sh test.sh", 0)]
+
+    result = retries.settle(first, {first.command}, {first.command} if known else (), lambda only: later.pop(0))
+
+    assert result.ok == result.passed_on_retry == passes
+
+
+def test_a_flaky_script_is_remembered_and_a_change_that_breaks_it_is_still_refused(project):
+    marks = project.signals / "marks"
+    script = f"echo >> {marks}; case $(($(wc -l < {marks}))) in 1|3|4|5) exit 1;; esac; test ! -e broken"
+    gates = Gates(project, {"test.sh": script}, "sh test.sh", sandbox="off")
+    gates.check("base")
+
+    assert "checks-failed" not in kinds(gates.submit({"calc.sh": "a=1\n"}))
+    assert "checks-failed" in kinds(gates.submit({"broken": "yes"}))
+
+
+def test_an_only_test_that_fails_by_chance_on_the_base_still_refuses_a_change_that_breaks_it(project):
+    marks = project.signals / "marks"
+    moody = f"open('{marks}', 'a').write('x'); assert os.path.getsize('{marks}') > 1 and calc.ONE == 1"
+    gates = Gates(project, SMALL | {"tests/test_one.py": UNIT.format(moody)}, UNITTEST, sandbox="off")
+
+    assert not kinds(gates.check("base"))
+    assert "checks-failed" in kinds(gates.submit({"calc.py": "ONE = 2\n"}))
+
+
 def test_an_old_test_that_fails_twice_running_is_no_finding(project):
     marks = project.signals / "marks"
     moody = f"open('{marks}', 'a').write('x'); assert os.path.getsize('{marks}') not in (2, 3)"

@@ -18,8 +18,7 @@ RunAgain = Callable[[Collection[str] | None], Result]  # Takes the files to run,
 def settle(first: Result, doubted: Collection[str], known_flaky: Collection[str], run_again: RunAgain) -> Result:
     """The first result, in which each doubted failure that passes in another such run has become flaky."""
     if not first.runners:
-        second = run_again(None)
-        return replace(second, duration=first.duration + second.duration, passed_on_retry=second.ok)
+        return _settle_by_exit_code(first, known_flaky, run_again)
     candidates = set(doubted)
     narrowed: list[Result] = []
     if first.can_narrow and not first.cut_short:
@@ -30,6 +29,17 @@ def settle(first: Result, doubted: Collection[str], known_flaky: Collection[str]
     whole += _until_passed(candidates - _passed_in(whole), known_flaky, lambda tests: run_again(None))
     duration = first.duration + sum(result.duration for result in whole)
     return replace(_joined(first, whole, set(doubted)), duration=duration)
+
+
+def _settle_by_exit_code(first: Result, known_flaky: Collection[str], run_again: RunAgain) -> Result:
+    """Each retry costs the whole command, so there is only one until the command has been seen to be flaky."""
+    duration = first.duration
+    for _ in range(_RETRIES_OF_KNOWN_FLAKY if first.command in known_flaky else 1):
+        last = run_again(None)
+        duration += last.duration
+        if last.ok or last.timed_out:
+            break
+    return replace(last, duration=duration, passed_on_retry=last.ok)
 
 
 def _until_passed(tests: set[str], known_flaky: Collection[str], run: Callable[[set[str]], Result]) -> list[Result]:

@@ -129,7 +129,7 @@ class RunCache:
             return result
 
         settled = retries.settle(first, doubted, self.known_flaky(), run_again)
-        self._record_flaky(settled.having("flaky"))
+        self._record_flaky({command} if settled.passed_on_retry else settled.having("flaky"))
         return settled, f"\n\nRun again for {format_list(doubted)}:\n".join(outputs)
 
     def _repeat_alone(self, commit: str, overlapped: Result) -> tuple[Result, str]:
@@ -154,7 +154,7 @@ class RunCache:
         return result, output, state.overlapped
 
     def known_flaky(self) -> set[str]:
-        """The tests that have both failed and passed on some tree."""
+        """The tests that have both failed and passed on some tree, and such commands with no per-test results."""
         return _load_names(self._folder / "flaky")
 
     def _record_flaky(self, tests: set[str]) -> None:

@@ -13,6 +13,8 @@ from liza.gates.run_cache import RunCache
 from liza.languages.runners.registry import is_sure_to_report
 from liza.model.evidence import Finding
 
+_FAILURES_BY_CHANCE = 5  # If more tests fail and none passes, they are not flaky.
+
 
 class Suite:
     def __init__(self, runs: RunCache, change: Change, command: str, *, base_has_it: bool = True) -> None:
@@ -105,7 +107,8 @@ def run_base(runs: RunCache, base: str, command: str, *, at_start: bool) -> Resu
 
     def doubts(result: Result) -> set[str]:
         if result.runners:
-            return result.failed if result.passed else set()  # With no pass at all, the fault is not chance.
+            may_be_chance = result.passed or (result.loaded_files and len(result.failed) <= _FAILURES_BY_CHANCE)
+            return result.failed if may_be_chance else set()
         return {command} if result.unexplained else set()
 
     return runs.run(base, command, reuse=is_reusable, retry=doubts, label="" if at_start else None)
