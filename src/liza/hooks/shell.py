@@ -9,6 +9,7 @@ _PLAIN = re.compile(r"[^\s;&|()<>'\"\\`$]+")
 _REDIRECTION = re.compile(r"<<<|<<-?|&?>>?[&|]?|<[&>]?")
 _ASSIGNMENT = re.compile(r"\w+\+?=")
 _KEYWORDS = {"!", "{", "if", "then", "elif", "else", "while", "until", "do"}
+_FIND_ACTIONS = {"-exec", "-execdir"}
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
 # Programs that run their arguments, each with its options that take a value.
 _WRAPPERS = {
@@ -49,28 +50,39 @@ def commands(line: str, depth: int = 0) -> Iterator[Command]:
     for command in found:
         words = _unwrapped(command.words)
         taken_off = command.words[: len(command.words) - len(words)]
-        command.words, command.variables = words, list(filter(_ASSIGNMENT.match, taken_off))
+        command.words = words
+        command.variables = list(filter(_ASSIGNMENT.match, taken_off))
         yield command
-        if script := _script(command):
+        script = _script(command)
+        if script:
             yield from commands(script, command.depth + 1)
 
 
 def _unwrapped(words: list[str]) -> list[str]:
     while words:
-        name, rest = os.path.basename(words[0]), words[1:]
+        name = os.path.basename(words[0])
+        rest = words[1:]
         if rest and f"{name} {rest[0]}" in _WRAPPERS:
-            name, rest = f"{name} {rest[0]}", rest[1:]
+            name = f"{name} {rest.pop(0)}"
         if name in _WRAPPERS:
-            while rest and (rest[0].startswith("-") or rest[0][:1].isdigit()):
-                rest = rest[2 if rest[0] in _WRAPPERS[name].split() else 1 :]
-        elif name == "find" and (action := next((word for word in rest if word in ("-exec", "-execdir")), None)):
-            rest = rest[rest.index(action) + 1 :]
+            words = _without_options(rest, with_value=_WRAPPERS[name].split())
+        elif name == "find" and not _FIND_ACTIONS.isdisjoint(rest):
+            words = list(dropwhile(lambda word: word not in _FIND_ACTIONS, rest))[1:]
         elif name == "function":
-            rest = rest[1:]
-        elif name not in _KEYWORDS and not _ASSIGNMENT.match(words[0]):
+            words = rest[1:]
+        elif name in _KEYWORDS or _ASSIGNMENT.match(words[0]):
+            words = rest
+        else:
             return [name, *rest]
-        words = rest
     return []
+
+
+def _without_options(words: list[str], *, with_value: list[str]) -> list[str]:
+    """A leading number is an argument of the wrapper too, as in `timeout 5`."""
+    while words and (words[0].startswith("-") or words[0][:1].isdigit()):
+        length = 2 if words[0] in with_value else 1
+        words = words[length:]
+    return words
 
 
 def _script(command: Command) -> str:
@@ -81,26 +93,41 @@ def _script(command: Command) -> str:
         return " ".join(dropwhile(lambda word: word.startswith("-"), args[args.index("foreach") + 1 :]))
     if name not in _SHELLS:
         return ""
-    flag = next((at for at, word in enumerate(args) if re.fullmatch(r"-[a-z]*c[a-z]*", word)), None)
-    return command.input if flag is None else next((word for word in args[flag:] if word[:1] != "-"), "")
+    from_dash_c = list(dropwhile(lambda word: not re.fullmatch(r"-[a-z]*c[a-z]*", word), args))
+    if not from_dash_c:
+        return command.input
+    return next((word for word in from_dash_c if not word.startswith("-")), "")
 
 
 class _Scanner:
     def __init__(self, text: str, found: list[Command], depth: int) -> None:
-        self.text, self.at = text, 0
-        self.found, self.depth = found, depth
-        self._documents: list[tuple[Command, str, bool]] = []
+        self.text = text
+        self.at = 0
+        self.found = found
+        self.depth = depth
+        self._documents: list[tuple[Command, str, bool]] = []  # With each one's delimiter, and whether it expands.
+
+    def _peek(self) -> str:
+        """The next character, or nothing at the end."""
+        return self.text[self.at : self.at + 1]
+
+    def _new_command(self) -> Command:
+        command = Command(self.depth)
+        self.found.append(command)
+        return command
 
     def sequence(self, closer: str = "", *, arithmetic: bool = False) -> None:
-        self.found.append(command := Command(self.depth))
+        command = self._new_command()
         cases = 0  # Within a `case`, a parenthesis ends a pattern.
-        while char := self.text[self.at : self.at + 1]:
+        while self._peek():
+            char = self._peek()
             if char == closer and not cases:
                 self.at += 1
                 return
+            redirection = _REDIRECTION.match(self.text, self.at)
             if char == "#":
-                self._until("\n", skip=False)
-            elif redirection := _REDIRECTION.match(self.text, self.at):
+                self._until("\n")
+            elif redirection:
                 self.at = redirection.end()
                 if not arithmetic:
                     self._redirect(command, redirection[0])
@@ -110,14 +137,20 @@ class _Scanner:
                     self._subshell(")", arithmetic=arithmetic)
                 elif char == "\n":
                     self._here_documents()
-                self.found.append(command := Command(self.depth))
-            elif char.isspace() or self.text.startswith("\\\n", self.at):
-                self.at += 1 if char.isspace() else 2
+                command = self._new_command()
+            elif char.isspace():
+                self.at += 1
+            elif self.text.startswith("\\\n", self.at):
+                self.at += 2
             else:
                 word = self._word(closer)
-                if word in ("case", "esac") and _KEYWORDS.issuperset(command.words) and not arithmetic:
-                    cases = cases + 1 if word == "case" else max(0, cases - 1)
-                if not (word.isdigit() and self.text.startswith(("<", ">"), self.at)):
+                starts_command = _KEYWORDS.issuperset(command.words) and not arithmetic
+                if starts_command and word == "case":
+                    cases += 1
+                elif starts_command and word == "esac" and cases:
+                    cases -= 1
+                is_file_descriptor = word.isdigit() and self._peek() in ("<", ">")
+                if not is_file_descriptor:
                     command.words.append(word)
 
     def _subshell(self, closer: str, *, arithmetic: bool = False) -> None:
@@ -127,29 +160,40 @@ class _Scanner:
         self.depth -= 1
 
     def _redirect(self, command: Command, operator: str) -> None:
-        while self.text.startswith((" ", "\t"), self.at):
+        while self._peek() in (" ", "\t"):
             self.at += 1
-        start, target = self.at, self._word()
+        start = self.at
+        target = self._word()
         if operator == "<<<":
             command.input = target
         elif operator.startswith("<<"):
-            self._documents.append((command, target, self.text[start : self.at] == target))
+            is_unquoted = self.text[start : self.at] == target
+            self._documents.append((command, target, is_unquoted))
+        elif target and operator == "<":
+            command.reads.append(target)
         elif target and not operator.endswith("&"):
-            (command.reads if operator == "<" else command.writes).append(target)
+            command.writes.append(target)
 
     def _here_documents(self) -> None:
         for command, delimiter, expands in self._documents:
-            # With no last line it may be no document at all, as in `a[1<<2]`, so what follows counts as commands.
-            if end := re.compile(rf"(?m)^\t*{re.escape(delimiter)}(?=\)?\r?$|\)\")").search(self.text, self.at):
-                command.input, self.at = self.text[self.at : end.start()], end.end()
-                if expands:
-                    _Scanner(command.input, self.found, self.depth)._quoted("")
+            last_line = re.compile(rf"(?m)^\t*{re.escape(delimiter)}(?=\)?\r?$|\)\")")
+            end = last_line.search(self.text, self.at)
+            if not end:  # It may be no document at all, as in `a[1<<2]`, so what follows counts as commands.
+                continue
+            command.input = self.text[self.at : end.start()]
+            self.at = end.end()
+            if expands:
+                _Scanner(command.input, self.found, self.depth)._quoted("")
         self._documents = []
 
     def _word(self, closer: str = "") -> str:
         parts = []
-        while (char := self.text[self.at : self.at + 1]) and char not in ";&|()<>" + closer and not char.isspace():
-            if plain := _PLAIN.match(self.text, self.at):
+        while self._peek():
+            char = self._peek()
+            if char.isspace() or char in ";&|()<>" + closer:
+                break
+            plain = _PLAIN.match(self.text, self.at)
+            if plain:
                 self.at = plain.end()
                 parts.append(plain[0])
             elif char in "'\"":
@@ -162,12 +206,17 @@ class _Scanner:
         return "".join(parts)
 
     def _string(self) -> str:
+        quote = self._peek()
         self.at += 1
-        return self._until("'") if self.text[self.at - 1] == "'" else self._quoted('"')
+        if quote == '"':
+            return self._quoted(quote)
+        content = self._until(quote)
+        self.at += 1
+        return content
 
     def _quoted(self, closer: str, *, expands: bool = True) -> str:
         parts = []
-        while self.text[self.at : self.at + 1] not in ("", closer):
+        while self._peek() not in ("", closer):
             parts.append(self._character(expands=expands))
         self.at += 1
         return "".join(parts)
@@ -192,15 +241,17 @@ class _Scanner:
     def _braces(self) -> str:
         """The rest of `${...}`, in which spaces, `#` and operators are only text."""
         start = self.at
-        while self.text[self.at : self.at + 1] not in ("", "}"):
+        while self._peek() not in ("", "}"):
             if self.text[self.at] in "'\"":
                 self._string()
             else:
                 self._character()
         return self.text[start : self.at]
 
-    def _until(self, end: str, *, skip: bool = True) -> str:
-        start, stop = self.at, self.text.find(end, self.at)
-        stop = len(self.text) if stop < 0 else stop
-        self.at = stop + skip
-        return self.text[start:stop]
+    def _until(self, end: str) -> str:
+        """The text up to `end`, which is left unread, or all the rest."""
+        start = self.at
+        self.at = self.text.find(end, start)
+        if self.at < 0:
+            self.at = len(self.text)
+        return self.text[start : self.at]

@@ -28,8 +28,10 @@ Chain = list[tuple[Task, str]]  # Each task with the tip that includes it and th
 
 class MergeQueue:
     def __init__(self, workspace: Workspace, checks: Checks, watch_branch: Callable[[], None]) -> None:
-        self._workspace, self._board = workspace, workspace.board
-        self._checks, self._watch_branch = checks, watch_branch
+        self._workspace = workspace
+        self._board = workspace.board
+        self._checks = checks
+        self._watch_branch = watch_branch
         self._messages = CommitMessages(workspace)
         self._cleared: set[tuple[str, float]] = set()
 
@@ -47,10 +49,10 @@ class MergeQueue:
             except Refusal as refusal:
                 if await asyncio.to_thread(missing_objects.repair, self._workspace):
                     continue
-                if (failures := failures + 1) == _TRIES:
-                    self._hold(
-                        Need(STUCK, f"Approved work cannot be merged. {refusal.message}", "correct that, then liza run")
-                    )
+                failures += 1
+                if failures == _TRIES:
+                    message = f"Approved work cannot be merged. {refusal.message}"
+                    self._hold(Need(STUCK, message, "correct that, then liza run"))
                 else:
                     await asyncio.sleep(failures)
         if not self._board.any_task([Stage.APPROVED]):
@@ -61,38 +63,49 @@ class MergeQueue:
         if not checkpoints.running(self._board):
             return
         tip = self._board.goal.tip
-        approved = sorted(
-            self._board.tasks([Stage.APPROVED], limit=_BATCH), key=lambda task: (task.priority, task.since)
-        )
-        cleared = [task for task in approved if await self._passes_hooks(task)]
+        approved = self._board.tasks([Stage.APPROVED], limit=_BATCH)
+        in_order = sorted(approved, key=lambda task: (task.priority, task.since))
+        cleared = [task for task in in_order if await self._passes_hooks(task)]
         chain = await asyncio.to_thread(self._chain, tip, cleared)
         if not chain:
             return
-        # Bisect for the longest green start of the chain. The task after it is the one that breaks it.
-        green, red, length = 0, len(chain) + 1, len(chain)
+        green, passed, failed = await self._bisect(tip, chain)
+        if green and not await self._land(tip, chain[:green], passed):
+            return
+        if green < len(chain):
+            breaking_task, red_commit = chain[green]
+            await asyncio.to_thread(integrity.require_complete, self._workspace.repo.git, red_commit, tip)
+            blockers = evidence.blocking(failed.findings)
+            failure = f"It fails once merged with what has landed meanwhile.\n{evidence.describe(blockers)}"
+            self._send_back(breaking_task, failure, [test for finding in blockers for test in finding.tests])
+
+    async def _bisect(self, tip: str, chain: Chain) -> tuple[int, Evidence, Evidence]:
+        """The length of the chain's longest green start, its evidence, and the evidence with one task more."""
+        green = 0
+        red = len(chain) + 1
         passed = failed = Evidence()
+        length = len(chain)  # Most batches pass whole.
         while red - green > 1:
             found = await self._check(tip, chain[:length])
             if evidence.blocking(found.findings):
-                red, failed = length, found
+                red = length
+                failed = found
             else:
-                green, passed = length, found
+                green = length
+                passed = found
             length = (green + red) // 2
-        if green and not await self._land(tip, chain[:green], passed):
-            return
-        if red <= len(chain):
-            await asyncio.to_thread(integrity.require_complete, self._workspace.repo.git, chain[green][1], tip)
-            blockers = evidence.blocking(failed.findings)
-            failure = f"It fails once merged with what has landed meanwhile.\n{evidence.describe(blockers)}"
-            self._send_back(chain[green][0], failure, [test for finding in blockers for test in finding.tests])
+        return green, passed, failed
 
     async def _passes_hooks(self, task: Task) -> bool:
         """Once for each approval, however many batches the task is tried in."""
-        if (approval := (task.id, task.since)) not in self._cleared:
-            if blockers := await self._checks.approval(task):
-                self._send_back(task, evidence.describe(blockers))
-                return False
-            self._cleared.add(approval)
+        approval = (task.id, task.since)
+        if approval in self._cleared:
+            return True
+        blockers = await self._checks.approval(task)
+        if blockers:
+            self._send_back(task, evidence.describe(blockers))
+            return False
+        self._cleared.add(approval)
         return True
 
     def _chain(self, tip: str, approved: Sequence[Task]) -> Chain:
@@ -121,12 +134,15 @@ class MergeQueue:
         return await self._checks.run(spec)
 
     async def _land(self, tip: str, chain: Chain, checked: Evidence) -> bool:
-        name, new = self._board.config.integration_branch, chain[-1][1]
-        while new != tip and (folder := await asyncio.to_thread(self._workspace.repo.checked_out_at, name)):
+        name = self._board.config.integration_branch
+        _, new = chain[-1]
+        while new != tip:
+            folder = await asyncio.to_thread(self._workspace.repo.checked_out_at, name)
+            if not folder:
+                break
             message = f"{name} is checked out in {folder}, and is not moved under you."
-            self._hold(
-                Need("branch-checked-out", message, "switch that checkout to another branch; the merge then goes on.")
-            )
+            remedy = "switch that checkout to another branch; the merge then goes on."
+            self._hold(Need("branch-checked-out", message, remedy))
             await asyncio.sleep(0.5)
             if not self.has_work():
                 return False
@@ -139,12 +155,8 @@ class MergeQueue:
             task = self._board.task(merged.id)
             if task.stage is Stage.APPROVED and task.review_commit == merged.review_commit:
                 task = lifecycle.fail_integration(task, failure, self._board.config, is_conflict=is_conflict)
-                work.save(
-                    self._board,
-                    task,
-                    events.IntegrationFailed(reason=failure, commit=task.review_commit, tests=tests),
-                    LIZA,
-                )
+                event = events.IntegrationFailed(reason=failure, commit=task.review_commit, tests=tests)
+                work.save(self._board, task, event, LIZA)
 
     def _hold(self, need: Need) -> None:
         records.MERGE_WAIT.put(self._board, need)

@@ -48,11 +48,8 @@ def require(task: Task, stages: Collection[Stage], action: str, remedy: str = ""
 
 def require_claim(task: Task, turn: Turn, stages: Collection[Stage], action: str) -> None:
     if turn.task != task.id:
-        raise Refusal(
-            f"{turn.agent} is not working on {task.id}.",
-            remedy=f"act only on your own task{f', {turn.task}' if turn.task else ''}.",
-            code="permission_denied",
-        )
+        remedy = f"act only on your own task, {turn.task}." if turn.task else "act only on your own task."
+        raise Refusal(f"{turn.agent} is not working on {task.id}.", remedy=remedy, code="permission_denied")
     if task.turn != turn.id:
         raise Refusal(
             f"{turn.agent} no longer holds {task.id}, which is {_IN_WORDS.get(task.stage, task.stage)}.",
@@ -79,7 +76,7 @@ def claim(task: Task, turn: Turn, unmet: Sequence[str]) -> Task:
         doer_provider=turn.provider,
         has_worktree=True,
         base_commit=task.base_commit or turn.commit,
-        iteration=task.iteration + (not task.continuation),
+        iteration=task.iteration if task.continuation else task.iteration + 1,
         continuation=True,
         answers_shown=len(task.answers),
     )
@@ -119,10 +116,11 @@ def set_output(task: Task, turn: Turn, output: Sequence[Subtask]) -> Task:
 
 def submit(task: Task, turn: Turn, submission: Submission, contests: Mapping[int, str]) -> Task:
     require_claim(task, turn, [Stage.EXECUTING], "submitted")
+    earlier_submissions = task.submission.number if task.submission else 0
     return replace(
         task,
         stage=Stage.CHECKING,
-        submission=replace(submission, number=task.submission.number + 1 if task.submission else 1),
+        submission=replace(submission, number=earlier_submissions + 1),
         objections=review.respond(task.objections, contests),
         base_commit=submission.base,
         handoff_pending=False,
@@ -154,13 +152,23 @@ def judge(task: Task, turn: Turn, verdict: review.Verdict, *, quorum: int, confi
     assert turn.commit and turn.commit == task.review_commit, "a claim for review freezes the commit"
     task = replace(task, turn=None, reviewing_by=None, crashes=0)
     if verdict.approves:
-        ledger, evidence = review.approve(task.objections, task.evidence, verdict, turn.agent)
-        approval = Approval(turn.agent, turn.provider, turn.commit, now, turn.provider != task.doer_provider)
-        approvals = (*task.approvals, replace(approval, reservations=verdict.reservations))
-        if len(approvals) < quorum:  # The next reviewer must find the ledger as this one did.
-            return replace(task, stage=Stage.PARTIALLY_APPROVED, evidence=evidence, approvals=approvals)
-        task = _without_spent_answers(task)
-        return replace(task, stage=Stage.APPROVED, objections=ledger, evidence=evidence, approvals=approvals)
+        is_other_provider = turn.provider != task.doer_provider
+        approval = Approval(
+            turn.agent, turn.provider, turn.commit, now, is_other_provider, reservations=verdict.reservations
+        )
+        return _approved(task, approval, verdict, quorum)
+    return _rejected(task, turn, verdict, config)
+
+
+def _approved(task: Task, approval: Approval, verdict: review.Verdict, quorum: int) -> Task:
+    closed, evidence = review.approve(task.objections, task.evidence, verdict, approval.agent)
+    task = replace(task, evidence=evidence, approvals=(*task.approvals, approval))
+    if len(task.approvals) < quorum:  # The next reviewer must find the objections as this one did.
+        return replace(task, stage=Stage.PARTIALLY_APPROVED)
+    return replace(_without_spent_answers(task), stage=Stage.APPROVED, objections=closed)
+
+
+def _rejected(task: Task, turn: Turn, verdict: review.Verdict, config: Config) -> Task:
     task = replace(
         _without_spent_answers(task),
         objections=review.reject(task.objections, verdict, turn.agent),
@@ -173,7 +181,8 @@ def judge(task: Task, turn: Turn, verdict: review.Verdict, *, quorum: int, confi
         task = _exhausted(task, f"It was rejected {task.review_cycles_current} times (max_review_cycles).")
     else:
         task = _send_back(task, Stage.REJECTED, config)
-    if not (disputes := review.disputes(task.objections)):
+    disputes = review.disputes(task.objections)
+    if not disputes:
         return task
     if task.stage is Stage.BLOCKED:
         return replace(task, blocked_questions=disputes, asks_human=True)

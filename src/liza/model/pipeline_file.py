@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,6 +19,9 @@ from liza.util.refusal import suggestion
 _IMPLICIT = ("task_type", "writes_code", "starts_when", "enabled_by", "task_description", "task_done_when")
 
 
+_Problem = tuple[Place, str]
+
+
 class _File(Struct):
     pipeline: Pipeline
 
@@ -32,10 +34,13 @@ def load(data: bytes, source: str) -> Pipeline:
     tree = documents.load(data, source)
     pipeline = documents.convert(tree, _File, source).pipeline
     if data != built_in():
-        pipeline = _with_defaults(pipeline, documents.read(built_in(), _File, "the built-in pipeline").pipeline)
+        defaults = documents.read(built_in(), _File, "the built-in pipeline").pipeline
+        pipeline = _with_defaults(pipeline, defaults)
     for place, problem in _problems(pipeline):
         raise documents.error_with_line(tree, InvalidValue(("pipeline", *place), problem), source)
-    return reduce(_with_optional_pair, sorted(assets.path("optional-pairs").glob("*.yaml")), pipeline)
+    for path in sorted(assets.path("optional-pairs").glob("*.yaml")):
+        pipeline = _with_optional_pair(pipeline, path)
+    return pipeline
 
 
 def _with_optional_pair(pipeline: Pipeline, path: Path) -> Pipeline:
@@ -49,8 +54,11 @@ def _with_optional_pair(pipeline: Pipeline, path: Path) -> Pipeline:
         role_pairs=pipeline.role_pairs | extra.role_pairs,
         sub_pipelines=pipeline.sub_pipelines | extra.sub_pipelines,
     )
-    own = extra.role_pairs.keys() & pipeline.role_pairs or extra.sub_pipelines.keys() & pipeline.sub_pipelines
-    return pipeline if own or any(_problems(merged)) else merged
+    has_the_pair = extra.role_pairs.keys() & pipeline.role_pairs
+    has_the_phase = extra.sub_pipelines.keys() & pipeline.sub_pipelines
+    if has_the_pair or has_the_phase or any(_problems(merged)):
+        return pipeline
+    return merged
 
 
 def _with_defaults(pipeline: Pipeline, defaults: Pipeline) -> Pipeline:
@@ -63,21 +71,14 @@ def _with_defaults(pipeline: Pipeline, defaults: Pipeline) -> Pipeline:
     for name, own in pairs.items():  # Or renaming a pair would take its code past the gates for code.
         if own.writes_code is None and own.doer in coders:
             pairs[name] = replace(own, writes_code=True)
-    direct = {
-        name: target
-        for name, target in defaults.entry_points.items()
-        if name not in pipeline.entry_points
-        and _has_step(pipeline, target)
-        and pairs.get(pair := defaults.entry_pair(name))
-        and pairs[pair].writes_code
-    }
-    coding = next((name for name, pair in pairs.items() if pair.writes_code), next(iter(pairs), ""))
-    return replace(
-        pipeline,
-        role_pairs=pairs,
-        entry_points=pipeline.entry_points | direct,
-        default_pair=pipeline.default_pair or (defaults.default_pair if defaults.default_pair in pairs else coding),
-    )
+    coding_pairs = [name for name, pair in pairs.items() if pair.writes_code]
+    entry_points = dict(pipeline.entry_points)
+    for name, target in defaults.entry_points.items():
+        if defaults.entry_pair(name) in coding_pairs and _has_step(pipeline, target):
+            entry_points.setdefault(name, target)
+    candidates = [name for name in (defaults.default_pair, *coding_pairs, *pairs) if name in pairs]
+    default_pair = pipeline.default_pair or next(iter(candidates), "")
+    return replace(pipeline, role_pairs=pairs, entry_points=entry_points, default_pair=default_pair)
 
 
 def _has_step(pipeline: Pipeline, target: str) -> bool:
@@ -85,41 +86,23 @@ def _has_step(pipeline: Pipeline, target: str) -> bool:
     return phase in pipeline.sub_pipelines and pair in pipeline.sub_pipelines[phase].steps
 
 
-def _problems(pipeline: Pipeline) -> Iterator[tuple[Place, str]]:
-    if sum(role.type == "orchestrator" for role in pipeline.roles.values()) != 1:
+def _problems(pipeline: Pipeline) -> Iterator[_Problem]:
+    orchestrators = [role for role in pipeline.roles.values() if role.type == "orchestrator"]
+    if len(orchestrators) != 1:
         yield ("roles",), "exactly one role must have the type orchestrator."
     taken = {stage.value for stage in Stage if stage.value.isupper()}
     for name, pair in pipeline.role_pairs.items():
         for key, problem in _pair_problems(pipeline, pair, taken):
             yield ("role-pairs", name, key), problem
-    steps: list[tuple[Place, Transition, str]] = []
     for name, phase in pipeline.sub_pipelines.items():
         for index, step in enumerate(phase.steps):
             if step not in pipeline.role_pairs:
                 yield ("sub-pipelines", name, "steps", index), _no_such("role pair", step, pipeline.role_pairs)
-        steps += [(("sub-pipelines", name, "transitions", i), t, f"{name}.") for i, t in enumerate(phase.transitions)]
-    steps += [(("pipeline-transitions", i), t, "") for i, t in enumerate(pipeline.pipeline_transitions)]
-    words: list[tuple[Place, str]] = [(("roles", name), name) for name in pipeline.roles]
-    words += [(("role-pairs", name), pipeline.slug(name)) for name in pipeline.role_pairs]
-    for place, word in [*words, *((place, transition.slug) for place, transition, _ in steps)]:
-        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", word):
-            yield place, f"'{word}' becomes part of an id, so it takes up to 40 letters, digits, '-' and '_'."
-    names: set[str] = set()
-    for place, transition, prefix in steps:
-        if transition.name in names:
-            yield (*place, "name"), f"another transition is already named '{transition.name}'."
-        names.add(transition.name)
-        for key, end, stage in (("from", transition.from_, "approved"), ("to", transition.to, "initial")):
-            if not end.endswith(f".{stage}") or not _has_step(pipeline, prefix + end.removesuffix(f".{stage}")):
-                form = f"{'' if prefix else 'SUB-PIPELINE.'}PAIR.{stage}"
-                yield (*place, key), f"'{end}' must be {form}, with a pair from that sub-pipeline's steps."
-    for name, pair in pipeline.role_pairs.items():
-        fan_outs = [step for step in pipeline.leaving(name) if step.cardinality == "per-subtask"]
-        if fan_outs and "set-task-output" not in pipeline.roles[pair.doer].allowed_operations:
-            yield ("role-pairs", name, "doer"), _never_finishes(pair.doer, "set-task-output")
-        if pair.decomposition_root and sum(step.trigger == "auto" for step in fan_outs) != 1:
-            yield ("role-pairs", name), "a decomposition root needs exactly one auto, per-subtask transition."
-    if circle := _endless_circle(pipeline):
+    yield from _words_unfit_for_ids(pipeline)
+    yield from _transition_problems(pipeline)
+    yield from _fan_out_problems(pipeline)
+    circle = _endless_circle(pipeline)
+    if circle:
         problem = f"{' -> '.join(circle)} would make tasks for ever. Give one of these pairs the state clean."
         yield ("role-pairs", circle[0]), problem
     for name, target in pipeline.entry_points.items():
@@ -127,6 +110,47 @@ def _problems(pipeline: Pipeline) -> Iterator[tuple[Place, str]]:
             yield ("entry-points", name), f"'{target}' must be SUB-PIPELINE.PAIR, with a pair from its steps."
     if pipeline.default_pair not in pipeline.role_pairs:
         yield ("default-pair",), _no_such("role pair", pipeline.default_pair, pipeline.role_pairs)
+
+
+def _transitions(pipeline: Pipeline) -> Iterator[tuple[Place, Transition, str]]:
+    """Each with its place in the file, and the prefix that makes its `from` and `to` into whole names."""
+    for name, phase in pipeline.sub_pipelines.items():
+        for index, transition in enumerate(phase.transitions):
+            yield ("sub-pipelines", name, "transitions", index), transition, f"{name}."
+    for index, transition in enumerate(pipeline.pipeline_transitions):
+        yield ("pipeline-transitions", index), transition, ""
+
+
+def _words_unfit_for_ids(pipeline: Pipeline) -> Iterator[_Problem]:
+    words: list[tuple[Place, str]] = [(("roles", name), name) for name in pipeline.roles]
+    words += [(("role-pairs", name), pipeline.slug(name)) for name in pipeline.role_pairs]
+    words += [(place, transition.slug) for place, transition, _ in _transitions(pipeline)]
+    for place, word in words:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", word):
+            yield place, f"'{word}' becomes part of an id, so it takes up to 40 letters, digits, '-' and '_'."
+
+
+def _transition_problems(pipeline: Pipeline) -> Iterator[_Problem]:
+    names: set[str] = set()
+    for place, transition, prefix in _transitions(pipeline):
+        if transition.name in names:
+            yield (*place, "name"), f"another transition is already named '{transition.name}'."
+        names.add(transition.name)
+        for key, end, stage in (("from", transition.from_, "approved"), ("to", transition.to, "initial")):
+            step, _, named_stage = end.rpartition(".")
+            if named_stage != stage or not _has_step(pipeline, prefix + step):
+                form = f"PAIR.{stage}" if prefix else f"SUB-PIPELINE.PAIR.{stage}"
+                yield (*place, key), f"'{end}' must be {form}, with a pair from that sub-pipeline's steps."
+
+
+def _fan_out_problems(pipeline: Pipeline) -> Iterator[_Problem]:
+    for name, pair in pipeline.role_pairs.items():
+        fan_outs = [step for step in pipeline.leaving(name) if step.cardinality == "per-subtask"]
+        if fan_outs and "set-task-output" not in pipeline.roles[pair.doer].allowed_operations:
+            yield ("role-pairs", name, "doer"), _never_finishes(pair.doer, "set-task-output")
+        automatic = [step for step in fan_outs if step.trigger == "auto"]
+        if pair.decomposition_root and len(automatic) != 1:
+            yield ("role-pairs", name), "a decomposition root needs exactly one auto, per-subtask transition."
 
 
 def _endless_circle(pipeline: Pipeline) -> list[str]:
@@ -145,8 +169,10 @@ def _pair_problems(pipeline: Pipeline, pair: Pair, taken: set[str]) -> Iterator[
             yield side, _no_such("role", name, pipeline.roles)
         elif pipeline.roles[name].type != side:
             yield side, f"'{name}' is of the type {pipeline.roles[name].type}, not {side}."
-        elif missing := [verb for verb in needed if verb not in pipeline.roles[name].allowed_operations]:
-            yield side, _never_finishes(name, missing[0])
+        else:
+            for operation in needed:
+                if operation not in pipeline.roles[name].allowed_operations:
+                    yield side, _never_finishes(name, operation)
     for state in filter(None, astuple(pair.states)):
         if state in taken:
             yield "states", f"the state name {state} is already in use."

@@ -106,14 +106,16 @@ def reject(ledger: Objections, verdict: Verdict, reviewer: str) -> Objections:
     """The ledger after a rejection. A claimed fix stands unless the reviewer raises the point again."""
     contested = [objection.number for objection in ledger if objection.status is ObjectionStatus.CONTESTED]
     _require_among(verdict.rulings, contested, "contested", "--rule")
-    if missing := [number for number in contested if number not in verdict.rulings]:
+    missing = [number for number in contested if number not in verdict.rulings]
+    if missing:
         raise Refusal(
             f"The doer contested objection {_numbers(missing)}, and you have not ruled on it.",
             remedy=f"add --rule '{missing[0]}=accept|counter|refute|escalate:WHY' for each.",
         )
 
     def ruled(objection: Objection) -> Objection:
-        if ruling := verdict.rulings.get(objection.number):
+        ruling = verdict.rulings.get(objection.number)
+        if ruling:
             return replace(objection, status=_AFTER_RULING[ruling.answer], ruling=ruling)
         fixed = objection.status is ObjectionStatus.CLAIMED_FIXED
         return replace(objection, status=ObjectionStatus.CLOSED) if fixed else objection
@@ -142,19 +144,19 @@ def approve(
         )
     asked = [finding for finding in evidence.findings if finding.strength is Strength.ANSWER]
     asked = [finding for finding in asked if not finding.accepted_earlier]
-    if unaccepted := sorted({finding.kind for finding in asked} - set(verdict.accepts)):
+    unaccepted = sorted({finding.kind for finding in asked} - set(verdict.accepts))
+    if unaccepted:
         raise Refusal(
             f"You have not accepted the doer's explanation of: {', '.join(unaccepted)}.",
             remedy=f"if it holds, add {' '.join(f'--accept {kind}' for kind in unaccepted)}; otherwise reject.",
             details={"findings": [finding for finding in asked if finding.kind in unaccepted]},
         )
-    closed = tuple(
-        replace(
-            objection, status=ObjectionStatus.CLOSED, ruling=verdict.rulings.get(objection.number, objection.ruling)
-        )
-        for objection in ledger
-    )
-    return closed, with_accepted(evidence, verdict, reviewer)
+
+    def closed(objection: Objection) -> Objection:
+        ruling = verdict.rulings.get(objection.number, objection.ruling)
+        return replace(objection, status=ObjectionStatus.CLOSED, ruling=ruling)
+
+    return tuple(map(closed, ledger)), with_accepted(evidence, verdict, reviewer)
 
 
 def with_accepted(evidence: Evidence, verdict: Verdict, reviewer: str) -> Evidence:
@@ -243,7 +245,8 @@ def reopen(ledger: Objections) -> Objections:
 
 
 def _require_among(numbers: Collection[int], allowed: Collection[int], kind: str, flag: str) -> None:
-    if invalid := [number for number in numbers if number not in allowed]:
+    invalid = [number for number in numbers if number not in allowed]
+    if invalid:
         raise Refusal(
             f"There is no {kind} objection {_numbers(invalid)}.",
             remedy=f"use {flag} only with {_numbers(allowed)}." if allowed else f"leave out {flag}.",

@@ -23,7 +23,8 @@ _type_info: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 class InvalidValue(Exception):
     def __init__(self, place: Place, problem: str) -> None:
-        self.place, self.problem = place, problem
+        self.place = place
+        self.problem = problem
 
 
 def to_type(tree: Any, shape: type[T]) -> T:
@@ -58,7 +59,8 @@ class _Normalizer:
         match shape:
             case inspect.Metadata(type=inner, extra=extra):
                 if extra == SECONDS and isinstance(value, str):
-                    if (seconds := times.parse_span(value)) is None:
+                    seconds = times.parse_span(value)
+                    if seconds is None:
                         raise InvalidValue(place, f"'{value:.60}' is not a length of time, such as 90, 30m or 2h.")
                     value = seconds
                 return self.tidy(value, inner, place)
@@ -80,8 +82,8 @@ class _Normalizer:
     def _fields(self, value: Any, fields: Sequence[inspect.Field], place: Place) -> dict[str, Any]:
         if not isinstance(value, dict):
             needed = ", ".join(field.encode_name for field in fields if field.required)
-            found = "a list" if isinstance(value, list) else "nothing" if value is None else f"'{value!s:.60}'"
-            raise InvalidValue(place, f"this must be an object{needed and f' with {needed}'}, not {found}.")
+            expected = f"an object with {needed}" if needed else "an object"
+            raise InvalidValue(place, f"this must be {expected}, not {_in_words(value)}.")
         known = {field.encode_name: field for field in fields}
         tidy: dict[str, Any] = {}
         for key, item in value.items():
@@ -102,6 +104,14 @@ class _Normalizer:
         return tidy
 
 
+def _in_words(value: object) -> str:
+    if value is None:
+        return "nothing"
+    if isinstance(value, list):
+        return "a list"
+    return f"'{value!s:.60}'"
+
+
 def _among(word: object, words: Iterable[str]) -> str | None:
     return next((known for known in words if same_word(word, known)), None)
 
@@ -112,11 +122,13 @@ def _scalar(value: Any, shape: inspect.Type, place: Place) -> Any:
     match shape, value:
         case inspect.LiteralType() | inspect.EnumType(), str() | bool():
             words = [*map(str, shape.values if isinstance(shape, inspect.LiteralType) else shape.cls)]
-            if word := _among("off" if value is False else value, words):
+            word = _among("off" if value is False else value, words)
+            if word:
                 return word
             raise InvalidValue(place, f"this must be one of: {', '.join(words)}.{suggestion(str(value), words)}")
         case inspect.BoolType(), str():
-            if (truth := _TRUTH.get(value.strip().lower())) is None:
+            truth = _TRUTH.get(value.strip().lower())
+            if truth is None:
                 raise InvalidValue(place, f"this must be true or false, not '{value:.60}'.")
             return truth
         case inspect.StrType(), str():
@@ -133,7 +145,8 @@ def _number(value: str | float, shape: inspect.IntType | inspect.FloatType, plac
     try:
         number: float = msgspec.convert(value, int if whole else float, strict=False)
     except msgspec.ValidationError:
-        raise InvalidValue(place, f"'{value!s:.60}' is not a {'whole ' * whole}number.") from None
+        expected = "a whole number" if whole else "a number"
+        raise InvalidValue(place, f"'{value!s:.60}' is not {expected}.") from None
     if shape.ge is not None and shape.le is not None and not shape.ge <= number <= shape.le:
         raise InvalidValue(place, f"{number} is out of range: it must be from {shape.ge} to {shape.le}.")
     if abs(number) >= 1 << 53:

@@ -1,5 +1,6 @@
 """The files under `.liza/` that show the board to people."""
 
+import os
 import re
 import time
 from collections.abc import Callable
@@ -35,13 +36,14 @@ def refresh(board: Board, pipeline: Pipeline, take_in: TakeIn) -> None:
                 shows = revisions.digest(repr([board.last_event(), agents]).encode())
                 if shows == rendered.shows:
                     return
-                tasks, next_turn = task_entries.current(board, pipeline, SHOWN_TASKS), board.next_turn_number()
-                top, config = head(board, len(tasks)), board.config
+                tasks = task_entries.current(board, pipeline, SHOWN_TASKS)
+                next_turn = board.next_turn_number()
+                top = head(board, len(tasks))
+                config = board.config
             listed = "".join(entry.text for entry in tasks.values())
             text = f"{_HEADER}{yaml_text.dump(top)}tasks:{'' if listed else ' []'}\n{listed}"
-            revisions.save_snapshot(
-                board, top["revision"], Snapshot(config, {name: task.marks for name, task in tasks.items()})
-            )
+            marks = {name: task.marks for name, task in tasks.items()}
+            revisions.save_snapshot(board, top["revision"], Snapshot(config, marks))
             if _edit(board, rendered) is None:  # Otherwise it was saved while we rendered.
                 break
         files.replace(folder / "state.yaml", text)
@@ -67,14 +69,26 @@ def _edit(board: Board, rendered: Rendered) -> bytes | None:
 
 
 def _read_edit(board: Board, take_in: TakeIn) -> Rendered:
-    rendered, seen = revisions.last(board), None
-    while (data := _edit(board, rendered)) != seen:
-        seen = data
-        time.sleep(0.03)  # An editor may be in the middle of saving.
+    rendered = revisions.last(board)
+    data = _finished_edit(board, rendered)
     if data is not None:
         take_in(data, rendered)
-        revisions.save_last(board, rendered := replace(rendered, digest=revisions.digest(data), shows=""))
-    return rendered if (board.path.parent / "state.yaml").exists() else replace(rendered, shows="")
+        rendered = replace(rendered, digest=revisions.digest(data), shows="")
+        revisions.save_last(board, rendered)
+    if not (board.path.parent / "state.yaml").exists():
+        return replace(rendered, shows="")
+    return rendered
+
+
+def _finished_edit(board: Board, rendered: Rendered) -> bytes | None:
+    """An editor may be in the middle of saving, so the file must read the same twice."""
+    seen = None
+    while True:
+        data = _edit(board, rendered)
+        if data == seen:
+            return data
+        seen = data
+        time.sleep(0.03)
 
 
 def head(board: Board, shown: int) -> shapes.Shape:
@@ -103,11 +117,17 @@ def alert_text(moment: float, category: str, message: str, urgent: bool) -> str:
 def _extend_log(board: Board, path: Path) -> None:
     # The file itself says how far it has got, so a crash can neither skip an entry nor repeat one.
     with path.open("a+b") as log:
-        start = log.seek(max(0, log.seek(0, 2) - 65536))
-        last = [*re.finditer(rb"^  seq: (\d+)\n", log.read(), re.MULTILINE)][-1:]
-        log.truncate(start + last[0].end() if last else 0)
-        if events := board.events(after=int(last[0][1]) if last else 0):
-            log.write(yaml_text.dump([shapes.log_entry(event) for event in events]).encode())
+        size = log.seek(0, os.SEEK_END)
+        start = log.seek(max(0, size - 65536))
+        last_written = 0
+        whole_entries_end = 0
+        for entry in re.finditer(rb"^  seq: (\d+)\n", log.read(), re.MULTILINE):
+            last_written = int(entry[1])
+            whole_entries_end = start + entry.end()
+        log.truncate(whole_entries_end)
+        entries = [shapes.log_entry(event) for event in board.events(after=last_written)]
+        if entries:
+            log.write(yaml_text.dump(entries).encode())
 
 
 def _extend_alerts(board: Board, path: Path) -> None:
@@ -120,7 +140,8 @@ def _extend_alerts(board: Board, path: Path) -> None:
 def _archive_sprints(board: Board, pipeline: Pipeline, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     for sprint in records.PAST_SPRINTS.all(board).values():
-        if not (path := folder / f"{sprint.id}.yaml").exists():
+        path = folder / f"{sprint.id}.yaml"
+        if not path.exists():
             tasks = [task for task in board.tasks(TERMINAL) if task.sprint == sprint.number]
             content = {
                 "sprint": {

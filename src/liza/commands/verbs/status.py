@@ -1,5 +1,6 @@
 import time
 from collections import Counter
+from collections.abc import Iterator
 
 import click
 
@@ -11,11 +12,13 @@ from liza.model.task import LIVE
 from liza.operations.agent import orchestration
 from liza.operations.health import known_issues
 from liza.operations.task import transitions
+from liza.operations.workspace import Workspace
 from liza.reports import goal_status, task_waits
 from liza.reports import known_issues as issues_in_words
 from liza.util.text import one_line
 from liza.util.times import span
 from liza.views import health_shapes, shapes
+from liza.views.shapes import Shape
 
 _SHOWN = 50
 
@@ -28,69 +31,94 @@ _SHOWN = 50
 def command(call: Call, form: str, detailed: bool) -> Reply:
     """Show where the goal stands, and what each task waits for."""
     workspace = call.workspace
-    board, pipeline = workspace.board, workspace.pipeline
     call.shows_records = form != "dashboard"
     is_testing_base = workspace.is_testing_base()
-    with board.transaction(write=False):
-        counts: Counter[str] = Counter()
-        for (pair, stage), count in board.counts().items():
-            counts[pipeline.state_name(pair, stage)] += count
-        result = {
-            "goal": shapes.goal(board),
-            "sprint": shapes.sprint(board),
-            "name": workspace.paths.label,
-            "testing_base": is_testing_base,
-            "mode": board.config.mode,
-            "tasks": dict(counts),
-            "agents": shapes.agents(board),
-            "waiting": (waiting := task_waits.describe(workspace, board.tasks(LIVE, limit=-1 if detailed else _SHOWN))),
-            "wake_causes": list((causes := orchestration.causes(workspace)).values()),
-            "open_transitions": (
-                due := [
-                    {"task_id": sources[0].id, "transition": step.name}
-                    for step, sources in transitions.ready(workspace, "manual")
-                ]
-            ),
-            "known_issues": [health_shapes.discovery_shape(found) for found in known_issues.listed(board)],
-            "needs": (needs := goal_status.needs(workspace)),
-        }
-        goal, sprint = board.goal, board.sprint
+    with workspace.board.transaction(write=False):
+        result = _result(workspace, is_testing_base=is_testing_base, detailed=detailed)
         lines = [
-            f"Goal    {one_line(goal.title)} ({goal.status})",
-            f"Sprint  {sprint.id} ({sprint.status}), system {board.config.mode}",
-            f"Tasks   {', '.join(f'{count} {state}' for state, count in counts.items()) or 'none yet'}",
+            *_heading(workspace, result),
+            *_agents(workspace, result),
+            *_waiting(workspace, result, detailed=detailed),
+            *issues_in_words.section(workspace.board),
         ]
-        if workspace.paths.name:
-            lines.insert(1, f"Name    {workspace.paths.name}, on {board.config.integration_branch}")
-        if is_testing_base:
-            lines += ["", f"The base, {goal.tip:.8}, is being tested. Agents start once its setup and tests work."]
-        turns = board.live_turns()
-        rows = [
-            [turn.agent, turn.task, span(time.time() - turn.started) + (turn.where and f" on {turn.where}")]
-            for turn in turns
-        ]
-        rows += [[name, "idle", ""] for name, agent in shapes.agents(board).items() if "turn" not in agent]
-        if rows:
-            lines += ["", "Agents", formats.table([], rows, "  ")]
-        if causes and all(turn.task for turn in turns):
-            lines += ["", f"The orchestrator has yet to see: {one_line(' '.join(causes.values()), 200)}"]
-        unlisted = (
-            0 if detailed else sum(count for (_, stage), count in board.counts().items() if stage in LIVE) - _SHOWN
-        )
-    if waiting:
-        lines += ["", "Waiting", formats.table([], [[task, f"for {what}"] for task, what in waiting.items()], "  ")]
-    if unlisted > 0:
-        lines.append(f"  {unlisted:,} more open tasks: liza status --detailed")
-    if due:
-        lines += ["", "Plans that wait for approval (to let one go ahead alone: liza proceed TASK TRANSITION)"]
-        lines.append(formats.table([], [list(entry.values()) for entry in due[: None if detailed else _SHOWN]], "  "))
-    lines += issues_in_words.section(board)
-    for need in needs:
-        lines += ["", need.message, f"  next: {need.remedy}"]
+    lines += _next_steps(workspace, result)
+    if form == "json":
+        return Reply(result, formats.as_json(result))
+    if form == "yaml":
+        return Reply(result, formats.as_yaml(result))
+    return Reply(result, "\n".join(lines))
+
+
+def _result(workspace: Workspace, *, is_testing_base: bool, detailed: bool) -> Shape:
+    board = workspace.board
+    counts: Counter[str] = Counter()
+    for (pair, stage), count in board.counts().items():
+        counts[workspace.pipeline.state_name(pair, stage)] += count
+    open_tasks = board.tasks(LIVE, limit=-1 if detailed else _SHOWN)
+    plans = transitions.ready(workspace, "manual")
+    return {
+        "goal": shapes.goal(board),
+        "sprint": shapes.sprint(board),
+        "name": workspace.paths.label,
+        "testing_base": is_testing_base,
+        "mode": board.config.mode,
+        "tasks": dict(counts),
+        "agents": shapes.agents(board),
+        "waiting": task_waits.describe(workspace, open_tasks),
+        "wake_causes": list(orchestration.causes(workspace).values()),
+        "open_transitions": [{"task_id": sources[0].id, "transition": step.name} for step, sources in plans],
+        "known_issues": [health_shapes.discovery_shape(found) for found in known_issues.listed(board)],
+        "needs": goal_status.needs(workspace),
+    }
+
+
+def _heading(workspace: Workspace, result: Shape) -> Iterator[str]:
+    board = workspace.board
+    yield f"Goal    {one_line(board.goal.title)} ({board.goal.status})"
+    if workspace.paths.name:
+        yield f"Name    {workspace.paths.name}, on {board.config.integration_branch}"
+    yield f"Sprint  {board.sprint.id} ({board.sprint.status}), system {board.config.mode}"
+    counts = ", ".join(f"{count} {state}" for state, count in result["tasks"].items())
+    yield f"Tasks   {counts or 'none yet'}"
+    if result["testing_base"]:
+        yield f"\nThe base, {board.goal.tip:.8}, is being tested. Agents start once its setup and tests work."
+
+
+def _agents(workspace: Workspace, result: Shape) -> Iterator[str]:
+    turns = workspace.board.live_turns()
+    rows = []
+    for turn in turns:
+        duration = span(time.time() - turn.started)
+        rows.append([turn.agent, turn.task, f"{duration} on {turn.where}" if turn.where else duration])
+    rows += [[name, "idle", ""] for name, agent in result["agents"].items() if "turn" not in agent]
+    if rows:
+        yield "\nAgents"
+        yield formats.table([], rows, "  ")
+    orchestrator_is_at_work = any(turn.task is None for turn in turns)
+    if result["wake_causes"] and not orchestrator_is_at_work:
+        yield f"\nThe orchestrator has yet to see: {one_line(' '.join(result['wake_causes']), 200)}"
+
+
+def _waiting(workspace: Workspace, result: Shape, *, detailed: bool) -> Iterator[str]:
+    if result["waiting"]:
+        yield "\nWaiting"
+        yield formats.table([], [[task, f"for {what}"] for task, what in result["waiting"].items()], "  ")
+    open_tasks = sum(count for (_, stage), count in workspace.board.counts().items() if stage in LIVE)
+    if open_tasks > _SHOWN and not detailed:
+        yield f"  {open_tasks - _SHOWN:,} more open tasks: liza status --detailed"
+    plans = [list(entry.values()) for entry in result["open_transitions"]]
+    if plans:
+        yield "\nPlans that wait for approval (to let one go ahead alone: liza proceed TASK TRANSITION)"
+        yield formats.table([], plans if detailed else plans[:_SHOWN], "  ")
+
+
+def _next_steps(workspace: Workspace, result: Shape) -> Iterator[str]:
+    board = workspace.board
+    for need in result["needs"]:
+        yield f"\n{need.message}\n  next: {need.remedy}"
     if goal_status.ended_with_nothing(board):
-        lines += ["", "The goal has ended, and nothing was built: its tasks were given up."]
-    elif goal.status is Progress.COMPLETED:
-        lines += ["", f"The goal is complete, on {board.config.integration_branch}.", "  next: liza ship"]
-    elif not (needs or waiting or workspace.is_supervised()):
-        lines += ["", "Nothing is running.", "  next: liza run"]
-    return Reply(result, "\n".join(lines) if form == "dashboard" else getattr(formats, f"as_{form}")(result))
+        yield "\nThe goal has ended, and nothing was built: its tasks were given up."
+    elif board.goal.status is Progress.COMPLETED:
+        yield f"\nThe goal is complete, on {board.config.integration_branch}.\n  next: liza ship"
+    elif not (result["needs"] or result["waiting"] or workspace.is_supervised()):
+        yield "\nNothing is running.\n  next: liza run"

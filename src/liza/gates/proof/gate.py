@@ -1,7 +1,6 @@
 """The gate: would the tests notice if the changed code were wrong?"""
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 
 import msgspec
 
@@ -13,6 +12,7 @@ from liza.gates.results import Result
 from liza.gates.run_cache import RunCache
 from liza.model.evidence import Check, Finding, Strength
 from liza.util import files
+from liza.util.record import load_cached
 
 _FORMAT = "proof 2"  # Part of the key under which a measurement is kept.
 
@@ -36,9 +36,7 @@ def _measure_once(runs: RunCache, change: Change, suite: Result, wanted: Targets
     paths = [file.source.path for file in wanted.files]
     base = runs.checkouts.tree(change.base)
     stored = runs.file_for(change.commit, _FORMAT, base, suite.command, suite.only, paths, runs.config.proof_budget)
-    found = None
-    with suppress(FileNotFoundError, msgspec.DecodeError):
-        found = msgspec.json.decode(stored.read_bytes(), type=Measurement)
+    found = load_cached(stored, Measurement)
     was_stored = found is not None
     if found is None:
         found = measure(runs, change, suite, wanted)

@@ -24,12 +24,13 @@ from liza.util.text import plural
 def is_idle(workspace: Workspace) -> bool:
     """Whether nothing runs and nothing could, as the board stands."""
     board = workspace.board
-    return not (
-        any(turn.owner for turn in board.live_turns())
-        or board.any_task((Stage.CHECKING, Stage.APPROVED))
-        or readiness.has_ready_work(workspace)
-        or first_plan.of_small_goal(board, workspace.pipeline)
-    )
+    if any(turn.owner for turn in board.live_turns()):
+        return False
+    if board.any_task((Stage.CHECKING, Stage.APPROVED)):
+        return False
+    if readiness.has_ready_work(workspace):
+        return False
+    return not first_plan.of_small_goal(board, workspace.pipeline)
 
 
 def advance(workspace: Workspace, *, before_auto_resume: Callable[[Workspace], None] | None = None) -> None:
@@ -76,7 +77,8 @@ def can_advance(workspace: Workspace) -> bool:
 
 def _auto_resumes(workspace: Workspace) -> bool:
     board = workspace.board
-    config, sprint = board.config, board.sprint
+    config = board.config
+    sprint = board.sprint
     waiting = sprint.status is not Progress.IN_PROGRESS and board.goal.status is Progress.IN_PROGRESS
     allowed = config.auto_resume and config.mode is Mode.RUNNING and sprint.trigger in AUTO_RESUMABLE
     return waiting and allowed and not plans.edited(workspace)
@@ -84,28 +86,47 @@ def _auto_resumes(workspace: Workspace) -> bool:
 
 def _end_sprint(workspace: Workspace) -> None:
     board = workspace.board
-    goal = board.goal
-    if planned := list(transitions.ready(workspace, "manual")):
+    planned = list(transitions.ready(workspace, "manual"))
+    if planned:
         if not _start_sprint_review(workspace):
             names = ", ".join(dict.fromkeys(step.name for step, _ in planned))
             checkpoints.reach(board, Trigger.PLANNING_COMPLETE, f"The plans are ready for your approval ({names}).")
-    elif board.any_task(LIVE) or not board.any_task() or acceptance.stands_in_the_way(board):
         return
-    elif pair := rescans.due(workspace):
-        if not rescans.commands_that_could_replace(board, pair) and not rescans.are_used_up(workspace, pair):
-            rescans.start(workspace, pair)
-    elif goal.dropped:
-        reason = f"Agents gave up {', '.join(goal.dropped)}; the goal is complete only if you accept that."
-        checkpoints.reach(board, Trigger.DROPPED_WORK, reason)
-    elif unproven := requirements.why_incomplete(board):
-        checkpoints.reach(board, Trigger.UNPROVEN_REQUIREMENTS, unproven)
-    elif known_issues.needing_human(board):
-        checkpoints.reach(board, Trigger.KNOWN_ISSUES, _serious_issues(workspace))
+    if board.any_task(LIVE) or not board.any_task() or acceptance.stands_in_the_way(board):
+        return
+    scan = rescans.due(workspace)
+    if scan:
+        is_needed = not rescans.commands_that_could_replace(board, scan)
+        if is_needed and not rescans.are_used_up(workspace, scan):
+            rescans.start(workspace, scan)
+        return
+    stop = _stop_before_completion(workspace)
+    if stop:
+        checkpoints.reach(board, *stop)
     elif not _start_sprint_review(workspace):
-        _close_sprint(workspace, LIZA)
-        records.PAST_SPRINTS.put(board, board.sprint.id, board.sprint)
-        board.set(replace(goal, status=Progress.COMPLETED, completed=time.time()))
-        board.log(events.GoalCompleted(commit=goal.tip))
+        _complete_goal(workspace)
+
+
+def _stop_before_completion(workspace: Workspace) -> tuple[Trigger, str] | None:
+    """What a human must accept before the goal counts as complete."""
+    board = workspace.board
+    if board.goal.dropped:
+        reason = f"Agents gave up {', '.join(board.goal.dropped)}; the goal is complete only if you accept that."
+        return Trigger.DROPPED_WORK, reason
+    unproven = requirements.why_incomplete(board)
+    if unproven:
+        return Trigger.UNPROVEN_REQUIREMENTS, unproven
+    if known_issues.needing_human(board):
+        return Trigger.KNOWN_ISSUES, _serious_issues(workspace)
+    return None
+
+
+def _complete_goal(workspace: Workspace) -> None:
+    board = workspace.board
+    _close_sprint(workspace, LIZA)
+    records.PAST_SPRINTS.put(board, board.sprint.id, board.sprint)
+    board.set(replace(board.goal, status=Progress.COMPLETED, completed=time.time()))
+    board.log(events.GoalCompleted(commit=board.goal.tip))
 
 
 def _serious_issues(workspace: Workspace) -> str:
@@ -117,11 +138,13 @@ def _serious_issues(workspace: Workspace) -> str:
 
 
 def _start_sprint_review(workspace: Workspace) -> bool:
-    board, pipeline = workspace.board, workspace.pipeline
+    board = workspace.board
+    pipeline = workspace.pipeline
     if board.goal.single_change:
         return False
     for pair in pipeline.started_by("sprint-ends", board.config):
-        if not board.is_taken(task_id := f"{pipeline.slug(pair)}-{board.sprint.number}"):
+        task_id = f"{pipeline.slug(pair)}-{board.sprint.number}"
+        if not board.is_taken(task_id):
             tasks.insert(board, [rescans.task_for(workspace, pair, task_id)], LIZA)
             return True
     return False
@@ -138,13 +161,16 @@ def resume(workspace: Workspace, by: str) -> str:
 def _accept_tip_if_halted(workspace: Workspace, by: str) -> str | None:
     board = workspace.board
     can_resume = board.config.mode is not Mode.STOPPED and board.goal.status is not Progress.COMPLETED
-    return branch.accept_tip(workspace, by) if can_resume and not checkpoints.running(board) else None
+    if can_resume and not checkpoints.running(board):
+        return branch.accept_tip(workspace, by)
+    return None
 
 
 def _resume(workspace: Workspace, by: str) -> str:
     board = workspace.board
     with board.transaction():
-        mode, sprint = board.config.mode, board.sprint
+        mode = board.config.mode
+        sprint = board.sprint
         if mode is Mode.STOPPED:
             raise Refusal("The system is STOPPED.", remedy="liza start", code="illegal_transition")
         if board.goal.status is Progress.COMPLETED:
@@ -165,7 +191,8 @@ def _resume(workspace: Workspace, by: str) -> str:
 
 def reopen_if_unscanned(workspace: Workspace) -> None:
     """A run calls the branch clean only as it now stands, and a person may have added to it since the last scan."""
-    board, repo = workspace.board, workspace.repo
+    board = workspace.board
+    repo = workspace.repo
     if board.goal.status is not Progress.COMPLETED:
         return
     with branch.locked(workspace):
@@ -208,7 +235,8 @@ def _step(workspace: Workspace, by: str) -> str:
         records.PAST_SPRINTS.put(board, sprint.id, sprint)
         board.set(Sprint(sprint.number + 1, time.time()))
         board.log(events.SprintStarted(sprint=sprint.number + 1), by)
-        return f"{board.sprint.id} has begun, with {plural(len(transitions.fire_all(workspace, by)), 'new task')}."
+        made = transitions.fire_all(workspace, by)
+        return f"{board.sprint.id} has begun, with {plural(len(made), 'new task')}."
     if sprint.trigger in AUTO_RESUMABLE and board.any_task() and not board.any_task(LIVE):
         _close_sprint(workspace, by)
         return f"{sprint.id} is COMPLETED. `liza resume` once more starts the next."
@@ -233,9 +261,12 @@ def _close_sprint(workspace: Workspace, by: str) -> None:
 
 def approve(workspace: Workspace, by: str) -> str:
     """Both steps of `resume`, and nothing where no checkpoint waits. Returns what the last one did."""
-    board, done = workspace.board, ""
+    board = workspace.board
+    done = ""
+    moved = None
     with branch.locked(workspace):
-        moved = _accept_tip_if_halted(workspace, by) if board.sprint.status is not Progress.IN_PROGRESS else None
+        if board.sprint.status is not Progress.IN_PROGRESS:
+            moved = _accept_tip_if_halted(workspace, by)
         with board.transaction():
             while board.sprint.status is not Progress.IN_PROGRESS and board.goal.status is Progress.IN_PROGRESS:
                 done = _resume(workspace, by)
