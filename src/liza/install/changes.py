@@ -69,7 +69,12 @@ class Lines(_Change, frozen=True, tag="Lines"):
 
     def apply(self) -> None:
         old = read(self.file)
-        new = self.text + old if self.first else old + "\n" * (old[-1:] not in ("", "\n")) + self.text
+        if self.first:
+            new = self.text + old
+        elif old and not old.endswith("\n"):
+            new = f"{old}\n{self.text}"
+        else:
+            new = old + self.text
         if self.file.suffix == ".toml":
             try:
                 tomllib.loads(new.removeprefix("\ufeff"))
@@ -95,10 +100,14 @@ class Setting(_Change, frozen=True, tag="Setting"):
 
     def holds(self) -> bool:
         found = self._parent(parse(self.file)).get(self.keys[-1])
-        return isinstance(found, list) and self.value in found if self.listed else bool(found == self.value)
+        if self.listed:
+            return isinstance(found, list) and self.value in found
+        return bool(found == self.value)
 
     def apply(self) -> None:
-        parent, key = self._parent(settings := parse(self.file)), self.keys[-1]
+        settings = parse(self.file)
+        parent = self._parent(settings)
+        key = self.keys[-1]
         if key not in parent:
             parent[key] = [self.value] if self.listed else self.value
         elif self.listed and isinstance(parent[key], list):
@@ -108,7 +117,9 @@ class Setting(_Change, frozen=True, tag="Setting"):
         self._save(settings)
 
     def undo(self) -> None:
-        parent, key = self._parent(settings := parse(self.file)), self.keys[-1]
+        settings = parse(self.file)
+        parent = self._parent(settings)
+        key = self.keys[-1]
         if self.listed:
             parent[key].remove(self.value)
         if not self.listed or not parent[key]:
@@ -150,9 +161,14 @@ def read(path: Path) -> str:
 
 def parse(path: Path, text: str | None = None) -> dict[str, Any]:
     """A JSON or TOML settings file. One that is absent or empty has no settings."""
-    text = (read(path) if text is None else text).removeprefix("\ufeff")
+    if text is None:
+        text = read(path)
+    text = text.removeprefix("\ufeff")
+    if not text.strip():
+        return {}
+    loads = tomllib.loads if path.suffix == ".toml" else json.loads
     try:
-        settings = tomllib.loads(text) if path.suffix == ".toml" else json.loads(text if text.strip() else "{}")
+        settings = loads(text)
     except (ValueError, RecursionError) as error:
         raise LeftAlone(f"is not valid {path.suffix[1:].upper()} ({error})") from None
     if not isinstance(settings, dict):

@@ -43,7 +43,8 @@ def activate(
         chosen = local.stored
         chosen.providers = [name for name in CLIS if name in {*chosen.providers, *providers}]
         if project_only is not None:
-            chosen.project_only, chosen.consent_pending = project_only, consent_pending
+            chosen.project_only = project_only
+            chosen.consent_pending = consent_pending
         if system_prompt is not None:
             chosen.system_prompt = system_prompt
         switches = {**dict.fromkeys(chosen.features, True), **(features or {})}
@@ -91,10 +92,23 @@ def _opened(root: Path, report: Report) -> Iterator[Receipt]:
         yield local
 
 
+def _why_no_link(name: str, places: list[Path]) -> str:
+    taken = " and ".join(str(path) for path in places if os.path.lexists(path))
+    cause = f"your own files are at {taken}" if taken else "it has no project file"
+    if name in native.NATIVE:
+        instead = "Its project settings deliver the contract instead."
+    else:
+        instead = f"Tell it to read {documents.contract(documents.CORE)} first."
+    return f"No link for {CLIS[name].title}: {cause}. {instead}"
+
+
 class _Activation:
     def __init__(self, root: Path, local: Receipt, shared: Receipt | None) -> None:
-        self.root, self.local, self.shared = root, local, shared
-        self.chosen, self.report = local.stored, local.report
+        self.root = root
+        self.local = local
+        self.shared = shared  # None if nothing outside the project may change.
+        self.chosen = local.stored
+        self.report = local.report
 
     def run(self) -> None:
         root, chosen = self.root, self.chosen
@@ -114,7 +128,10 @@ class _Activation:
     def _link(self) -> None:
         links: list[Change] = []
         for name in self.chosen.providers:
-            if not (self.chosen.system_prompt and name in native.HOOK_FILES) and (path := self._place(name)):
+            if self.chosen.system_prompt and name in native.HOOK_FILES:
+                continue
+            path = self._place(name)
+            if path:
                 links.append(Link(str(path), str(documents.contract(documents.CORE))))
         here = [link for link in links if self._is_local(link.file)]
         self.local.settle("links", here)
@@ -125,9 +142,12 @@ class _Activation:
     def _place(self, name: str) -> Path | None:
         """The project's file if it is free, and otherwise the CLI's global one. A user's file is never replaced."""
         cli = CLIS[name]
-        places = [self.root / file for file in cli.project_files[:1]] + ([cli.global_file] if cli.global_file else [])
+        places = [self.root / file for file in cli.project_files[:1]]
+        if cli.global_file:
+            places.append(cli.global_file)
         ours = {change.path for change in self.local.made()}
-        if name in native.NATIVE and (other := self._would_get_it_twice(name)):
+        other = name in native.NATIVE and self._would_get_it_twice(name)
+        if other:
             self.report.notes.append(f"{cli.title} gets the contract by its settings: {other} would read a link twice.")
             return None
         for path in reversed(places):
@@ -137,7 +157,8 @@ class _Activation:
         for path in places:
             if self.shared is None and not self._is_local(path):
                 break
-            if self.shared and (placeholder := File(str(path), _PLACEHOLDER)).holds():
+            placeholder = File(str(path), _PLACEHOLDER)
+            if self.shared and placeholder.holds():
                 placeholder.undo()
             if not os.path.lexists(path):
                 if not self._is_local(path):
@@ -146,15 +167,7 @@ class _Activation:
                     self.report.notes.append(f'Set system_prompt_id = "liza" in {cli.folder / "config.toml"}.')
                 return path
         if self.shared or name not in native.NATIVE:
-            taken = " and ".join(str(path) for path in places if os.path.lexists(path))
-            self.report.warnings.append(
-                f"No link for {cli.title}: {f'your own files are at {taken}' if taken else 'it has no project file'}. "
-                + (
-                    "Its project settings deliver the contract instead."
-                    if name in native.NATIVE
-                    else f"Tell it to read {documents.contract(documents.CORE)} first."
-                )
-            )
+            self.report.warnings.append(_why_no_link(name, places))
         return None
 
     def _would_get_it_twice(self, name: str) -> str | None:
@@ -170,13 +183,17 @@ class _Activation:
         return None
 
     def _placeholder(self, coming: list[Change]) -> list[Change]:
-        own, fallback = CLIS["opencode"].folder / "AGENTS.md", CLIS["claude"].folder / "CLAUDE.md"
-        placeholder, linked = File(str(own), _PLACEHOLDER), {change.file for change in coming}
-        twice = documents.is_our_link(self.root / "AGENTS.md") and (
-            fallback in linked or documents.is_our_link(fallback)
-        )
-        free = placeholder.holds() or not (own in linked or os.path.lexists(own))
-        return [placeholder] if "opencode" in self.chosen.providers and twice and free else []
+        """With no global file of its own, OpenCode reads Claude Code's, and would get the contract twice."""
+        own = CLIS["opencode"].folder / "AGENTS.md"
+        fallback = CLIS["claude"].folder / "CLAUDE.md"
+        placeholder = File(str(own), _PLACEHOLDER)
+        linked = {change.file for change in coming}
+        fallback_is_ours = fallback in linked or documents.is_our_link(fallback)
+        gets_it_twice = fallback_is_ours and documents.is_our_link(self.root / "AGENTS.md")
+        is_free = placeholder.holds() or not (own in linked or os.path.lexists(own))
+        if "opencode" in self.chosen.providers and gets_it_twice and is_free:
+            return [placeholder]
+        return []
 
     def _is_local(self, path: Path) -> bool:
         return path.is_relative_to(self.root) and path not in [cli.global_file for cli in CLIS.values()]

@@ -59,9 +59,11 @@ def name_of(url: str) -> str:
         repo = Repo(Path(folder))
         repo.git("init", "-q", "--template=")
         exchange = Exchange(repo, url, "")
-        if not (listed := exchange.git("ls-remote", url, _NAME)):
+        listed = exchange.git("ls-remote", url, _NAME)
+        if not listed:
+            random_commit = repo.commit(repo.git("mktree"), [], uuid.uuid4().hex)
             try:
-                exchange.push(f"{repo.commit(repo.git('mktree'), [], uuid.uuid4().hex)}:{_NAME}")
+                exchange.push(f"{random_commit}:{_NAME}")
             except Unreachable:
                 if not exchange.git("ls-remote", url, _NAME):  # Otherwise another machine was quicker.
                     raise
@@ -81,7 +83,10 @@ class Exchange:
     """One project's part of the exchange, seen from one repository. Every method blocks."""
 
     def __init__(self, repo: Repo, url: str, project: str) -> None:
-        self.repo, self.project, self._url, self._ours = repo, project, url, f"refs/liza/{project}"
+        self.repo = repo
+        self.project = project
+        self._url = url
+        self._ours = f"refs/liza/{project}"
         self._shared_tip = _MIRRORED_TIP  # The other side has the LFS content of its history.
         self._lfs_history: list[str] = []  # The newest commit of it, if this process has pushed one.
 
@@ -138,7 +143,10 @@ class Exchange:
 
     def discard(self, folder: str, *, salvage: str | None = None) -> None:
         """Delete a folder's refs, by pruning it to match one that is empty here."""
-        self.push("--prune", f"refs/liza/nothing/*:{folder}/*", *([f":{self._in_salvage(salvage)}"] if salvage else []))
+        refspecs = [f"refs/liza/nothing/*:{folder}/*"]
+        if salvage:
+            refspecs.append(f":{self._in_salvage(salvage)}")
+        self.push("--prune", *refspecs)
 
     def push_tip(self, tip: str, base: str) -> None:
         """A ref that stays, so that git need not send the history again with each message.
@@ -153,7 +161,8 @@ class Exchange:
         self._shared_tip = tip
 
     def _push_lfs_content(self, revisions: Sequence[str]) -> None:
-        if tree := lfs_content.pack(self.repo, revisions):
+        tree = lfs_content.pack(self.repo, revisions)
+        if tree:
             commit = self.repo.commit(tree, self._lfs_history, "LFS content")
             self.push(f"+{commit}:{self._ours}/lfs/tip")
             self._lfs_history = [commit]
@@ -171,22 +180,32 @@ class Exchange:
 
     def push_salvage(self, task: str = "") -> None:
         """A worker keeps none: its user looks for it on the coordinator."""
-        if saved := self.repo.refs(f"{_SALVAGE}/{task}"):
-            if tree := self._new_lfs_content(list(saved.values())):
-                content = self.repo.commit(tree, [], "LFS content")
-                self.push(f"{content}:{self._ours}/salvage-lfs/{content}")
-            self.push(*(f"{commit}:{self._in_salvage(ref)}" for ref, commit in saved.items()))
-            self.repo.git("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in saved))
+        saved = self.repo.refs(f"{_SALVAGE}/{task}")
+        if not saved:
+            return
+        tree = self._new_lfs_content(list(saved.values()))
+        if tree:
+            content = self.repo.commit(tree, [], "LFS content")
+            self.push(f"{content}:{self._ours}/salvage-lfs/{content}")
+        self.push(*(f"{commit}:{self._in_salvage(ref)}" for ref, commit in saved.items()))
+        self.repo.git("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in saved))
 
     def fetch_salvage(self) -> None:
-        if contents := self.git("ls-remote", self._url, f"{self._ours}/salvage-lfs/*").split()[1::2]:
+        contents = self._refs_under(f"{self._ours}/salvage-lfs")
+        if contents:
             self.fetch(*contents)
             lfs_content.unpack(self.repo, *(ref.rpartition("/")[2] for ref in contents))
             self.push(*(f":{ref}" for ref in contents))
-        if saved := self.git("ls-remote", self._url, f"{self._ours}/salvage/*").split()[1::2]:
-            there, here = f"{self._ours}/salvage", self.repo.paths.salvage_refs
+        there = f"{self._ours}/salvage"
+        here = self.repo.paths.salvage_refs
+        saved = self._refs_under(there)
+        if saved:
             self.fetch(*(f"+{ref}:{ref.replace(there, here, 1)}" for ref in saved))
             self.push(*(f":{ref}" for ref in saved))
+
+    def _refs_under(self, folder: str) -> list[str]:
+        listing = self.git("ls-remote", self._url, f"{folder}/*")
+        return [line.split()[1] for line in listing.splitlines()]
 
     def _in_salvage(self, ref: str) -> str:
         return ref.replace("refs/liza", self._ours, 1)
