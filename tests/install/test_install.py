@@ -13,6 +13,7 @@ import pytest
 from liza import assets
 from liza.cli import main
 from liza.hooks import session
+from liza.hooks.clis import CLIS, Cli
 from liza.install import updates
 from liza.util.refusal import Refusal
 from support.project import wait_until
@@ -194,6 +195,18 @@ def test_with_both_files_taken_init_warns_and_links_nothing(project, liza):
     assert "warning: No link for Gemini CLI" in liza("init", "--yes", "--gemini")
     assert (project.home / ".gemini/GEMINI.md").read_text() == "Mine too."
     assert "no link leads to it" in liza("doctor", code=1)
+
+
+def test_doctor_tells_of_a_link_that_kimi_code_does_not_read_and_init_moves_it(project, liza, monkeypatch):
+    with monkeypatch.context() as earlier_version:
+        earlier_version.setitem(CLIS, "kimi", Cli("Kimi", "kimi", ("CLAUDE.md",), ".kimi"))
+        liza("init", "--yes", "--kimi")
+
+    assert "liza init --kimi" in liza("doctor", code=1)
+    liza("init", "--yes", "--kimi")
+
+    assert "through AGENTS.md" in liza("doctor")
+    assert not (project.root / "CLAUDE.md").is_symlink() and not (project.home / ".kimi").exists()
 
 
 def test_project_only_touches_nothing_global_and_is_remembered(project, liza):

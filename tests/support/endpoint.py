@@ -79,7 +79,7 @@ class Responses:
 
 
 class Chat:
-    """OpenAI's chat completions, as OpenCode and Qwen Code speak them."""
+    """OpenAI's chat completions, as most of the other CLIs speak them."""
 
     route = "/chat/completions"
 
@@ -104,7 +104,7 @@ class Chat:
 
     def _shell(self, body):
         offered = (tool["function"]["name"] for tool in body.get("tools") or ())
-        return next((name for name in offered if name in ("bash", "run_shell_command")), None)
+        return next((name for name in offered if name in ("bash", "Bash", "run_shell_command")), None)
 
 
 class GenerateContent:

@@ -41,8 +41,11 @@ CLIS = {
     "gemini": Cli("Gemini CLI", "gemini", ("GEMINI.md",), ".gemini", "GEMINI.md"),
     "qwen": Cli("Qwen Code", "qwen", ("QWEN.md",), ".qwen", "QWEN.md", "QWEN_HOME"),
     "cursor": Cli("Cursor", "cursor-agent", ("AGENTS.md",), ".cursor"),
-    "kimi": Cli("Kimi", "kimi", ("CLAUDE.md",), ".kimi"),
+    "kimi": Cli("Kimi Code", "kimi", ("AGENTS.md",), ".kimi-code", "AGENTS.md", "KIMI_CODE_HOME"),
     "devin": Cli("Devin", "devin", (".windsurf/rules/liza.md",), ".config/devin"),
-    "mistral": Cli("Mistral Vibe", "vibe", (), ".vibe", "prompts/liza.md"),
+    "mistral": Cli("Mistral Vibe", "vibe", (), ".vibe", "prompts/liza.md", "VIBE_HOME"),
     "copilot": Cli("Copilot", "copilot", ("AGENTS.md",), ".copilot", "copilot-instructions.md", "COPILOT_HOME"),
+    "pi": Cli(
+        "pi", "pi", ("AGENTS.md", "CLAUDE.md"), ".pi/agent", "AGENTS.md", "PI_CODING_AGENT_DIR", "AGENTS.override.md"
+    ),
 }
