@@ -4,6 +4,7 @@ import os
 import pytest
 
 from liza.execution import sandbox
+from liza.hooks.clis import CLIS
 from support import sandboxes, vendors
 from support.endpoint import Endpoint
 from support.project import Project
@@ -21,7 +22,7 @@ def scratch_home(tmp_path, monkeypatch):
     """No test reaches the real home folder, even from code that it calls directly."""
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    for name in ("XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+    for name in ("XDG_CONFIG_HOME", *(cli.variable for cli in CLIS.values() if cli.variable)):
         monkeypatch.delenv(name, raising=False)
 
 
