@@ -1,6 +1,5 @@
 """Several goals in one repository."""
 
-import asyncio
 import json
 from contextlib import closing
 
@@ -10,7 +9,6 @@ import pytest
 from liza.git.goal_paths import GoalPaths
 from liza.operations import hints
 from liza.operations.goal import naming
-from liza.tui.chooser import GoalChooser
 from support import STORED
 from support.project import wait_until
 from support.streams import streaming
@@ -144,7 +142,6 @@ def test_goals_with_equal_task_ids_stay_apart_and_commands_say_which_they_mean(p
     assert project.json("status", cwd=worktree)["name"] == "two"
     assert list(states(project).items()) == [("two", "needs-you"), ("one", "needs-you"), ("tidy", "running")]
     assert project.json("ls")[2]["next"] == "liza pair status notes/tidy.md"
-    assert asyncio.run(chosen_with_keys(project, "down", "enter")) == "one"
 
     project.git("clean", "-ffdxq", "-e", "notes")
     project.env["LIZA_GOAL"] = "one"
@@ -156,13 +153,20 @@ def test_goals_with_equal_task_ids_stay_apart_and_commands_say_which_they_mean(p
     assert project.json("status")["name"] == "default"
 
 
-async def chosen_with_keys(project, *keys):
-    chooser = GoalChooser(project.root)
-    async with chooser.run_test() as pilot:
-        while not chooser.query_one("#tasks").rows:
-            await pilot.pause()
-        await pilot.press(*keys)
-    return chooser.return_value
+@pytest.mark.slow
+def test_ship_names_another_goals_work_however_it_came_in(project):
+    project.cli = project.script(ONE_FILE_EACH)
+    do(project, "Add apples")
+    do(project, "Add pears")
+    do(project, "Add plums", "--base", "liza/add-apples")
+    assert project.json("-g", "add-pears", "ship")["carried"] == []
+
+    project.liza("-g", "add-pears", "sync", "liza/add-apples")
+
+    [synced] = project.json("-g", "add-pears", "ship")["carried"]
+    assert synced.endswith(" Add apples")
+    assert "also carries 1 commit from outside this goal" in project.liza("-g", "add-plums", "ship").stdout
+    assert "Not this goal's work" in (project.root / ".liza/goals/add-plums/pull_request.md").read_text()
 
 
 @pytest.mark.slow

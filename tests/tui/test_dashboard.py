@@ -350,6 +350,27 @@ def test_a_whole_goal_from_the_dashboard_in_a_real_terminal(project):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
+def test_with_several_goals_one_is_chosen_and_o_returns_to_the_list(project):
+    for name in ("older", "newer"):
+        project.liza("init", f"Make the {name} thing\n\nMuch detail", "--name", name, "--entry-point", "task")
+    terminal = Terminal(project)
+    try:
+        terminal.press(f"{LIZA} tui", "Enter")
+        terminal.sees("2 idle", "Make the newer thing")
+        terminal.press("Down", "Enter")
+        terminal.sees("queued         Make the older thing\n", "o goals", "q leave")
+        terminal.press("p")
+        terminal.sees("r resume")
+        terminal.press("o")
+        terminal.sees("1 idle, 1 paused")
+    finally:
+        terminal.close()
+
+    assert {entry["name"]: entry["state"] for entry in project.json("ls")} == {"newer": "idle", "older": "paused"}
+
+
+@pytest.mark.slow
 def test_a_task_is_told_taken_looked_at_and_given_back(project, dashboard):
     project.init(tasks=["a"])
     project.liza("take", "a")

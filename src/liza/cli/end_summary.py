@@ -82,7 +82,8 @@ def _complete(workspace: Workspace, merged: list[Task]) -> list[str]:
         lines.append(f"Your hidden tests: {acceptance.summary(hidden_tests)}.")
     if not workspace.checkouts.commands(config, goal.tip).test:
         lines.append("WARNING: the project has no test command, so NO TESTS checked this work.")
-    return [*lines, f"  look:  git diff {goal.base_commit:.8} {branch}", f"  next:  git merge {branch} (or liza ship)"]
+    ship = "liza ship --pr" if goal.issue else "liza ship"
+    return [*lines, f"  look:  git diff {goal.base_commit:.8} {branch}", f"  next:  git merge {branch} (or {ship})"]
 
 
 def _count(workspace: Workspace, merged: list[Task]) -> str:

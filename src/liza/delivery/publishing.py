@@ -10,6 +10,7 @@ from liza.git import remotes
 from liza.landing import human_commits
 from liza.model.evidence import Evidence
 from liza.model.goal import Progress
+from liza.operations.goal.base import require_branch_name
 from liza.operations.workspace import Workspace
 from liza.util import files
 from liza.util.record import Record
@@ -64,10 +65,10 @@ def choose(workspace: Workspace, *, branch: str | None = None, base_branch: str 
     repo, known = workspace.repo, DESTINATION.get(workspace.board)
     if known is None or branch not in (None, known.branch):
         name = branch or shipping.default_name(workspace)
-        shipping.require_branch_name(repo, name)
+        require_branch_name(repo, name)
         known = Destination(name, remotes.for_pushing(repo, repo.current_branch()), remotes.upstream(repo))
     if base_branch:
-        shipping.require_branch_name(repo, base_branch)
+        require_branch_name(repo, base_branch)
     return replace(known, base_branch=base_branch or known.base_branch)
 
 

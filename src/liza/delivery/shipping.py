@@ -12,6 +12,7 @@ from liza.model import evidence
 from liza.model.evidence import Evidence
 from liza.model.task import DELIVERED, Task
 from liza.operations.goal import branch
+from liza.operations.goal.base import require_branch_name
 from liza.operations.workspace import Workspace
 from liza.util.record import Record
 from liza.util.refusal import Refusal
@@ -174,7 +175,10 @@ def plan_files(workspace: Workspace) -> set[str]:
     built: set[str] = set()
     for task in workspace.board.tasks(DELIVERED):
         pair = workspace.pipeline.pair(task.role_pair)
-        (built if pair.writes_code or pair.starts_when else planned).update(task.evidence.changed)
+        if pair.writes_code or pair.starts_when:
+            built.update(task.evidence.changed)
+        else:
+            planned.update(task.evidence.changed)
     return planned - built
 
 
@@ -187,11 +191,6 @@ def default_name(workspace: Workspace) -> str:
         return workspace.board.config.integration_branch
     words = "-".join(re.findall(r"[a-z0-9]+", workspace.board.goal.description.lower())[:6])
     return f"liza/{words[:50] or 'goal'}"
-
-
-def require_branch_name(repo: Repo, name: str) -> None:
-    if repo.git.run("check-ref-format", "--branch", name, ok=(0, 1, 128)).returncode:
-        raise Refusal(f"'{name}' cannot be the name of a branch.", remedy="give another.")
 
 
 def shipped_commits(workspace: Workspace, name: str) -> set[str]:

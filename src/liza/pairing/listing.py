@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from liza.checkouts import location
+from liza.reports import goal_list
 from liza.reports.goal_list import Entry, State
 from liza.util.refusal import Refusal
 from liza.util.text import one_line
@@ -14,7 +15,11 @@ if TYPE_CHECKING:
     from liza.pairing.increment import Increment
 
 
-def pairings(root: Path) -> list[Entry]:
+def goals_and_pairings(root: Path) -> list[Entry]:
+    return goal_list.in_order([*goal_list.goals(root), *_pairings(root)])
+
+
+def _pairings(root: Path) -> list[Entry]:
     """Their files may be anywhere, so this reads the copies that Liza keeps of what it last wrote."""
     entries = []
     for copy in (location.named_after(root) / "pairs").glob("*~copy.md"):

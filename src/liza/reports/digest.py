@@ -43,7 +43,7 @@ def text(workspace: Workspace, *, choices: bool = True) -> str:
             ),
             "Next": _choices(workspace) if choices else [],
         }
-    head = f"# {sprint.id}: {sprint.status}\n\nGoal: {one_line(goal.description, 200)}\n{sprint.reason}".rstrip()
+    head = f"# {sprint.id}: {sprint.status}\n\nGoal: {goal.title}\n{sprint.reason}".rstrip()
     body = [f"## {title}\n" + "\n".join(items) for title, items in sections.items() if items]
     return "\n\n".join([head, *body]) + "\n"
 

@@ -45,7 +45,9 @@ def _by_a_person(event: Event, pipeline: Pipeline) -> bool:
 
 
 def _interventions(history: Sequence[Event], turns: Sequence[Turn], pipeline: Pipeline) -> list[Intervention]:
-    moments = [(event.time, event.name) for event in history if _by_a_person(event, pipeline)]
+    # Shipping takes the result, and does nothing for the work.
+    steps = [event for event in history if _by_a_person(event, pipeline) and not event.is_a(events.Shipped)]
+    moments = [(event.time, event.name) for event in steps]
     moments += [(turn.started, "" if turn.owner else "claimed_by_hand") for turn in turns]
     log: list[Intervention] = []
     begun, last = False, 0.0  # What comes before the first turn is setting up.

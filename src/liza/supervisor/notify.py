@@ -30,7 +30,7 @@ def unsent_needs(workspace: Workspace) -> list[Need]:
         if sprints.can_advance(workspace):
             return []
         if board.goal.status is Progress.COMPLETED:
-            current = [Need(_COMPLETE, f"The goal is complete: {one_line(board.goal.description)}", "liza ship")]
+            current = [Need(_COMPLETE, f"The goal is complete: {one_line(board.goal.title)}", "liza ship")]
         else:
             current = [need for need in goal_status.needs(workspace) if need.kind not in _OWN_DOING]
         told = records.NOTIFIED.get(board) or []

@@ -14,6 +14,7 @@ from liza.model import graph, routing
 from liza.model.config import Mode
 from liza.model.goal import Progress
 from liza.model.task import LIVE, Stage, Task
+from liza.operations.goal import catalog as goal_catalog
 from liza.operations.task import steering
 from liza.operations.workspace import Workspace
 from liza.reports import task_waits
@@ -26,7 +27,9 @@ from liza.util.refusal import Refusal
 from liza.util.text import printable
 
 _FOOTER = [("g", "go"), ("p", "pause"), ("a", "add"), ("t", "tell"), ("T", "take"), ("d", "diff")]
-_FOOTER += [("Q", "stop"), ("?", "help"), ("q", "leave")]
+_FOOTER_END = [("Q", "stop"), ("?", "help"), ("q", "leave")]
+_LIFTED_BY = {Mode.STOPPED: "start", Mode.PAUSED: "resume"}
+_SELECT_FIRST = "First select a task that is not finished."
 
 
 class Dashboard(App[Refusal]):
@@ -75,10 +78,11 @@ class Dashboard(App[Refusal]):
     def compose(self) -> ComposeResult:
         yield self._header
         yield from self.panels.values()
-        yield Footer(panels.hints(_FOOTER))
+        other_goals = [("o", "goals")] if goal_catalog.names(self.workspace.root) else []
+        yield Footer(panels.hints([*_FOOTER, *other_goals, *_FOOTER_END]))
 
     def on_mount(self) -> None:
-        self._regrow()
+        self._rebuild_tree()
         self._follow()
 
     def on_resize(self) -> None:
@@ -96,9 +100,12 @@ class Dashboard(App[Refusal]):
                 return self.exit(refusal)
             if not all(part.is_attached for part in (self._header, *self.panels.values())):  # It closed meanwhile.
                 return None
-            self._draw() if before.tasks is self.seen.tasks else self._regrow()
+            if before.tasks is self.seen.tasks:
+                self._draw()
+            else:
+                self._rebuild_tree()
 
-    def _regrow(self) -> None:
+    def _rebuild_tree(self) -> None:
         self._tree = tree.rows(self.workspace.pipeline, self.seen.tasks, self._toggled, self._wanted)
         self._draw()
 
@@ -123,7 +130,9 @@ class Dashboard(App[Refusal]):
         """On what newly needs the person, unless they have moved it elsewhere themselves."""
         needs, tasks = self.panels["needs"], self.panels["tasks"]
         at = next((panel for panel in self.panels.values() if panel is panel.screen.focused and panel.display), None)
-        if at is None or (at is tasks and not tasks.cursor and needs.display and not self._needed):
+        has_not_moved = at is tasks and tasks.cursor == 0
+        is_newly_needed = needs.display and not self._needed
+        if at is None or (has_not_moved and is_newly_needed):
             tasks.screen.set_focus(needs if needs.display else tasks)
         self._needed = needs.display
 
@@ -140,17 +149,20 @@ class Dashboard(App[Refusal]):
         return f"{title}: this one waits for {wait}" if wait else title
 
     async def action_open(self) -> None:
-        if not (row := self._row()):
+        row = self._row()
+        if not row:
             return
-        kind, name, _ = row
+        kind, name = row.key
         if kind == "phase":
             self._toggled ^= {name}
-            self._regrow()
+            self._rebuild_tree()
         elif kind == "task":
             task = self.seen.tasks[name]
-            keys = [*[("u", "answer")] * (task.stage is Stage.BLOCKED), *[("x", "cancel")] * (task.stage in LIVE)]
+            keys = [("u", "answer")] if task.stage is Stage.BLOCKED else []
+            if task.stage in LIVE:
+                keys.append(("x", "cancel"))
             content = pages.task(self.workspace, name)
-            await self._read(Reader(f"{name}: {task.description}", content, task_id=name, keys=keys))
+            await self._read(Reader(f"{name}: {task.headline}", content, task_id=name, keys=keys))
         elif kind == "agent":
             await self._read(Reader(name, pages.agent(self.workspace, name)))
         elif kind == "need":
@@ -212,30 +224,35 @@ class Dashboard(App[Refusal]):
         if self.seen.complete:
             self._say("The goal is complete. `a` adds a task to it.")
             return
-        if lift := {Mode.STOPPED: "start", Mode.PAUSED: "resume"}.get(board.config.mode):
+        lift = _LIFTED_BY.get(board.config.mode)
+        if lift:
             await self._do(lift)
         elif not approve and self.workspace.is_supervised() and not board.seats():
             self._say("The goal is already running.")
             return
         if approve or board.seats() or not self.workspace.is_supervised():
             self._say("Running in the background. It goes on after you leave.")
-            options = records.RUN_OPTIONS.get(board) or []
-            await control.background(self.workspace, "run", *options, *["--approve"] * (approve and not lift))
+            options = list(records.RUN_OPTIONS.get(board) or [])
+            if approve and not lift:
+                options.append("--approve")
+            await control.background(self.workspace, "run", *options)
 
     async def action_spawn(self, choose_cli: bool) -> None:
         pipeline = self.workspace.pipeline
 
         async def spawn(role: str, cli: str = "") -> None:
             pipeline.role(role)
-            if chosen := cli or routing.first_choice(pipeline, self.seen.config, role).cli:
+            chosen = cli or routing.first_choice(pipeline, self.seen.config, role).cli
+            if chosen:
                 catalog.installed(catalog.with_absolute_path(chosen, self.workspace.root))
-            self._attempt(control.background(self.workspace, "agent", role, *[f"--cli={cli}"] * bool(cli)))
+            options = [f"--cli={cli}"] if cli else []
+            self._attempt(control.background(self.workspace, "agent", role, *options))
             self._say(f"Starting one {role}.")
 
-        cli = Field("CLI, or exec:PROGRAM", list(catalog.known()))
-        await self.push_screen(
-            Form("Start an agent", [Field("Role", list(pipeline.roles)), *[cli] * choose_cli], spawn)
-        )
+        fields = [Field("Role", list(pipeline.roles))]
+        if choose_cli:
+            fields.append(Field("CLI, or exec:PROGRAM", list(catalog.known())))
+        await self.push_screen(Form("Start an agent", fields, spawn))
 
     async def action_add(self) -> None:
         pipeline = self.workspace.pipeline
@@ -254,7 +271,8 @@ class Dashboard(App[Refusal]):
         await self.push_screen(Form("Add a task", fields, add))
 
     async def action_unblock(self) -> None:
-        if not (task := self._blocked()):
+        task = self._blocked()
+        if not task:
             self._say("No task is blocked.")
             return
 
@@ -270,14 +288,15 @@ class Dashboard(App[Refusal]):
         return next((task for task in candidates if task.stage is Stage.BLOCKED), None)
 
     async def action_cancel(self) -> None:
-        if not (task := self._selected() or self._blocked()) or task.stage not in LIVE:
-            self._say("First select a task that is not finished.")
+        task = self._selected() or self._blocked()
+        if not task or task.stage not in LIVE:
+            self._say(_SELECT_FIRST)
             return
 
         async def cancel(reason: str) -> None:
             await self._do("cancel-task", "--", task.id, reason)
 
-        await self.push_screen(Form(f"Cancel {task.id}", [Field("Why")], cancel, task.description))
+        await self.push_screen(Form(f"Cancel {task.id}", [Field("Why")], cancel, task.headline))
 
     def _to_steer(self) -> Task | None:
         """The selected task or the selected agent's. Failing that, the only task that anyone holds."""
@@ -292,7 +311,7 @@ class Dashboard(App[Refusal]):
     async def action_tell(self) -> None:
         task = self._to_steer()
         if not task or task.stage not in LIVE:
-            self._say("First select a task that is not finished.")
+            self._say(_SELECT_FIRST)
             return
 
         async def tell(message: str) -> None:
@@ -303,7 +322,7 @@ class Dashboard(App[Refusal]):
     def action_take_or_give(self) -> None:
         task = self._to_steer()
         if not task or task.stage not in LIVE:
-            self._say("First select a task that is not finished.")
+            self._say(_SELECT_FIRST)
             return
         board = self.workspace.board
         if steering.doers_claim_by_hand(board, board.task(task.id)):
@@ -325,10 +344,10 @@ class Dashboard(App[Refusal]):
     async def action_filter_tasks(self) -> None:
         async def keep(wanted: str) -> None:
             self._wanted = wanted
-            self._regrow()
+            self._rebuild_tree()
             tasks = self.panels["tasks"]
             tasks.screen.set_focus(tasks)
-            tasks.action_leap(-len(tasks.rows))
+            tasks.action_first()
 
         await self.push_screen(
             Form("Filter tasks", [Field("Id, state or words", value=self._wanted, optional=True)], keep)
@@ -336,7 +355,7 @@ class Dashboard(App[Refusal]):
 
     def action_show_all(self) -> None:
         self._wanted = ""
-        self._regrow()
+        self._rebuild_tree()
 
     async def _do(self, *arguments: str) -> None:
         async with self._in_order:
@@ -353,5 +372,6 @@ class Dashboard(App[Refusal]):
     def _say(self, text: str) -> None:
         """On the last line, where it hides nothing but the keys."""
         self.clear_notifications()
-        for footer in (footer for screen in self.screen_stack for footer in screen.query(Footer)):
-            footer.flash(text)
+        for screen in self.screen_stack:
+            for footer in screen.query(Footer):
+                footer.flash(text)

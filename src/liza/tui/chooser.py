@@ -9,7 +9,6 @@ from textual.app import App, ComposeResult
 from textual.widgets import Static
 
 from liza.pairing import listing
-from liza.reports import goal_list
 from liza.reports.goal_list import Entry, State
 from liza.tui import panels
 from liza.tui.widgets import BAD, BUSY, GOOD, QUIET, WARN, Footer, Row, Rows, fixed, in_order, plain
@@ -40,28 +39,29 @@ class GoalChooser(App[str]):
     def on_mount(self) -> None:
         self._rows.border_title = "Goals"
         self._rows.focus()
+        self._show(listing.goals_and_pairings(self._root))  # At once, so that keys typed ahead find their rows.
         self._follow()
 
     @work
     async def _follow(self) -> None:
         while True:
-            entries = await asyncio.to_thread(self._read)
+            await asyncio.sleep(self._interval)
+            entries = await asyncio.to_thread(listing.goals_and_pairings, self._root)
             if not self._rows.is_attached:  # It closed meanwhile.
                 return
-            self._entries = {(entry.kind, entry.name): entry for entry in entries}
-            width = min(_WIDEST_NAME, max((len(entry.name) for entry in entries), default=0))
-            self._rows.show([_row(entry, width) for entry in entries])
-            self._header.update(_header(self._root, entries))
-            await asyncio.sleep(self._interval)
+            self._show(entries)
 
-    def _read(self) -> list[Entry]:
-        return goal_list.in_order([*goal_list.goals(self._root), *listing.pairings(self._root)])
+    def _show(self, entries: list[Entry]) -> None:
+        self._entries = {(entry.kind, entry.name): entry for entry in entries}
+        width = min(_WIDEST_NAME, max((len(entry.name) for entry in entries), default=0))
+        self._rows.show([_row(entry, width) for entry in entries])
+        self._header.update(_header(self._root, entries))
 
     def action_open(self) -> None:
         row = self._rows.current
         if row is None:
             return
-        entry = self._entries[row.kind, row.name]
+        entry = self._entries[row.key]
         if entry.kind == "goal" and entry.state is not State.DAMAGED:
             self.exit(entry.name)
         else:

@@ -47,8 +47,10 @@ class Form(ModalScreen[None]):
                 suggester = SuggestFromList(field.matching(""), case_sensitive=False)
                 yield Input(field.value, suggester=suggester, compact=True)
             yield Static(id="advice")
-            completes = [("tab", "complete")] * any(field.choices for field in self._fields)
-            yield Static(panels.hints([("enter", "accept"), *completes, ("esc", "back")]))
+            keys = [("enter", "accept"), ("esc", "back")]
+            if any(field.choices for field in self._fields):
+                keys.insert(1, ("tab", "complete"))
+            yield Static(panels.hints(keys))
 
     def _at(self) -> tuple[Field, Input]:
         return next(pair for pair in zip(self._fields, self.query(Input), strict=True) if pair[1] is self.focused)
@@ -56,7 +58,8 @@ class Form(ModalScreen[None]):
     async def _typed(self) -> tuple[Field, Input]:
         """The field with the cursor, once it has taken in the keys that came before."""
         field, entry = self._at()
-        entry.call_later((caught_up := asyncio.Event()).set)
+        caught_up = asyncio.Event()
+        entry.call_later(caught_up.set)
         await caught_up.wait()
         return field, entry
 

@@ -4,6 +4,7 @@ import sys
 import time
 
 from liza.model.goal import Need
+from liza.operations import hints
 from liza.operations.workspace import Workspace
 from liza.tui.snapshot import Watcher
 from liza.util.text import one_line
@@ -17,15 +18,12 @@ def watch(workspace: Workspace, interval: float) -> None:
     while True:
         seen = watcher.look()
         lines = [state_files.alert_line(alert) for alert in seen.alerts[printed:]]
-        lines += [
-            state_files.alert_text(
-                seen.now, "AWAITING HUMAN", f"{one_line(need.message, 400)} Next: {need.remedy}", True
-            )
-            for need in seen.needs
-            if need not in told
-        ]
+        for need in seen.needs:
+            if need not in told:
+                message = f"{one_line(need.message, 400)} Next: {need.remedy}"
+                lines.append(state_files.alert_text(seen.now, "AWAITING HUMAN", message, True))
         for line in lines:
-            print(line, file=sys.stderr, flush=True)
+            print(hints.in_next_steps(line, seen.paths), file=sys.stderr, flush=True)
         printed, told = len(seen.alerts), seen.needs
         if seen.complete:
             return

@@ -10,8 +10,9 @@ from liza.board import events, health
 from liza.commands import narration
 from liza.model.evidence import Strength
 from liza.model.goal import Need
-from liza.model.task import Task
+from liza.model.task import LIVE, Task
 from liza.model.turn import Turn
+from liza.operations import hints
 from liza.operations.workspace import Workspace
 from liza.reports import digest, task_waits, work_in_progress
 from liza.tui.widgets import BAD, BUSY, GOOD, KEY, QUIET, WARN
@@ -74,10 +75,11 @@ def all_work(workspace: Workspace) -> Pages:
         for task, diff in work_in_progress.of_open_tasks(workspace):
             yield from [(f"{task.id}: {task.headline}", KEY), *_diff(diff), _GAP]
 
-    return {
-        "Open tasks": _read_seldom(open_tasks),
-        "Landed": _read_seldom(lambda: _diff(work_in_progress.landed(workspace))),
-    }
+    pages: Pages = {}
+    if workspace.board.any_task(LIVE):
+        pages["Open tasks"] = _read_seldom(open_tasks)
+    pages["Landed"] = _read_seldom(lambda: _diff(work_in_progress.landed(workspace)))
+    return pages
 
 
 def _read_seldom(page: Callable[[], Paragraphs]) -> Callable[[], Paragraphs]:
@@ -105,8 +107,13 @@ def log(workspace: Workspace) -> Pages:
 
     def activity() -> Paragraphs:
         for event in reversed(board.events(after=board.last_event() - 2000)):
-            if sentence := narration.sentence(event):
+            sentence = narration.sentence(event)
+            if sentence:
                 yield f"{times.local(event.time)}  {sentence}", WARN if event.is_a(events.Alert) else ""
+
+    def alerts() -> Paragraphs:
+        for alert in reversed(board.events(events.Alert)):
+            yield hints.in_next_steps(state_files.alert_line(alert), workspace.paths), ""
 
     def discoveries() -> Paragraphs:
         for found in reversed(health.discoveries(board).values()):
@@ -114,7 +121,7 @@ def log(workspace: Workspace) -> Pages:
             yield f"  {found.description} {found.recommendation}", ""
 
     return {
-        "Alerts": lambda: [(state_files.alert_line(alert), "") for alert in reversed(board.events(events.Alert))],
+        "Alerts": alerts,
         "Activity": activity,
         "Anomalies": lambda: [
             (f"{times.local(found.timestamp)}  {found.task or found.reporter} {found.type}: {found.summary}", "")
@@ -131,7 +138,8 @@ def _markdown(text: str) -> Paragraphs:
 def _overview(workspace: Workspace, task: Task) -> Paragraphs:
     rounds = f"try {task.iteration}, {task.review_cycles_total} rejected" if task.iteration else "not begun"
     yield f"{workspace.pipeline.status(task)} since {times.local(task.since)} ({rounds})", "bold"
-    if not task.blocked_reason and (wait := task_waits.describe(workspace, [task]).get(task.id)):
+    wait = task_waits.describe(workspace, [task]).get(task.id)
+    if wait and not task.blocked_reason:
         yield f"It waits for {wait}", WARN
     sections = {
         "Blocked": "\n".join([task.blocked_reason, *task.blocked_questions]).strip(),
@@ -154,7 +162,8 @@ def _overview(workspace: Workspace, task: Task) -> Paragraphs:
 def _history(workspace: Workspace, task_id: str) -> Paragraphs:
     for event in workspace.board.history(task_id):
         yield f"{times.local(event.time)}  {event.name.replace('_', ' ')} ({event.agent})", ""
-        if gist := shapes.summary_line(event):
+        gist = shapes.summary_line(event)
+        if gist:
             yield f"    {gist}", QUIET
 
 
@@ -195,11 +204,11 @@ def _evidence(workspace: Workspace, task: Task) -> Paragraphs:
 
 def _diff(diff: work_in_progress.Diff) -> Paragraphs:
     lines = diff.text().splitlines()
-    shown = [
-        (line[:2000], next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), ""))
-        for line in lines[:_DIFF_LINES]
-    ]
-    return shown + [("`liza diff` prints the rest.", WARN)] * (len(lines) > _DIFF_LINES)
+    for line in lines[:_DIFF_LINES]:
+        style = next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "")
+        yield line[:2000], style
+    if len(lines) > _DIFF_LINES:
+        yield "`liza diff` prints the rest.", WARN
 
 
 def _transcript(workspace: Workspace, turns: Iterable[Turn]) -> Paragraphs:

@@ -4,7 +4,6 @@ import textwrap
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import islice
 
 from rich.text import Text
@@ -14,9 +13,9 @@ from liza.board.events import Event
 from liza.commands import narration
 from liza.model.goal import Need
 from liza.model.task import DELIVERED, DROPPED, LIVE, Stage
-from liza.operations.hints import in_message, in_remedy
+from liza.operations.hints import in_next_steps, in_remedy
 from liza.tui.snapshot import Snapshot
-from liza.tui.widgets import BAD, BUSY, GOOD, KEY, QUIET, WARN, Row, by_its_end, fixed, plain
+from liza.tui.widgets import BAD, BUSY, GOOD, KEY, QUIET, WARN, Row, fixed, id_in_width, plain
 from liza.util import times
 from liza.util.text import one_line, plural
 
@@ -27,6 +26,7 @@ _NEED_PARTS = 2  # Of a message in several lines: a reason and its first questio
 _ALERTS_ON_TOP = 2
 _UNDER_NEEDS = ("BLOCKED", "CIRCUIT BREAKER", "AWAITING HUMAN", "STALLED")  # Shown there while they hold.
 _EVENTS_SHOWN = 50
+_NO_TASK = "the board"  # What the orchestrator works on.
 # The keys that settle each kind of need. For other kinds its own remedy is shown.
 KEYS: dict[str, Keys] = {
     "blocked": (("u", "answer"), ("x", "cancel the task"), ("enter", "details")),
@@ -44,29 +44,37 @@ def hints(keys: Keys) -> Text:
 
 
 def header(seen: Snapshot, width: int) -> Text:
+    state = Text.assemble((_sprint(seen), QUIET), _state(seen))
+    progress = _progress(seen)
+    spending = narration.describe_spending(seen.spent, seen.now)
+    if progress.cell_len + len(" · ".join(spending)) >= width and len(spending) > 2:
+        del spending[2 if seen.spent.usage.cost_usd else 3]  # Tokens or dollars, whichever says more.
+    first_line = _left_and_right(plain(seen.goal.title, "bold"), state, width)
+    second_line = _left_and_right(progress, Text(" · ".join(spending), QUIET), width)
+    return Text("\n").join([first_line, second_line])
+
+
+def _progress(seen: Snapshot) -> Text:
     stages = Counter(task.stage for task in seen.tasks.values())
     done = sum(stages[stage] for stage in DELIVERED)
     total = len(seen.tasks) - sum(stages[stage] for stage in DROPPED)
     filled = _BAR * done // max(total, 1)
     progress = Text.assemble(("━" * filled, GOOD), ("━" * (_BAR - filled), "#3a4048"), f" {done:,} of {total:,} done")
-    if blocked := stages[Stage.BLOCKED]:
-        progress.append(f", {blocked:,} blocked", BAD)
-    sprint = [task for task in seen.tasks.values() if task.sprint == seen.sprint.number and task.stage not in DROPPED]
-    share = f" ({sum(task.stage in DELIVERED for task in sprint):,}/{len(sprint):,})" if seen.sprint.number > 1 else ""
-    auto = "auto-resume · " * seen.config.auto_resume
-    state = Text.assemble((f"{auto}{seen.sprint.id}{share} ", QUIET), _state(seen))
-    spending = narration.describe_spending(seen.spent, seen.now)
-    if progress.cell_len + len(" · ".join(spending)) >= width and len(spending) > 2:
-        del spending[2 if seen.spent.usage.cost_usd else 3]  # Tokens or dollars, whichever says more.
-    return Text("\n").join(
-        [
-            _apart(plain(seen.goal.title, "bold"), state, width),
-            _apart(progress, Text(" · ".join(spending), QUIET), width),
-        ]
-    )
+    if stages[Stage.BLOCKED]:
+        progress.append(f", {stages[Stage.BLOCKED]:,} blocked", BAD)
+    return progress
 
 
-def _apart(left: Text, right: Text, width: int) -> Text:
+def _sprint(seen: Snapshot) -> str:
+    text = f"{seen.sprint.id} "
+    if seen.sprint.number > 1:
+        its = [task for task in seen.tasks.values() if task.sprint == seen.sprint.number and task.stage not in DROPPED]
+        done = sum(task.stage in DELIVERED for task in its)
+        text += f"({done:,}/{len(its):,}) "
+    return f"auto-resume · {text}" if seen.config.auto_resume else text
+
+
+def _left_and_right(left: Text, right: Text, width: int) -> Text:
     left.truncate(max(1, width - right.cell_len - 1), overflow="ellipsis", pad=True)
     return Text.assemble(left, " ", right)
 
@@ -103,14 +111,19 @@ def needs(seen: Snapshot, width: int) -> tuple[str, list[Row]]:
     waiting, rows = pressing(seen), []
     for index, need in enumerate(waiting):
         kind, name = ("task", need.task) if need.task else ("need", need.kind)
-        wrap = partial(textwrap.wrap, width=max(20, width - 2), max_lines=2, placeholder=" …")
-        lines = [line for part in need.message.splitlines()[:_NEED_PARTS] for line in wrap(one_line(part, 1000))]
-        rows += [fixed(kind, name, ("  " if at else "! ", WARN), plain(line)) for at, line in enumerate(lines)]
+        for number, line in enumerate(_wrapped(need.message, width)):
+            mark = "! " if number == 0 else "  "
+            rows.append(fixed(kind, name, (mark, WARN), plain(line)))
         if need.kind not in KEYS:
             rows.append(fixed(kind, name, ("  next: ", QUIET), plain(need.remedy, WARN)))
         elif not index or need.kind != waiting[index - 1].kind:
             rows.append(fixed(kind, name, "  ", hints(KEYS[need.kind])))
     return f"Needs you ({len(waiting)})", rows
+
+
+def _wrapped(message: str, width: int) -> Iterator[str]:
+    for part in message.splitlines()[:_NEED_PARTS]:
+        yield from textwrap.wrap(one_line(part, 1000), width=max(20, width - 2), max_lines=2, placeholder=" …")
 
 
 def _done(seen: Snapshot) -> Iterator[Row]:
@@ -120,29 +133,30 @@ def _done(seen: Snapshot) -> Iterator[Row]:
     counts = {"accepted finding": accepted, "dropped task": given_up, "open discovery note": seen.discoveries}
     yield fixed("need", "complete", ("✓ ", GOOD), plain(f"The goal is complete, on {seen.config.integration_branch}."))
     remarks = [plural(count, noun) for noun, count in counts.items() if count]
-    if remarks := remarks + ["no test was run"] * (not any(task.evidence.checks for task in tasks)):
+    if not any(task.evidence.checks for task in tasks):
+        remarks.append("no test was run")
+    if remarks:
         yield fixed("need", "complete", (f"  Worth a look: {', '.join(remarks)}.", WARN))
-    leave = in_message("leave, then `liza ship`", seen.paths)
-    yield fixed("need", "complete", "  ", hints([("enter", "read the summary"), ("q", leave)]))
+    yield fixed("need", "complete", "  ", hints([("enter", "read the summary"), ("q", "leave")]))
+    yield fixed("need", "complete", ("  next: ", QUIET), plain(in_remedy("liza ship", seen.paths)))
 
 
 def agents(seen: Snapshot, width: int) -> tuple[str, list[Row]]:
-    names = max(map(len, [*(turn.agent for turn, _ in seen.doing), *(seat.id for seat in seen.idle)]), default=0) + 2
-    subjects = min(max((len(turn.task or "the board") for turn, _ in seen.doing), default=0), width // 4)
-    rows = [
-        fixed(
-            *("agent", turn.agent, plain(turn.agent, BUSY, names), by_its_end(turn.task or "the board", subjects)),
-            (f" {times.span(seen.now - turn.started):>7}  ", QUIET),
-            (turn.where and f"on {one_line(turn.where, 30)}: ", BUSY),
-            plain(step, QUIET),
-        )
-        for turn, step in seen.doing
-    ]
+    everyone = [*(turn.agent for turn, _ in seen.doing), *(seat.id for seat in seen.idle)]
+    name_width = max(map(len, everyone), default=0) + 2
+    longest_subject = max((len(turn.task or _NO_TASK) for turn, _ in seen.doing), default=0)
+    rows = []
+    for turn, step in seen.doing:
+        name = plain(turn.agent, BUSY, name_width)
+        subject = id_in_width(turn.task or _NO_TASK, min(longest_subject, width // 4))
+        duration = f" {times.span(seen.now - turn.started):>7}  "
+        place = f"on {one_line(turn.where, 30)}: " if turn.where else ""
+        rows.append(fixed("agent", turn.agent, name, subject, (duration, QUIET), (place, BUSY), plain(step, QUIET)))
     rows += [
         fixed("log", "", plain(f"{down.name} is {down.state}, and paused until {times.local(down.until or 0)}", WARN))
         for down in seen.outages
     ]
-    rows += [fixed("agent", seat.id, plain(seat.id, QUIET, names), ("idle", QUIET)) for seat in seen.idle]
+    rows += [fixed("agent", seat.id, plain(seat.id, QUIET, name_width), ("idle", QUIET)) for seat in seen.idle]
     idle = f", {len(seen.idle)} idle" if seen.idle else ""
     return f"Agents ({len(seen.doing)} at work{idle})", rows
 
@@ -152,7 +166,7 @@ def recent(seen: Snapshot) -> tuple[str, list[Row]]:
     pinned = list(islice((alert for alert in reversed(seen.alerts) if _may_matter(alert, seen)), _ALERTS_ON_TOP))
     others = [event for event in seen.events[::-1][:_EVENTS_SHOWN] if event not in pinned]
     title = f"Alerts ({len(seen.alerts):,}) and activity" if seen.alerts else "Activity"
-    return title, [fixed("log", "alert" * (event.is_a(events.Alert)), news(event)) for event in [*pinned, *others]]
+    return title, [_event_row(event, seen) for event in [*pinned, *others]]
 
 
 def _may_matter(alert: Event, seen: Snapshot) -> bool:
@@ -162,8 +176,11 @@ def _may_matter(alert: Event, seen: Snapshot) -> bool:
     return task is None or task.stage in LIVE
 
 
-def news(event: Event) -> Text:
-    today = time.localtime(event.time)[:3] == time.localtime()[:3]
-    moment = time.strftime("%H:%M " if today else "%a %H:%M ", time.localtime(event.time))
-    colour = (BAD if event.details.get("urgent") else WARN) if event.is_a(events.Alert) else ""
-    return Text.assemble((moment, QUIET), plain(narration.sentence(event) or "", colour))
+def _event_row(event: Event, seen: Snapshot) -> Row:
+    is_today = time.localtime(event.time)[:3] == time.localtime()[:3]
+    moment = time.strftime("%H:%M " if is_today else "%a %H:%M ", time.localtime(event.time))
+    sentence = in_next_steps(narration.sentence(event) or "", seen.paths)
+    if not event.is_a(events.Alert):
+        return fixed("log", "", (moment, QUIET), plain(sentence))
+    colour = BAD if event.details.get("urgent") else WARN
+    return fixed("log", "alert", (moment, QUIET), plain(sentence, colour))

@@ -57,7 +57,9 @@ class Reader(Screen[None]):
     def compose(self) -> ComposeResult:
         yield Static(id="header")
         yield Page()
-        keys = [("esc", "back"), *[("← →", "page")] * (len(self.pages) > 1), ("↑ ↓", "scroll")]
+        keys = [("esc", "back"), ("↑ ↓", "scroll")]
+        if len(self.pages) > 1:
+            keys.insert(1, ("← →", "page"))
         yield Footer(panels.hints([*keys, *self._keys]))
 
     def on_mount(self) -> None:

@@ -96,7 +96,8 @@ class Watcher:
 
     def _unstaffed(self) -> list[str]:
         board, pipeline = self._workspace.board, self._workspace.pipeline
-        if not (seated := {seat.role for seat in board.seats().values()}):
+        seated = {seat.role for seat in board.seats().values()}
+        if not seated:
             return []
         wanted = {pipeline.pair(row[1]).doer for row in board.ready(FOR_DOER)}
         wanted |= {pipeline.pair(row[1]).reviewer for row in board.ready(FOR_REVIEWER)}
@@ -109,9 +110,12 @@ class Watcher:
             return "by hand"
         if seats.is_dead(turn.owner):
             return "its supervisor died; the next run takes over"
-        if queued := records.QUEUED.get(self._workspace.board, turn.id):
+        queued = records.QUEUED.get(self._workspace.board, turn.id)
+        if queued:
             return f"waiting for {queued.wants}"
         file = transcript.path(self._workspace.state, turn.id)
         steps = transcript.readable(file, catalog.provider(turn.provider), last_bytes=_TAIL)
         said = [step for step in steps if step.strip()]
-        return said[-1] if said else "reviewing" if turn.type == "reviewer" else "working"
+        if said:
+            return said[-1]
+        return "reviewing" if turn.type == "reviewer" else "working"

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from liza.model.pipeline import Pipeline
 from liza.model.task import DELIVERED, DROPPED, LIVE, TERMINAL, Stage, Task
-from liza.tui.widgets import BAD, BUSY, GOOD, QUIET, WARN, Row, by_its_end, fixed, plain
+from liza.tui.widgets import BAD, BUSY, GOOD, QUIET, WARN, Row, fixed, id_in_width, plain
 from liza.util.times import span
 
 # In the order in which they are listed.
@@ -41,20 +41,28 @@ def rows(pipeline: Pipeline, tasks: Mapping[str, Task], toggled: set[str], wante
     phase_of = {pair: pipeline.phase(pair) or "Other" for pair in pipeline.role_pairs}
     phases: dict[str, list[Task]] = {phase: [] for phase in phase_of.values()}
     for task in tasks.values():
-        words = f"{task.id} {_LOOKS[task.stage][1]} {pipeline.status(task)} {task.description}" if wanted else ""
-        if wanted.casefold() in words.casefold():
+        if not wanted or _matches(pipeline, task, wanted):
             phases[phase_of[task.role_pair]].append(task)
     under_way = any(task.stage in LIVE for task in tasks.values())
     longest = max(map(len, tasks), default=0) + 2
     listed = []
     for phase, members in phases.items():
-        if members:
-            finished = under_way and not wanted and all(task.stage in TERMINAL for task in members)
-            folded = finished != (phase in toggled)
-            listed.append(fixed("phase", phase, (f"{'▸' if folded else '▾'} ", QUIET), *_heading(phase, members)))
-            nested = [] if folded else _nested(members)
-            listed += [Row("task", task.id, partial(_draw, task, depth, longest)) for task, depth in nested]
+        if not members:
+            continue
+        is_folded = under_way and not wanted and all(task.stage in TERMINAL for task in members)
+        if phase in toggled:
+            is_folded = not is_folded
+        arrow = "▸ " if is_folded else "▾ "
+        listed.append(fixed("phase", phase, (arrow, QUIET), *_heading(phase, members)))
+        if not is_folded:
+            listed += [Row("task", task.id, partial(_draw, task, depth, longest)) for task, depth in _nested(members)]
     return listed
+
+
+def _matches(pipeline: Pipeline, task: Task, wanted: str) -> bool:
+    _, state, _ = _LOOKS[task.stage]
+    words = f"{task.id} {state} {pipeline.status(task)} {task.title} {task.description}"
+    return wanted.casefold() in words.casefold()
 
 
 def _heading(phase: str, members: list[Task]) -> Iterator[Text]:
@@ -67,7 +75,8 @@ def _nested(members: list[Task]) -> Branch:
     here = {task.id for task in members}
     children: defaultdict[str | None, list[Task]] = defaultdict(list)
     for task in members:
-        children[next((parent for parent in task.parent_tasks if parent in here), None)].append(task)
+        parent = next((name for name in task.parent_tasks if name in here), None)
+        children[parent].append(task)
 
     def below(parent: str | None, depth: int) -> Branch:
         branches = [[(task, depth), *below(task.id, depth + 1)] for task in children.get(parent, ())]
@@ -84,8 +93,8 @@ def _draw(task: Task, depth: int, longest: int, width: int) -> Text:
     room = max(4, min(longest, width // 3) - 2 * depth)
     return Text.assemble(
         (f"{'  ' * (depth + 1)}{mark} ", colour),
-        f"{by_its_end(task.id, room)}  ",
+        f"{id_in_width(task.id, room)}  ",
         (f"{state:{_STATE_WIDTH}}", colour),
         (f"try {task.iteration} · " if task.iteration > 1 and task.stage in LIVE else "", WARN),
-        plain(task.description, QUIET if task.stage in TERMINAL else ""),
+        plain(task.headline, QUIET if task.stage in TERMINAL else ""),
     )

@@ -19,9 +19,14 @@ GOOD, BUSY, WARN, BAD, QUIET, KEY = "#7ec97e", "#62c0e8", "#f0c060", "#ff7b72", 
 
 
 class Row(NamedTuple):
-    kind: str  # With `name`, what Enter opens and what the cursor holds on to.
+    kind: str
     name: str
     draw: Callable[[int], Text]  # Given the width.
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """What Enter opens, and what the cursor holds on to."""
+        return self.kind, self.name
 
 
 def plain(text: str, style: str = "", width: int | None = None) -> Text:
@@ -42,7 +47,7 @@ def in_order(actions: dict[str, str]) -> list[BindingType]:
     return [Binding(keys, action, priority=True) for keys, action in actions.items()]
 
 
-def by_its_end(task_id: str, width: int) -> str:
+def id_in_width(task_id: str, width: int) -> str:
     """Ids differ at the end, so the start is what gives way."""
     return task_id.ljust(width) if len(task_id) <= width else f"…{task_id[1 - width :]}"
 
@@ -81,10 +86,10 @@ class Rows(Lines):
         {
             "up,k": "move(-1)",
             "down,j": "move(1)",
-            "pageup": "leap(-1)",
-            "pagedown": "leap(1)",
-            "home": "leap(-1_000_000)",
-            "end": "leap(1_000_000)",
+            "pageup": "move_pages(-1)",
+            "pagedown": "move_pages(1)",
+            "home": "first",
+            "end": "last",
             "tab": "app.focus_next",
             "shift+tab": "app.focus_previous",
             "enter": "app.open",
@@ -104,11 +109,13 @@ class Rows(Lines):
         return self.rows[self.cursor] if self.rows else None
 
     def show(self, rows: Sequence[Row]) -> None:
+        """A cursor that has been moved stays with its row, wherever that is now."""
         if rows is not self.rows:
-            held = self.current[:2] if self.current and self.cursor else None
+            held = self.current.key if self.current and self.cursor else None
             self.rows, self.virtual_size = rows, Size(0, len(rows))
-            if not (self.cursor < len(rows) and rows[self.cursor][:2] == held):
-                self._point(next((at for at, row in enumerate(rows) if row[:2] == held), self.cursor))
+            is_in_place = self.cursor < len(rows) and rows[self.cursor].key == held
+            if not is_in_place:
+                self._point(next((at for at, row in enumerate(rows) if row.key == held), self.cursor))
         self.refresh()
 
     def line(self, index: int, width: int) -> Text:
@@ -120,14 +127,24 @@ class Rows(Lines):
     def action_move(self, step: int) -> None:
         if 0 <= self.cursor + step < len(self.rows):
             self._point(self.cursor + step)
-        elif 0 <= (neighbour := self.screen.focus_chain.index(self) + step) < len(self.screen.focus_chain):
-            self.screen.set_focus(self.screen.focus_chain[neighbour])
+            return
+        panels = self.screen.focus_chain
+        neighbour = panels.index(self) + step
+        if 0 <= neighbour < len(panels):
+            self.screen.set_focus(panels[neighbour])
 
-    def action_leap(self, pages: int) -> None:
+    def action_move_pages(self, pages: int) -> None:
         self._point(self.cursor + pages * self.size.height)
 
+    def action_first(self) -> None:
+        self._point(0)
+
+    def action_last(self) -> None:
+        self._point(len(self.rows) - 1)
+
     async def on_click(self, event: events.Click) -> None:
-        if offset := event.get_content_offset(self):
+        offset = event.get_content_offset(self)
+        if offset:
             self._point(self.scroll_offset.y + offset.y)
             if event.chain > 1:
                 await self.run_action("app.open")

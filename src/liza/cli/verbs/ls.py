@@ -2,7 +2,6 @@ from liza.commands import formats
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
 from liza.pairing import listing
-from liza.reports import goal_list
 from liza.reports.goal_list import Entry, State
 from liza.util import times
 from liza.util.text import one_line
@@ -12,8 +11,8 @@ _WAITING = (State.NEEDS_YOU, State.DAMAGED, State.IDLE, State.PAUSED)
 
 @verb("ls", Section.WATCH)
 def command(call: Call) -> Reply:
-    """List this repository's goals and pairings, those that need you first."""
-    entries = goal_list.in_order([*goal_list.goals(call.root), *listing.pairings(call.root)])
+    """List the goals and pairings, those that need you first."""
+    entries = listing.goals_and_pairings(call.root)
     if not entries:
         return Reply([], 'There is no goal yet.\n  next: liza do "TEXT"')
     rows = [[entry.name, _state(entry), entry.branch, one_line(entry.title, 60)] for entry in entries]

@@ -24,8 +24,10 @@ def choose(repo: Repo, branch: str, ref: str | None) -> Base:
     """`ref` is what the person gave as --base."""
     _require_possible_branch(repo, branch)
     _require_branch_of_no_other_goal(repo, branch)
-    start, note = (_commit_of(repo, ref), ref) if ref else (repo.head(), "your HEAD")
-    from_branch = _branch_named(repo, ref) if ref else repo.current_branch() or ""
+    if ref:
+        start, note, from_branch = _commit_of(repo, ref), ref, _branch_named(repo, ref)
+    else:
+        start, note, from_branch = repo.head(), "your HEAD", repo.current_branch() or ""
     tip = repo.branch_tip(branch)
     if tip in (None, start):
         return Base(start, note, tip, from_branch)
@@ -52,6 +54,11 @@ def is_base_of(repo: Repo, goal: Goal, ref: str | None) -> bool:
     if ref is None or repo.resolve(ref) == goal.base_commit:
         return True
     return bool(goal.base_branch) and _branch_named(repo, ref) == goal.base_branch
+
+
+def require_branch_name(repo: Repo, name: str, remedy: str = "give another.") -> None:
+    if repo.git.run("check-ref-format", "--branch", name, ok=(0, 1, 128)).returncode:
+        raise Refusal(f"'{name}' cannot be the name of a branch.", remedy=remedy)
 
 
 def _commit_of(repo: Repo, ref: str) -> str:
@@ -100,8 +107,7 @@ def _require_branch_of_no_other_goal(repo: Repo, branch: str) -> None:
 
 def _require_possible_branch(repo: Repo, branch: str) -> None:
     remedy = "give another with --branch."
-    if repo.git.run("check-ref-format", "--branch", branch, ok=(0, 1, 128)).returncode:
-        raise Refusal(f"'{branch}' cannot be the name of a branch.", remedy=remedy)
+    require_branch_name(repo, branch, remedy)
     for ref in repo.refs(f"refs/heads/{branch.partition('/')[0]}"):
         yours = ref.removeprefix("refs/heads/")
         if yours.startswith(f"{branch}/") or branch.startswith(f"{yours}/"):

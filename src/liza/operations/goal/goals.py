@@ -13,6 +13,7 @@ from liza.git.repo import Repo
 from liza.model import pipeline_file
 from liza.model.config import Config
 from liza.model.goal import Goal, Progress, Spent, Sprint
+from liza.model.pipeline import Pipeline
 from liza.model.task import Task
 from liza.model.turn import HUMAN
 from liza.operations import spare_board
@@ -104,18 +105,28 @@ def _fill(board: Board, proposal: Proposal) -> None:
             board.set(value)
         STORED_PIPELINE.put(board, proposal.pipeline)
         board.log(events.GoalStarted(description=goal.description), HUMAN)
-        if goal.entry_point and pipeline.pair(pair := pipeline.entry_pair(goal.entry_point)).writes_code:
-            done = f"The goal is met{goal.spec_ref and f' as {goal.spec_ref} describes it'}, and tests show it."
-            task = Task(
-                id=f"{pipeline.slug(pair)}-1",
-                role_pair=pair,
-                title=goal.title if goal.single_change else "",
-                description=goal.description,
-                done_when=done,
-                spec_ref=goal.spec_ref,
-                created=goal.created,
-            )
+        task = _only_task(goal, pipeline)
+        if task:
             tasks.insert(board, [task], HUMAN)
+
+
+def _only_task(goal: Goal, pipeline: Pipeline) -> Task | None:
+    """A goal that enters at a pair that writes code is one task, and needs no plan."""
+    if not goal.entry_point:
+        return None
+    pair = pipeline.entry_pair(goal.entry_point)
+    if not pipeline.pair(pair).writes_code:
+        return None
+    as_specified = f" as {goal.spec_ref} describes it" if goal.spec_ref else ""
+    return Task(
+        id=f"{pipeline.slug(pair)}-1",
+        role_pair=pair,
+        title=goal.title if goal.single_change else "",
+        description=goal.description,
+        done_when=f"The goal is met{as_specified}, and tests show it.",
+        spec_ref=goal.spec_ref,
+        created=goal.created,
+    )
 
 
 def _require_room(paths: GoalPaths) -> None:
@@ -133,7 +144,7 @@ def _require_room(paths: GoalPaths) -> None:
         )
     if busy or goal.status is not Progress.COMPLETED:
         raise Refusal(
-            f"This repository has a goal in progress: {one_line(goal.description)}",
+            f"This repository has a goal in progress: {one_line(goal.title)}",
             remedy="continue it with `liza run`, start the new one beside it with --name NAME,"
             " or give it up: `liza stop`, `liza cleanup`. Its work is kept.",
             code="illegal_transition",
@@ -202,7 +213,8 @@ def remove_all_worktrees(repo: Repo, config: Config, tip: str | None) -> list[st
         try:
             refs.append(checkouts.remove_worktree(name, config, merged=tip))
         except GitError:
-            if (checkouts.links / name).exists() or not (path := checkouts.worktree_path(name)).exists():
+            path = checkouts.worktree_path(name)
+            if (checkouts.links / name).exists() or not path.exists():
                 raise
             # An earlier project at this path left it, and took its commits along. Only the files can be kept.
             path.rename(path.with_name(f"{name}~orphan-{time.time():.0f}"))
