@@ -20,13 +20,16 @@ Lazy = dict[str, Callable[[], Any]]
 
 class Queries:
     def __init__(self, call: Call) -> None:
-        self._workspace, self._turn = call.workspace, call.caller.turn
-        self._board, self._now = call.workspace.board, time.time()
+        self._workspace = call.workspace
+        self._board = call.workspace.board
+        self._turn = call.caller.turn
+        self._now = time.time()
 
     def answer(self, query: str) -> Any:
         """A reserved name wins, then the longest id that the query begins with."""
         board = self._board
-        head, *rest = steps = query.split(".")
+        steps = query.split(".")
+        head, *rest = steps
         if head in ("tasks", "task") and rest:
             return self._about_tasks(rest)
         if head in ("agents", "agent") and rest:
@@ -70,7 +73,11 @@ class Queries:
         return {"age": span(self._now - task.created), "time_in_status": span(self._now - task.since)}
 
     def _task_prefix(self, steps: Sequence[str]) -> int:
-        return next((n for n in range(len(steps), 0, -1) if self._board.has(".".join(steps[:n]))), 0)
+        """How many of the steps make up a task's id, which may hold dots itself. 0 if none does."""
+        for length in range(len(steps), 0, -1):
+            if self._board.has(".".join(steps[:length])):
+                return length
+        return 0
 
     def _about_tasks(self, steps: Sequence[str]) -> Any:
         board = self._board
@@ -90,15 +97,22 @@ class Queries:
         """Each agent, with what is computed about it."""
         from liza.operations.agent import seats  # It loads psutil.
 
-        board, config = self._board, self._board.config
-        registered, turns = board.seats(), {turn.agent: turn for turn in board.live_turns()}
-        dead, described = seats.dead_agents(board), shapes.agents(board)
+        board = self._board
+        registered = board.seats()
+        turns = {turn.agent: turn for turn in board.live_turns()}
+        dead = seats.dead_agents(board)
+        described = shapes.agents(board)
         for name, shape in described.items():
-            seat, turn = registered.get(name), turns.get(name)
-            owner = seat.owner if seat else turn and turn.owner
-            beat = (
-                seat.heartbeat if seat else turn and turn.lease_expires and turn.lease_expires - config.lease_duration
-            )
+            seat = registered.get(name)
+            turn = turns.get(name)
+            owner = None
+            beat = None
+            if seat:
+                owner = seat.owner
+                beat = seat.heartbeat
+            elif turn:
+                owner = turn.owner
+                beat = turn.lease_expires and turn.lease_expires - board.config.lease_duration
             shape |= {
                 "id": name,
                 "health": "DEAD" if name in dead else "OK",
@@ -118,7 +132,8 @@ class Queries:
 
     def _about_sprint(self, field: Sequence[str]) -> Shape:
         board = self._board
-        shape, cap = shapes.sprint(board), board.config.max_hours
+        shape = shapes.sprint(board)
+        cap = board.config.max_hours
         if list(field) in ([], ["metrics"]):
             shape["metrics"] = self.metrics()
         return shape | {
@@ -134,12 +149,13 @@ class Queries:
     def metrics(self) -> Shape:
         board = self._board
         tasks = board.tasks()
-        counts = Counter(
-            event.name for event in board.events(events.Approved, events.Rejected, events.SubmittedForReview)
-        )
-        approvals, rejections = counts[events.Approved.NAME], counts[events.Rejected.NAME]
+        review_events = board.events(events.Approved, events.Rejected, events.SubmittedForReview)
+        counts = Counter(event.name for event in review_events)
+        approvals = counts[events.Approved.NAME]
+        rejections = counts[events.Rejected.NAME]
         verdicts = approvals + rejections
         reviewed = [task for task in tasks if task.review_commit]
+        merged = [task for task in reviewed if task.merge_commit]
         return shapes.metrics(board) | {
             "iterations_total": sum(task.iteration for task in tasks),
             "review_cycles_total": sum(task.review_cycles_total for task in tasks),
@@ -148,9 +164,7 @@ class Queries:
             "review_verdict_count": verdicts,
             "review_verdict_approval_rate_percent": _percent(approvals, verdicts),
             "task_submitted_for_review_count": counts[events.SubmittedForReview.NAME],
-            "task_outcome_approval_rate_percent": _percent(
-                sum(bool(task.merge_commit) for task in reviewed), len(reviewed)
-            ),
+            "task_outcome_approval_rate_percent": _percent(len(merged), len(reviewed)),
         }
 
     def _requirements(self, steps: Sequence[str]) -> list[Shape] | Shape:

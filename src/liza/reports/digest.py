@@ -16,36 +16,55 @@ _SHOWN = 15  # Of a list that only informs. What needs a decision is never cut.
 
 def text(workspace: Workspace, *, choices: bool = True) -> str:
     """The digest as Markdown. It holds agents' words, so show it as plain text."""
-    board, pipeline = workspace.board, workspace.pipeline
+    board = workspace.board
     with board.transaction(write=False):
-        goal, sprint, live = board.goal, board.sprint, board.tasks(LIVE)
-        complete = goal.status is Progress.COMPLETED  # Then it sums up the whole goal.
-        landed = [task for task in board.tasks(DELIVERED) if complete or task.since >= sprint.started]
-        work = [task for task in landed if not pipeline.pair(task.role_pair).starts_when]  # A scan adds nothing.
-        dropped = [task for task in board.tasks(DROPPED) if not task.superseded_by] if complete else []
-        blocked = [task for task in live if task.stage is Stage.BLOCKED]
-        sections = {
-            "Plans to approve": [_plan(workspace, plan) for plan in plans.waiting(workspace)],
-            "Blocked": [_blocked(task) for task in blocked],
-            "Integration findings": [_fix(task) for task in live if _is_unstarted_fix(workspace, task)],
-            "Given up by agents": [_item(task, task.rescope_reason) for task in map(board.task, goal.dropped)],
-            "Given up": truncated([_item(task, task.rescope_reason) for task in dropped]),
-            "Findings that reviewers accepted": accepted_findings([*landed, *live]),
-            "Contested reviews": [
-                _contest(task, item) for task in [*landed, *live] for item in task.objections if item.harm
-            ],
-            "Known issues": truncated([f"- {line}" for line in known_issues.lines(board)]),
-            "Landed" if complete else "Landed in this sprint": truncated(
-                [_item(task) for task in work if not (task.transitions_due or task.superseded_by)]
-            ),
-            "Still open": truncated(
-                [_item(task, pipeline.status(task)) for task in live if task.stage is not Stage.BLOCKED]
-            ),
-            "Next": _choices(workspace) if choices else [],
-        }
-    head = f"# {sprint.id}: {sprint.status}\n\nGoal: {goal.title}\n{sprint.reason}".rstrip()
+        goal = board.goal
+        sprint = board.sprint
+        sections = _sections_to_decide(workspace) | _sections_to_read(workspace)
+        if choices:
+            sections["Next"] = _choices(workspace)
+    head = f"# {sprint.id}: {sprint.status}\n\nGoal: {one_line(goal.description, 200)}\n{sprint.reason}".rstrip()
     body = [f"## {title}\n" + "\n".join(items) for title, items in sections.items() if items]
     return "\n\n".join([head, *body]) + "\n"
+
+
+def _sections_to_decide(workspace: Workspace) -> dict[str, list[str]]:
+    board = workspace.board
+    live = board.tasks(LIVE)
+    given_up = map(board.task, board.goal.dropped)
+    return {
+        "Plans to approve": [_plan(workspace, plan) for plan in plans.waiting(workspace)],
+        "Blocked": [_blocked(task) for task in live if task.stage is Stage.BLOCKED],
+        "Integration findings": [_fix(task) for task in live if _is_unstarted_fix(workspace, task)],
+        "Given up by agents": [_item(task, task.rescope_reason) for task in given_up],
+    }
+
+
+def _sections_to_read(workspace: Workspace) -> dict[str, list[str]]:
+    """They cover the sprint, or the whole goal once it is complete."""
+    board = workspace.board
+    pipeline = workspace.pipeline
+    live = board.tasks(LIVE)
+    landed = board.tasks(DELIVERED)
+    if board.goal.status is Progress.COMPLETED:
+        landed_title = "Landed"
+        dropped = [task for task in board.tasks(DROPPED) if not task.superseded_by]
+    else:
+        landed_title = "Landed in this sprint"
+        landed = [task for task in landed if task.since >= board.sprint.started]
+        dropped = []
+    work = [task for task in landed if not pipeline.pair(task.role_pair).starts_when]  # A scan adds nothing.
+    final_work = [task for task in work if not (task.transitions_due or task.superseded_by)]
+    still_open = [task for task in live if task.stage is not Stage.BLOCKED]
+    reviewed = [*landed, *live]
+    return {
+        "Given up": truncated([_item(task, task.rescope_reason) for task in dropped]),
+        "Findings that reviewers accepted": accepted_findings(reviewed),
+        "Contested reviews": [_contest(task, item) for task in reviewed for item in task.objections if item.harm],
+        "Known issues": truncated([f"- {line}" for line in known_issues.lines(board)]),
+        landed_title: truncated([_item(task) for task in final_work]),
+        "Still open": truncated([_item(task, pipeline.status(task)) for task in still_open]),
+    }
 
 
 def accepted_findings(tasks: Sequence[Task]) -> list[str]:
@@ -59,7 +78,8 @@ def accepted_findings(tasks: Sequence[Task]) -> list[str]:
 
 
 def _item(task: Task, remark: str = "") -> str:
-    return f"- {task.id}: {one_line(task.headline, 80)}{remark and f' ({one_line(remark, 300)})'}"
+    line = f"- {task.id}: {one_line(task.headline, 80)}"
+    return f"{line} ({one_line(remark, 300)})" if remark else line
 
 
 def truncated(items: list[str], shown: int = _SHOWN) -> list[str]:
@@ -95,7 +115,9 @@ def _fix(task: Task) -> str:
 
 def _contest(task: Task, objection: Objection) -> str:
     ruling = objection.ruling
-    outcome = f"{ruling.answer}{ruling.why and f': {ruling.why}'}" if ruling else objection.status
+    outcome: str = ruling.answer if ruling else objection.status
+    if ruling and ruling.why:
+        outcome += f": {ruling.why}"
     return (
         f"- {task.id}, objection {objection.number}: {one_line(objection.text, 300)}\n"
         f"  - the doer: {one_line(objection.harm, 300)}\n  - the outcome: {one_line(outcome, 300)}"
@@ -106,4 +128,6 @@ def _choices(workspace: Workspace) -> list[str]:
     board = workspace.board
     if board.goal.status is Progress.COMPLETED:
         return ["- `liza ship` makes a branch and the text of a pull request"]
-    return [] if board.sprint.status is Progress.IN_PROGRESS else ["- `liza run --approve` (or `liza resume`) goes on"]
+    if board.sprint.status is Progress.IN_PROGRESS:
+        return []
+    return ["- `liza run --approve` (or `liza resume`) goes on"]
