@@ -58,6 +58,8 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         ("[roles.coder]\ntimeout = 5\n[roles.architect]\ntimeout = 'soon'\n", 4, "length of time"),
         ("max_turns = 1\ntest_cmd = make test\n", 2, "is not TOML"),
         ("max_turns = 1\nmax_turns = 2\n", 2, "is not TOML"),
+        ("max_turns =\u00a01\n", 1, "NO-BREAK SPACE"),
+        ("\ntest_cmd = \u201cmake test\u201d\n", 2, "LEFT DOUBLE QUOTATION MARK"),
         ("max_turns = 1\nMAX_TURNS = 2\n", 2, "given twice"),
         ("\nprotected = ['!']\n", 2, "not a path pattern"),
         ("model = 'opus'\n", 1, "roles.coder.model"),

@@ -3,6 +3,7 @@
 import codecs
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -51,8 +52,16 @@ def _parse(text: str, source: str) -> dict[str, Any]:
         lines = text.rstrip("\n").split("\n")
         found = re.search(r"line (\d+)", position)
         line = min(int(found[1]), len(lines)) if found else len(lines)
-        hint = 'Each setting is written once, as key = "text", key = 3, key = true or key = ["a", "b"].'
-        raise _mistake(source, line, f"`{lines[line - 1].strip():.80}` is not TOML: {problem:.200}. {hint}") from None
+        written = lines[line - 1]
+        raise _mistake(source, line, f"`{written.strip():.80}` is not TOML: {problem:.200}. {_hint(written)}") from None
+
+
+def _hint(line: str) -> str:
+    """A no-break space or a curly quote, pasted from a web page, looks right on the screen."""
+    for char in line:
+        if not char.isascii() and unicodedata.category(char) in ("Zs", "Cf", "Pi", "Pf"):
+            return f"It has a {unicodedata.name(char, 'hidden character')}: type the line again."
+    return 'Each setting is written once, as key = "text", key = 3, key = true or key = ["a", "b"].'
 
 
 def _mistake(source: str, line: int | None, problem: str, field: str = "") -> Refusal:
