@@ -12,6 +12,7 @@ from liza import assets
 from liza.cli import main
 from liza.commands import dispatch
 from liza.model.config import KEYS
+from liza.supervisor import contract
 from liza.util import documents
 
 SOURCE = Path(assets.path()).parent
@@ -22,16 +23,66 @@ PROMPTS = sorted(assets.path("prompts").rglob("*.md"))
 PAGES = [MAP, *map(MAP.with_stem, ("contract", "pairing", "setup"))]
 TEXTS = [*assets.path("contracts").glob("*.md"), *SKILLS, *PROMPTS, *PAGES]
 CLAUSE = r"\b(T\d\.\d+|[CMPU]\d+)\b"
-CLAUSES = {clause for text in CONTRACTS.values() for clause in re.findall(rf"\*\*{CLAUSE} ", text)}
+
+
+def clauses_in(text):
+    return set(re.findall(rf"\*\*{CLAUSE} ", text))
+
+
+CLAUSES = clauses_in("".join(CONTRACTS.values()))
 
 
 def each(paths):
     return pytest.mark.parametrize("path", paths, ids=lambda path: "/".join(path.parts[-2:]))
 
 
-@pytest.mark.parametrize(("annex", "limit"), [("PAIRING_MODE.md", 24_000), ("MULTI_AGENT_MODE.md", 11_000)])
-def test_the_contract_fits(annex, limit):
-    assert len((CONTRACTS["CORE.md"] + CONTRACTS[annex]).encode()) <= limit
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / ".liza").mkdir()
+    return tmp_path / ".liza"
+
+
+def test_the_pairing_contract_fits():
+    assert len((CONTRACTS["CORE.md"] + CONTRACTS["PAIRING_MODE.md"]).encode()) <= 24_000
+
+
+def test_each_side_gets_the_shared_rules_first_and_no_other_sides(home):
+    for side, own in contract.SIDES.items():
+        text = contract.for_turn(home, side)
+
+        assert text.startswith(CONTRACTS["MULTI_AGENT_MODE.md"])
+        assert {name for name in CONTRACTS if CONTRACTS[name].strip() in text} == {"MULTI_AGENT_MODE.md", own}
+
+
+@pytest.mark.parametrize(
+    ("copies", "given"),
+    [
+        ({"CORE.md": "", "MULTI_AGENT_MODE.md": "", "DOER.md": ""}, ["MULTI_AGENT_MODE.md", "DOER.md"]),
+        ({"DOER.md": "Mine", "REVIEWER.md": "Not for doers"}, ["MULTI_AGENT_MODE.md", "DOER.md"]),
+        ({"MULTI_AGENT_MODE.md": "Mine"}, ["MULTI_AGENT_MODE.md", "DOER.md"]),
+        ({"CORE.md": "Mine"}, ["CORE.md", "MULTI_AGENT_MODE.md", "DOER.md"]),
+    ],
+)
+def test_a_users_edits_reach_the_turns_that_they_concern(home, copies, given):
+    texts = CONTRACTS | {name: CONTRACTS[name] + added for name, added in copies.items()}
+    for name in copies:
+        (home / name).write_text(texts[name])
+
+    text = contract.for_turn(home, "doer")
+
+    assert {name for name in texts if texts[name].strip() in text} == set(given)
+
+
+def test_the_first_releases_annex_gives_way_unless_it_was_edited(home):
+    as_shipped = contract.for_turn(home, "doer")
+    first = (Path(__file__).parents[1] / "stored/first_annex.md").read_text()
+
+    (home / "MULTI_AGENT_MODE.md").write_text(first)
+    assert contract.for_turn(home, "doer") == as_shipped
+
+    (home / "MULTI_AGENT_MODE.md").write_text(f"{first}Mine")
+    assert contract.for_turn(home, "doer").startswith(f"{CONTRACTS['CORE.md']}\n{first}Mine\n\nThis project has no")
 
 
 @each(TEXTS)
@@ -39,8 +90,8 @@ def test_cited_clauses_commands_and_options_exist(path):
     text = path.read_text()
     if path.parent.name != "code-review":  # Its P0 to P3 are ranks.
         assert set(re.findall(CLAUSE, text)) <= CLAUSES
-    in_a_turn = path in PROMPTS or path.name == "MULTI_AGENT_MODE.md"
-    for span, line in re.findall(r"`liza ([^`]+)`|^ *liza (.+)", text, re.MULTILINE):
+    for for_human, span, line in re.findall(r"(the human to run )?`liza ([^`]+)`|^ *liza (.+)", text, re.MULTILINE):
+        in_a_turn = path in PROMPTS and not for_human
         command, words = dispatch.Verbs() if in_a_turn else main.liza, (span or line).partition("  ")[0].split()
         while isinstance(command, click.Group) and words and re.fullmatch("[a-z][a-z-]*", words[0]):
             command = command.get_command(None, words.pop(0))
@@ -65,14 +116,21 @@ def test_each_skill_that_a_role_or_a_text_cites_exists():
     assert cited and cited <= {path.parent.name for path in SKILLS}
 
 
-def test_the_map_ties_each_failure_mode_to_a_clause_and_to_code_that_exists():
-    rows = [line.split("|")[2:5] for line in MAP.read_text().splitlines() if re.match(r"\| \d+ \|", line)]
+def test_the_map_ties_each_failure_mode_to_a_clause_that_its_agents_receive_and_to_code_that_exists(home):
+    rows = [line.split("|")[2:6] for line in MAP.read_text().splitlines() if re.match(r"\| \d+ \|", line)]
+    received = {side: clauses_in(contract.for_turn(home, side)) for side in contract.SIDES}
+    received["pairing"] = clauses_in(CONTRACTS["CORE.md"] + CONTRACTS["PAIRING_MODE.md"])
+    received["subagent"] = clauses_in(CONTRACTS["CORE.md"] + CONTRACTS["SUBAGENT_MODE.md"])
+    groups = {"turns": [*contract.SIDES], "all": [*contract.SIDES, "pairing"]}
     files = (*SOURCE.glob("gates/**/*.py"), SOURCE / "model/evidence.py", SOURCE / "operations/task/work.py")
     gates = "".join(path.read_text() for path in files)
 
-    assert len({mode for mode, _, _ in rows}) == len(rows) >= 55
-    for mode, clauses, enforcement in rows:
-        assert re.search(CLAUSE, clauses), mode
+    assert len({mode for mode, *_ in rows}) == len(rows) >= 55
+    for mode, who, clauses, enforcement in rows:
+        named = set(re.findall(CLAUSE, clauses))
+        agents = [agent for word in who.strip().split(", ") for agent in groups.get(word, [word])]
+        assert all(named & received[agent] for agent in agents), mode
+        assert all(any(clause in received[agent] for agent in agents) for clause in named), mode
         for name in re.findall(r"`([^`]+)`", enforcement):
             assert (SOURCE / name).is_file() if name.endswith(".py") else f'"{name}"' in gates, name
 

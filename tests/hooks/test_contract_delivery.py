@@ -149,7 +149,8 @@ def test_a_turn_gets_its_own_contract_once_with_skills_and_the_guard(project, en
     project.liza("run", "Look around", "--entry-point", "task", "--cli", cli, "--sandbox", sandbox, code=3)
 
     shown = [asked.text for asked in endpoint.asked if "You are the Coder" in asked.text][-1]
-    assert counts(shown, CORE, MULTI_AGENT, RULE, NOTE) == [1, 1, 1, 1]
+    assert counts(shown, MULTI_AGENT, "## As a doer", RULE, NOTE) == [1, 1, 1, 1]
+    assert shown.count(CORE) <= int(history != "no setup")  # Only a link brings it.
     assert "Liza contract: pairing mode" not in shown and "An older rule." not in shown
     assert "name: testing" in shown
     assert "is a forced push" in shown and "is outside your worktree" in shown and "made:undo reset --hard" in shown

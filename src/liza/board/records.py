@@ -4,6 +4,7 @@ from typing import Generic, TypeVar
 
 from liza.board.store import Store
 from liza.model.anomaly import Discovery
+from liza.model.evidence import PassedChecks
 from liza.model.goal import Acceptance, Landing, Need, Sprint
 from liza.model.turn import Outage, Queued, Seat
 
@@ -54,6 +55,7 @@ class Keyed(Generic[T]):
 GRAPH_VERSION = Single("graph", int)  # Grows with each change of a dependency.
 LANDING = Single("landing", Landing)
 ACCEPTANCE = Single("acceptance", Acceptance)
+LAST_PASS = Single("last_pass", PassedChecks)  # Of the base or a merge, and so usually of the tip.
 MERGE_WAIT = Single("merge_wait", Need)
 REFUSED_EDIT = Single("refused_edit", Need)  # `validate` fails on it until the settings next change.
 NOTIFIED = Single("notified", list[Need])  # What `notify_cmd` was last told.

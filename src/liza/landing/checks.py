@@ -8,14 +8,14 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from liza.board import events
+from liza.board import events, records
 from liza.board.board import LIZA
 from liza.checkouts.role_hooks import RoleHooks
 from liza.gates.examine import examine_in_thread
 from liza.gates.spec import CheckSpec
 from liza.landing.check_slots import CheckSlots
 from liza.model import evidence, scans
-from liza.model.evidence import Cause, Evidence, Finding
+from liza.model.evidence import Cause, Evidence, Finding, PassedChecks
 from liza.model.goal import Need
 from liza.model.task import Stage, Task
 from liza.operations.goal import requirements, settings
@@ -51,6 +51,9 @@ class Checks:
         found = await self._run_or_fail(spec)
         if found.outcomes:
             requirements.record_outcomes(board, spec.commit, found.outcomes)
+        if spec.occasion in ("base", "merge") and found.checks and not evidence.blocking(found.findings):
+            without_output = tuple(replace(check, output="") for check in found.checks)
+            records.LAST_PASS.put(board, PassedChecks(spec.commit, without_output))
         return replace(found, outcomes={})
 
     async def _run_or_fail(self, spec: CheckSpec) -> Evidence:

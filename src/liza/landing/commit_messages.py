@@ -38,6 +38,10 @@ class CommitMessages:
     def subject(self, title: str, paths: Sequence[str]) -> str:
         return commit_message.subject(Change(title, paths=paths), self._convention)
 
+    def advice(self) -> str:
+        """For an agent's own commits."""
+        return commit_message.describe(self._convention)
+
     def _message(self, change: Change) -> str:
         return commit_message.message(change, self._convention, self._workspace.board.config.commit_template)
 

@@ -48,6 +48,16 @@ def convention_of(subjects: Sequence[str]) -> Convention:
     return Convention(has_type, has_area and not has_type, is_lower_case)
 
 
+def describe(convention: Convention) -> str:
+    """One sentence, with an example."""
+    example = subject(Change("Handle empty input", paths=("parser/input.py",), is_fix=True), convention)
+    if convention.has_type:
+        return f"Subjects follow Conventional Commits here: `{example}`."
+    if convention.has_area:
+        return f"Subjects begin with the area here: `{example}`."
+    return f"Subjects read like `{example}`."
+
+
 def subject(change: Change, convention: Convention) -> str:
     title = _title(change)
     if _TYPED.match(title) or (convention.has_area and _WITH_AREA.match(title)):

@@ -58,6 +58,11 @@ class Check(Record, frozen=True):
     failures: dict[str, tuple[str, ...]] = {}  # The failed tests, by their runner's reason. Only the first hundreds.
 
 
+class PassedChecks(Record, frozen=True):
+    commit: str
+    checks: tuple[Check, ...]
+
+
 class Proof(Record, frozen=True):
     """The tests that a doer named for one criterion or requirement, as far as they exist."""
 

@@ -162,6 +162,11 @@ class Pipeline(Part, frozen=True):
         """Those that fire instead for a plan that needs no more planning."""
         return [step for step in self.transitions if step.source == pair and step.when == "coding-allocation"]
 
+    def is_scan(self, pair: str) -> bool:
+        """Code starts its tasks, and their output is a list of findings."""
+        lists_tasks = any(step.cardinality == "per-subtask" for step in self.leaving(pair))
+        return lists_tasks and bool(self.pair(pair).starts_when)
+
     def skips_planning(self, task: Task) -> bool:
         is_asked_for = bool(task.output) and all(entry.coding_allocation for entry in task.output)
         return is_asked_for and bool(self.straight_to_coders(task.role_pair))

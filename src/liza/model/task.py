@@ -63,6 +63,7 @@ class Subtask(Record, frozen=True):
     complexity: Complexity | None = None
     coding_allocation: bool = False  # It is small enough to go to a coder with no more planning.
     severity: Severity | None = None  # Of a scan's finding.
+    known_issue: str = ""  # The id of the one that its task will fix.
 
     @property
     def references(self) -> tuple[str, ...]:

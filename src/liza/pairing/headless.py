@@ -216,7 +216,7 @@ class Team:
             cli=agent.cli or increment.agent(DOER).cli or "",
             model=settings.model if settings else None,
             session=self._session if name == DOER else None,
-            contract=contract.for_turn(root),
+            contract=contract.for_turn(root, "doer" if name == DOER else "reviewer"),
             project_notes=contract.project_notes(root),
             prompt=Mask(root)(prompt),
             attachments={"record.md": Mask(root)(page.body), **saved_files},

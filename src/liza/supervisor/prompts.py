@@ -1,6 +1,7 @@
 """Briefing a turn: its prompt, with what does not change first so that providers can cache it."""
 
 import re
+from collections.abc import Sequence
 from functools import cache, partial
 
 import jinja2
@@ -10,13 +11,17 @@ from liza.agents.spec import TurnSpec
 from liza.board import events
 from liza.checkouts.role_hooks import RoleHooks
 from liza.execution.masking import Mask
+from liza.landing.commit_messages import CommitMessages
 from liza.model import evidence, review
+from liza.model.anomaly import Discovery
 from liza.model.config import RoleSettings
 from liza.model.task import Stage, Task
 from liza.model.turn import Turn
 from liza.operations.agent import orchestration
+from liza.operations.health import known_issues
 from liza.operations.workspace import Workspace
-from liza.reports import requirements, review_evidence
+from liza.reports import known_issues as known_issues_report
+from liza.reports import requirements, review_evidence, scan_evidence
 from liza.supervisor import contract, repro_files
 from liza.supervisor.setup_ahead import needs_setup
 from liza.util import files
@@ -75,7 +80,7 @@ def build_turn_spec(workspace: Workspace, turn: Turn, *, log: bool = True) -> Tu
     board, pipeline = workspace.board, workspace.pipeline
     config, goal, role = board.config, board.goal, pipeline.role(turn.role)
     task = board.task(turn.task) if turn.task else None
-    system = contract.for_turn(workspace.root)
+    system = contract.for_turn(workspace.root, turn.type)
     has_hooks = bool(role.hooks.before or role.hooks.after)  # They may run the project's tools.
     is_set_up = has_hooks or bool(task and needs_setup(pipeline.pair(task.role_pair)))
     rows = requirements.table(board)
@@ -90,6 +95,7 @@ def build_turn_spec(workspace: Workspace, turn: Turn, *, log: bool = True) -> Tu
         "is_set_up": is_set_up,
         "quick_test": config.quick_test_cmd,
         "checks": config.checks,
+        "tries_faults": config.proof != "off",
         "protected": config.protected,
         "requirements": rows,
         "requirements_table": requirements.as_markdown(rows),
@@ -145,10 +151,22 @@ def _about_task(workspace: Workspace, task: Task) -> dict[str, object]:
     siblings = board.children(task.parent_tasks[0]) if task.parent_tasks else []
     earlier = (task.id, *task.supersedes, *task.depends_on, *task.parent_tasks)
     cited = {reference.partition("#")[0] for reference in task.references}
+    pair, is_scan = pipeline.pair(task.role_pair), pipeline.is_scan(task.role_pair)
+    feeds = [step for step in pipeline.leaving(task.role_pair) if step.cardinality == "per-subtask"]
+    issues = known_issues.listed(board) if is_scan else known_issues.concerning(board, task)
     return {
         "task": task,
-        "pair": pipeline.pair(task.role_pair),
-        "feeds": [step for step in pipeline.leaving(task.role_pair) if step.cardinality == "per-subtask"],
+        "pair": pair,
+        "feeds": feeds,
+        "is_scan": is_scan,
+        "is_first_plan": bool(feeds) and not (pair.starts_when or pair.writes_code or task.parent_tasks),
+        "may_skip_planning": bool(pipeline.straight_to_coders(task.role_pair)),
+        "skips_planning": pipeline.skips_planning(task),
+        "known_issues": _as_list(issues),
+        "suite_result": cache(partial(scan_evidence.suite_result, board)),
+        "earlier_scans": cache(partial(scan_evidence.earlier_scans, board, pipeline, task)),
+        "decisions_of_other_tasks": cache(partial(scan_evidence.decisions, board)),
+        "commit_style": CommitMessages(workspace).advice,
         "inputs": [path for parent in parents for path in parent.evidence.changed if path not in cited],
         "siblings": [other for other in siblings if other.id != task.id][:_RELATED],
         "predecessors": [board.task(name) for name in list(dict.fromkeys(earlier))[:_RELATED]],
@@ -160,6 +178,10 @@ def _about_task(workspace: Workspace, task: Task) -> dict[str, object]:
         "objections": review.open_objections(task.objections),
         "refusal": evidence.describe(evidence.blocking(task.evidence.findings)),
     }
+
+
+def _as_list(issues: Sequence[Discovery]) -> str:
+    return "\n".join(f"- {known_issues_report.describe(found)}" for found in issues)
 
 
 def _rejection_reason(workspace: Workspace, task: Task) -> str:
@@ -194,6 +216,7 @@ def _about_goal(workspace: Workspace, turn: Turn) -> dict[str, object]:
     causes = orchestration.causes(workspace)
     return {
         "causes": [causes[key] for key in turn.causes if key in causes and key != orchestration.PLAN],
+        "known_issues": _as_list(known_issues.listed(workspace.board)),
         "planning": orchestration.PLAN in turn.causes,
         "blocked": bool(workspace.board.any_task([Stage.BLOCKED])),
     }

@@ -73,7 +73,7 @@ def _turn_spec(call: ReviewersCall, config: Config, route: Route, *, reminder: b
         commit=target.commit,
         cli=route.cli or "",
         model=route.model,
-        contract=contract.for_turn(call.cwd),
+        contract=contract.for_turn(call.cwd, "reviewer"),
         prompt=mask(prompt),
         attachments={"task.md": mask(call.task)},
         timeout=config.roles.get(ROLE, RoleSettings()).timeout or _TURN_TIMEOUT,

@@ -11,6 +11,7 @@ from liza.board.board import Board
 from liza.model import graph
 from liza.model.anomaly import DEFERRED, DISMISSED, SERIOUS, Discovery, Severity, Source, Urgency
 from liza.model.task import DELIVERED, LIVE, Subtask, Task
+from liza.util.refusal import unknown
 
 
 def add(
@@ -56,6 +57,8 @@ def add_from_landed(board: Board, task: Task, lesser_findings: Iterable[Subtask]
         for reservation in approval.reservations:
             add(board, approval.agent, task.id, reservation, source="reservation")
     for finding in lesser_findings:
+        if finding.known_issue:
+            continue  # It is listed already.
         add(
             board,
             doer,
@@ -66,6 +69,20 @@ def add_from_landed(board: Board, task: Task, lesser_findings: Iterable[Subtask]
             recommendation=finding.done_when,
             commands=finding.validation,
         )
+
+
+def require_listed(board: Board, entries: Iterable[Subtask]) -> None:
+    named = [entry.known_issue for entry in entries if entry.known_issue]
+    ids = [found.id for found in listed(board)] if named else []
+    for name in named:
+        if name not in ids:
+            raise unknown("known issue", name, ids, remedy="give an id from `liza status`, or leave `known_issue` out.")
+
+
+def hand_to(board: Board, issue_id: str, task_id: str) -> None:
+    """It leaves the list when that task lands."""
+    found = health.discoveries(board)[issue_id]
+    records.DISCOVERIES.put(board, issue_id, replace(found, converted_to_task=task_id, settled_by_human=False))
 
 
 def listed(board: Board) -> list[Discovery]:

@@ -10,6 +10,7 @@ from liza.board import events
 from liza.model import graph
 from liza.model.pipeline import Transition
 from liza.model.task import DELIVERED, Task
+from liza.operations.health import known_issues
 from liza.operations.task import tasks
 from liza.operations.workspace import Workspace
 
@@ -66,6 +67,10 @@ def fire(workspace: Workspace, due: Due, by: str) -> list[Task]:
                 transitions_executed=(*source.transitions_executed, transition.name),
             )
             board.save(done, events.TransitionExecuted(transition=transition.name, children=sorted(own)), by)
+        if transition.cardinality == "per-subtask":
+            for entry, task in zip(sources[0].output, made, strict=True):
+                if entry.known_issue:
+                    known_issues.hand_to(board, entry.known_issue, task.id)
         return tasks.insert(board, made, by)
 
 

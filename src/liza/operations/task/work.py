@@ -16,6 +16,7 @@ from liza.model.evidence import Evidence, Finding, Strength
 from liza.model.task import Checkpoint, Handoff, Stage, Submission, Subtask, Task
 from liza.model.turn import Turn
 from liza.operations.goal import requirements
+from liza.operations.health import known_issues
 from liza.operations.task import allocation, tasks
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
@@ -37,6 +38,7 @@ def set_output(workspace: Workspace, turn: Turn, task_id: str, output: Sequence[
         task = lifecycle.set_output(board.task(task_id), turn, output)
         allocation.require_possible(workspace, task)
         _require_known_dependencies(board, output)
+        known_issues.require_listed(board, output)
         return board.save(task, events.TaskOutputSet(entries=len(output)), turn.agent)
 
 
@@ -209,6 +211,7 @@ def judge(
     with board.transaction():
         before = board.task(task_id)
         if amendments:
+            known_issues.require_listed(board, amendments.added)
             output = scans.amended(before.output, amendments)
             verdict = replace(verdict, reason=f"{verdict.reason}\n{amendments.describe(before.output)}".strip())
             before = replace(before, output=output)
