@@ -32,6 +32,7 @@ class Definition:
     skips: set[str] = field(default_factory=set)
     words: frozenset[str] = frozenset()  # The names and values in its body, by which it is known under a new name.
     variables: list[str] = field(default_factory=list)  # In the order in which they are assigned.
+    span: tuple[int, int] = (0, 0)  # Where it begins and ends in its file.
 
 
 def outlines(before: Tree, after: Tree) -> tuple[list[Definition], list[Definition]]:
@@ -288,6 +289,7 @@ class _Reader:
                 inside.skips[-1].add("decorator")
         if is_test and not context.definition.is_test:
             definition = Definition(title.strip("\"'`"), is_test=True, words=_words([*options, *closures]))
+            definition.span = node.start, node.end
             self._found[node] = (definition, inside.skips)
             inside = replace(inside, definition=definition)
             if options and not closures:  # A shared body, which is given this test's values.
@@ -336,6 +338,7 @@ class _Reader:
         else:
             is_test = bool(re.search(syntax.test_functions, f"{marks} {name}"))
             definition = Definition(name, is_test, is_test or is_used, words=_words(node.children[-1:]))
+            definition.span = node.start, node.end
             is_run_by_framework = not is_test and self._mentions[name] == 1  # As `setUp` is, before every test.
             skips = context.skips if is_run_by_framework and len(context.skips) > 1 else (*context.skips, set())
             key = (id(context.skips[-1]), name, context.conditions) if syntax.last_definition_wins else node
