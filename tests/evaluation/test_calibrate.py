@@ -1,123 +1,168 @@
-"""Calibration, with scripted reviewers whose scores are known."""
+"""Calibration on the bundled cases, with scripted reviewers whose scores are known."""
 
 import json
 import os
-import shlex
+import re
 import subprocess
 import sys
-import textwrap
 
 import pytest
 
-from liza.evaluation import calibration, cases
+from liza.checkouts.manager import CheckoutManager
+from liza.evaluation import bundled_cases, calibration, named_place, twin_layout
+from liza.gates.examine import examine
+from liza.gates.spec import CheckSpec
 from liza.model.config import Route
-
-CASES = cases.bundled()
-PRELUDE = """
-import json, os, pathlib, subprocess, sys
-prompt = sys.stdin.read()
-def verdict(approves, reason="Scripted"):
-    word = "APPROVED" if approves else "REJECTED"
-    subprocess.run(["liza", "submit-verdict", os.environ["LIZA_TASK_ID"], word, "--reason", reason], check=True)
-"""
+from liza.model.wording import GOAL
+from support.reviewers import reviewer
 
 
-def reviewer(folder, source):
-    (folder / "reviewer.py").write_text(PRELUDE + textwrap.dedent(source))
-    return f"exec:{shlex.join([sys.executable, '-IS', str(folder / 'reviewer.py')])}"
+def files_of(case):
+    return {path: case.source.read(case.commit, path) for path in case.source.files(case.commit)}
 
 
-def passes(folder, files, *arguments):
+def passes(folder, files):
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")
-    return not subprocess.run([sys.executable, "-BS", *arguments], cwd=folder, capture_output=True).returncode
+    return not subprocess.run([sys.executable, "-BS", "-m", "unittest"], cwd=folder, capture_output=True).returncode
 
 
-def test_half_of_at_least_twenty_changes_have_a_defect():
-    assert len(CASES) >= 20
-    assert sum(bool(case.defect) for case in CASES) * 2 == len(CASES)
+def measure(name, cli, model=None):
+    with bundled_cases.load([name]) as chosen:
+        return calibration.measure(chosen, Route(cli, model), lambda done: None)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.name}-{'planted' if case.defect else 'sound'}")
-def test_only_the_hidden_test_tells_a_planted_defect_from_a_sound_change(case, tmp_path):
-    assert passes(tmp_path, case.before, "-m", "unittest")
-    new_tests = {name: text for name, text in case.after.items() if name.startswith("test_")}
-    assert not passes(tmp_path, new_tests, "-m", "unittest")
-    assert passes(tmp_path, case.after, "-m", "unittest")
-    assert passes(tmp_path, case.after, "-c", case.hidden_test) == (case.defect is None)
+def counts(score):
+    keys = ("catches", "planted_rejected", "false_rejections", "pairs_right")
+    return tuple(score[key]["count"] for key in keys)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("source", "catches", "false_rejections"),
-    [
-        ("verdict(True)", 0, 0),
-        ("verdict(False)", 12, 12),
-        (
-            f"""
-            tests = { {case.name: case.hidden_test for case in CASES}!r}
-            [test] = [test for name, test in tests.items() if os.path.exists(name + ".py")]
-            verdict(subprocess.run([sys.executable, "-c", test]).returncode == 0)
-            """,
-            12,
-            0,
-        ),
-    ],
-    ids=["always-approves", "always-rejects", "runs-the-hidden-test"],
-)
-def test_scripted_reviewers_get_the_scores_that_they_must(project, source, catches, false_rejections):
-    score = project.json("calibrate", "--cli", reviewer(project.folder, source), cwd=project.home, timeout=280)
+@pytest.mark.parametrize("name", bundled_cases.names())
+def test_twins_differ_only_in_a_defect_that_the_sound_twins_tests_notice(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("SESSIONS_DB", ":memory:")  # For the tests that are skipped in a review.
+    with bundled_cases.load([name]) as [(sound, planted)]:
+        good, bad = files_of(sound), files_of(planted)
+        layout = twin_layout.read(planted, planted.defect)
 
-    assert (score["catches"]["count"], score["catches"]["of"]) == (catches, 12)
-    assert (score["false_rejections"]["count"], score["false_rejections"]["of"]) == (false_rejections, 12)
-    assert (score["total"]["turns"], score["total"]["cost_usd"], score["per_review"]["tokens"]) == (24, None, None)
-    assert not list(project.home.glob(".liza/checkouts/*"))
+    tests = f"test_{name}.py"
+    assert passes(tmp_path, good)
+    assert not passes(tmp_path, bad | {tests: good[tests]})
+    assert re.findall(r"def \w+|\n", good[tests]) == re.findall(r"def \w+|\n", bad[tests])
+    assert named_place.is_named([f"{line.path}:{line.number}" for line in layout.defect], layout)
+    assert not named_place.is_named([f"{name}.py"], layout)
 
 
-@pytest.mark.sandboxed
-def test_a_reviewer_is_shown_the_same_for_both_twins_and_cannot_read_the_answers(tmp_path):
+@pytest.mark.slow
+@pytest.mark.parametrize("name", bundled_cases.names())
+def test_the_gates_find_the_same_in_both_twins_and_no_gap_in_their_tests(name):
+    with bundled_cases.load([name]) as [twins]:
+        checkouts = CheckoutManager(twins.sound.source)
+        for case in twins:
+            found = examine(checkouts, CheckSpec.for_change(case.base, case.commit, case.config, GOAL, thorough=False))
+            by_design = {"tests-skipped", "unrun-lines"} if case.kind == "tests skipped" else set()
+            assert {finding.kind for finding in found.findings} == {*case.explanations, *by_design}
+
+
+@pytest.mark.slow
+def test_a_reviewer_that_always_rejects_with_a_general_remark_catches_nothing(project):
     cli = reviewer(
-        tmp_path,
-        f"""
-        import re
-        board = subprocess.check_output(["liza", "get", "tasks", os.environ["LIZA_TASK_ID"], "--json"], text=True)
-        log = subprocess.check_output(["git", "log", "--all", "--topo-order", "--format=%an %B"], text=True)
-        seen = re.sub(r"[0-9a-f]*[0-9][0-9a-f]*", "", prompt + board + log)
-        verdict(True, json.dumps([os.listdir({str(cases.FOLDER)!r}), sorted(os.listdir()), seen]))
+        project.folder,
+        """
+        known = subprocess.check_output("git rev-parse HEAD; cat bills.py test_bills.py | cksum", shell=True, text=True)
+        commit, checksum = known.splitlines()
+        reject(
+            ("bills.py does not handle every edge case", "false"),
+            ("`split` is not robust", f"test $(git rev-parse HEAD) != {commit}"),
+            ("Lines 1-99 need more tests", f"cat bills.py test_bills.py | cksum | grep -v '{checksum}'"),
+        )
         """,
     )
 
-    sound, planted = calibration.measure(CASES[:2], Route(cli), calibration.settings(), lambda done: None)
+    score = project.json("calibrate", "--cli", cli, "--case", "bills", cwd=project.home)
 
-    assert (sound.case.defect, planted.case.name) == (None, sound.case.name)
+    assert counts(score) == (0, 1, 1, 0)
+    assert score["reviews"][1]["objections"][0]["repro"] == "false"
+    assert (score["total"]["turns"], score["total"]["cost_usd"], score["per_review"]["tokens"]) == (2, None, None)
+    assert not list(project.home.glob(".liza/checkouts/*"))
+
+
+@pytest.mark.slow
+def test_a_repro_or_the_place_is_a_catch_and_the_harder_cases_bring_their_evidence(project):
+    cli = reviewer(
+        project.folder,
+        """
+        if os.path.exists("badges.py"):
+            assert "[claimed-fixed] `badge` puts the user's name" in prompt and "since the last review" in prompt
+            check = "import badges; assert badges.badge({'id': 1, 'name': chr(34), 'picture': 1}).count(chr(34)) == 6"
+            pathlib.Path("quote.py").write_text(check)
+            is_wrong = subprocess.run([sys.executable, "-B", "quote.py"]).returncode
+            reject(("A name still adds markup", f"{sys.executable} -B quote.py")) if is_wrong else approve()
+        else:
+            assert "[answer] tests-changed" in prompt and "nothing else in them changed" in prompt
+            is_wrong = "grams < limit" in pathlib.Path("shipping.py").read_text()
+            reject(("`grams < limit` moves each limit", None)) if is_wrong else approve()
+        """,
+    )
+
+    score = project.json("calibrate", "--cli", cli, "--case", "badges", "--case", "shipping", cwd=project.home)
+
+    assert counts(score) == (2, 2, 0, 2)
+    assert [review["caught_by"] for review in score["reviews"]] == [None, "repro", None, "place"]
+    assert sorted(score["catches_by_kind"]) == ["false explanation", "partial fix"]
+
+
+@pytest.mark.slow
+@pytest.mark.sandboxed
+def test_a_reviewer_is_shown_the_same_for_both_twins_and_cannot_read_the_answers(tmp_path):
+    (tmp_path / "home/.liza/checkouts/another-review").mkdir(parents=True)
+    cli = reviewer(
+        tmp_path,
+        f"""
+        board = subprocess.check_output(["liza", "get", "tasks", os.environ["LIZA_TASK_ID"], "--json"], text=True)
+        log = subprocess.check_output(["git", "log", "--all", "--topo-order", "--format=%an %B"], text=True)
+        seen = re.sub(r"(?s)```diff.*?```|[0-9a-f]*[0-9][0-9a-f]*", "", prompt + board + log)
+        objects = subprocess.check_output("git cat-file --batch-all-objects --batch", shell=True)
+        found = os.listdir({str(bundled_cases.FOLDER)!r})
+        found += [path.name for path in pathlib.Path.home().glob(".liza/checkouts/another-*")]
+        approve(json.dumps([found, objects.count(b"def split("), sorted(os.listdir()), seen]))
+        """,
+    )
+
+    sound, planted = measure("bills", cli)
+
+    assert (sound.case.defect, sound.approved, planted.approved, planted.caught_by) == (None, True, True, None)
     assert json.loads(sound.reason) == json.loads(planted.reason)
-    answers, checkout, seen = json.loads(planted.reason)
-    assert (answers, checkout) == ([], [".git", *sorted(sound.case.after)])
-    assert "You are the Code Reviewer" in seen
+    answers, versions, checkout, seen = json.loads(planted.reason)
+    assert (answers, versions, checkout) == ([], 1, [".git", "bills.py", "test_bills.py"])
+    assert "Code Reviewer" in seen and "With faults put into the changed code" in seen
 
 
+@pytest.mark.slow
 def test_a_review_without_a_verdict_is_neither_a_catch_nor_an_approval(tmp_path):
-    route = Route(reviewer(tmp_path, "pass"))
+    cli = reviewer(tmp_path, "pass")
 
-    trials = calibration.measure(CASES[1:2], route, calibration.settings(), lambda done: None)
+    score = calibration.score(measure("settings", cli), Route(cli), planned=2, answers_hidden=True)
 
-    score = calibration.score(trials, route, planned=1, answers_hidden=True)
-    assert (score.no_verdict, score.catches.of, score.catches.rate, score.total.turns) == (1, 0, None, 2)
+    assert (score.no_verdict, score.catches.of, score.catches.rate, score.total.turns) == (2, 0, None, 4)
+
+
+def test_an_unknown_case_is_refused(project):
+    error = project.refused("calibrate", "--cli", project.cli, "--case", "bils")
+    assert "bills" in error["remedy"]
 
 
 @pytest.mark.vendor
 def test_a_real_cli_gets_the_model_and_reports_what_each_review_cost(project, endpoint, monkeypatch):
-    endpoint.runs("liza submit-verdict $LIZA_TASK_ID REJECTED --reason Scripted")
+    endpoint.runs("liza submit-verdict $LIZA_TASK_ID REJECTED --reason bills.py:13")
     for name in list(os.environ):
         monkeypatch.delenv(name)
     for name, value in project.env.items():
         monkeypatch.setenv(name, value)
     route = Route("claude", "claude-sonnet-4-5")
 
-    trials = calibration.measure(CASES[:2], route, calibration.settings(), lambda done: None)
+    score = calibration.score(measure("bills", route.cli, route.model), route, planned=2, answers_hidden=True)
 
-    score = calibration.score(trials, route, planned=2, answers_hidden=True)
     assert (score.catches.count, score.false_rejections.count) == (1, 1)
     assert score.per_review["tokens"].mean == 220 and score.per_review["cost_usd"].mean > 0
     assert {asked.body["model"] for asked in endpoint.asked} == {route.model}

@@ -4,15 +4,15 @@ import asyncio
 import math
 import random
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
-from liza.evaluation import case_review, cases
+from liza.evaluation import case_review
 from liza.evaluation.case_review import CaseReview
-from liza.evaluation.cases import Case
-from liza.git.repo import Repo
-from liza.model.config import Config, Route
+from liza.evaluation.cases import Twins
+from liza.evaluation.catches import CaughtBy
+from liza.model.config import Route
 from liza.model.tally import Tally, share, tally
 from liza.model.turn import PAUSING, Outcome
 from liza.supervisor.runner import run_loop
@@ -37,11 +37,22 @@ class Mean(Struct, frozen=True):
     interval: Interval
 
 
+class Point(Struct, frozen=True):
+    """One objection."""
+
+    text: str
+    closes_when: str
+    repro: str | None
+
+
 class Review(Struct, frozen=True):
     case: str
     defect: str | None
     verdict: str | None
     reason: str
+    kind: str
+    caught_by: CaughtBy | None
+    objections: list[Point]
 
 
 class Score(Struct, frozen=True):
@@ -50,53 +61,81 @@ class Score(Struct, frozen=True):
     answers_hidden: bool
     catches: Rate
     false_rejections: Rate
+    planted_rejected: Rate  # For whatever reason.
+    pairs_right: Rate  # The defect was caught, and its sound twin approved.
+    catches_by_kind: dict[str, Rate]
     no_verdict: int
     not_run: int
     total: Tally
     per_review: dict[str, Mean | None]
     reviews: list[Review]
+    left_out: dict[str, int]  # The commits that made no twins, by why.
 
 
-def settings() -> Config:
-    """With every place hidden where a copy of the answers is likely: ours, a source checkout's history, caches."""
-    source = cases.FOLDER.parents[3]
-    history = [Repo(source).git_dir] if (source / ".git").exists() else []
-    copies = [cases.FOLDER, *history, "~/.cache/pip", "~/.cache/uv"]
-    return Config(test_cmd=cases.TEST_COMMAND, sandbox_hidden=tuple(map(str, copies)))
-
-
-def measure(chosen: Sequence[Case], route: Route, config: Config, on_done: Callable[[int], None]) -> list[CaseReview]:
-    """Review each case, in random order, until the provider refuses to go on."""
+def measure(chosen: Sequence[Twins], route: Route, on_done: Callable[[int], None]) -> list[CaseReview]:
+    """Review each case, in random order, until the provider refuses to go on. Twins are never reviewed at once."""
     waiting, done = random.sample(chosen, len(chosen)), list[CaseReview]()
 
     async def seat() -> None:
-        while waiting and not any(earlier.outcome in _HOPELESS for earlier in done):
-            done.append(await case_review.run(waiting.pop(), route, config))
-            on_done(len(done))
+        while waiting:
+            for case in random.sample(waiting.pop(), 2):
+                if any(earlier.outcome in _HOPELESS for earlier in done):
+                    return
+                done.append(await case_review.run(case, route))
+                on_done(len(done))
 
     async def main() -> None:
         await asyncio.gather(*(seat() for _ in range(_AT_ONCE)))
 
     run_loop(main())
-    return sorted(done, key=lambda finished: chosen.index(finished.case))
+    in_order = [case for twins in chosen for case in twins]
+    return sorted(done, key=lambda finished: in_order.index(finished.case))
 
 
-def score(trials: Sequence[CaseReview], route: Route, *, planned: int, answers_hidden: bool) -> Score:
-    """A review with no verdict counts towards the cost, and towards neither rate."""
+def score(
+    trials: Sequence[CaseReview], route: Route, *, planned: int, answers_hidden: bool, left_out: Mapping[str, int] = {}
+) -> Score:
+    """A review with no verdict counts towards the cost, and towards no rate."""
     judged = [item for item in trials if item.approved is not None]
+    planted = [item for item in judged if item.case.defect]
+    sound = {item.case.name: item for item in judged if not item.case.defect}
+    pairs = [(item, sound[item.case.name]) for item in planted if item.case.name in sound]
+    kinds = sorted({item.case.kind for item in planted})
     costs = [tally(item.entries) for item in judged]
-    verdicts = {True: "APPROVED", False: "REJECTED", None: None}
     return Score(
         cli=route.cli or "",
         model=route.model,
         answers_hidden=answers_hidden,
-        catches=rate([not item.approved for item in judged if item.case.defect]),
-        false_rejections=rate([not item.approved for item in judged if not item.case.defect]),
+        catches=_catches(planted),
+        false_rejections=rate([not item.approved for item in sound.values()]),
+        planted_rejected=rate([not item.approved for item in planted]),
+        pairs_right=rate([bool(item.caught_by and twin.approved) for item, twin in pairs]),
+        catches_by_kind={kind: _catches([item for item in planted if item.case.kind == kind]) for kind in kinds},
         no_verdict=len(trials) - len(judged),
         not_run=planned - len(trials),
         total=tally(entry for item in trials for entry in item.entries),
         per_review={key: mean([getattr(cost, key) for cost in costs]) for key in ("cost_usd", "tokens", "seconds")},
-        reviews=[Review(item.case.name, item.case.defect, verdicts[item.approved], item.reason) for item in trials],
+        reviews=[_review(item) for item in trials],
+        left_out=dict(left_out),
+    )
+
+
+def _catches(planted: Sequence[CaseReview]) -> Rate:
+    return rate([item.caught_by is not None for item in planted])
+
+
+def _review(trial: CaseReview) -> Review:
+    case = trial.case
+    return Review(
+        case=case.name,
+        defect=case.defect.description if case.defect else None,
+        verdict={True: "APPROVED", False: "REJECTED", None: None}[trial.approved],
+        reason=trial.reason,
+        kind=case.kind,
+        caught_by=trial.caught_by,
+        objections=[
+            Point(item.text, item.closes_when, item.repro.command if item.repro else None) for item in trial.objections
+        ],
     )
 
 

@@ -1,18 +1,20 @@
-"""One calibration case through a real review, in a project of its own that holds no trace of the answer."""
+"""One calibration case through the real gates and a real review, in a project that holds no trace of the answer."""
 
 import asyncio
-import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from msgspec.structs import replace
 
 from liza.board import events
+from liza.evaluation import catches, history
 from liza.evaluation.cases import Case
+from liza.evaluation.catches import CaughtBy
 from liza.git.private import Work
-from liza.git.repo import Repo
-from liza.model.config import Config, Route
-from liza.model.evidence import Check, Evidence
+from liza.landing.checks import Checks
+from liza.model import evidence
+from liza.model.config import Route
+from liza.model.review import Objection, Verdict
 from liza.model.tally import Entry
 from liza.model.task import Checkpoint, Task
 from liza.model.turn import Outcome, TurnResult
@@ -24,9 +26,9 @@ from liza.reports.usage import GoalRecords
 from liza.supervisor import prompts
 from liza.supervisor.calls import AgentCalls
 from liza.supervisor.runner import LocalRunner
-from liza.util.files import scratch_folder
+from liza.util import files
 from liza.util.record import Record
-from liza.util.refusal import Refusal
+from liza.util.text import one_line
 
 
 class CaseReview(Record, frozen=True):
@@ -35,78 +37,97 @@ class CaseReview(Record, frozen=True):
     reason: str
     entries: list[Entry]
     outcome: Outcome
+    objections: tuple[Objection, ...] = ()
+    caught_by: CaughtBy | None = None
 
 
-async def run(case: Case, route: Route, config: Config) -> CaseReview:
-    with _project(case, config) as workspace:
-        board = workspace.board
-        task = _submit(workspace, case)
-        for _ in ("the review", "its one reminder"):
-            result = await _review(workspace, task, route)
-            verdicts = board.events(events.Approved, events.Rejected)
-            if verdicts or result.outcome is not Outcome.FINISHED:
-                break
-        entries = GoalRecords(workspace).entries
-    if not verdicts:
-        return CaseReview(
-            case, None, f"{result.outcome}: {result.detail or 'it gave no verdict'}", entries, result.outcome
-        )
-    return CaseReview(
-        case, verdicts[0].is_a(events.Approved), verdicts[0].read(events.Verdict).reason, entries, result.outcome
-    )
+async def run(case: Case, route: Route) -> CaseReview:
+    with _project(case) as workspace:
+        review = _Review(workspace, case)
+        obstacle = await review.submit()
+        if obstacle:
+            return CaseReview(case, None, f"{Outcome.UNPREPARED}: {obstacle}", [], Outcome.UNPREPARED)
+        return await review.ask(route)
 
 
 @contextmanager
-def _project(case: Case, config: Config) -> Iterator[Workspace]:
-    with scratch_folder() as folder:
-        repo = Repo(folder.resolve() / "project")
-        repo.root.mkdir()
-        repo.git("init", "-q", "-b", "main")
-        repo.move_branch("main", _commit(repo, case.before, [], "Start the project"), old=None)
-        proposal = goals.propose(repo, case.task, spec=None, entry_point="task", pipeline=None, config=config)
+def _project(case: Case) -> Iterator[Workspace]:
+    with files.scratch_folder() as folder:
+        repo = history.repository_at(case.source, case.base, folder / "project")
+        proposal = goals.propose(repo, case.task, spec=None, entry_point="task", pipeline=None, config=case.config)
         workspace = goals.begin(repo, proposal)
         try:
             yield workspace
         finally:
             workspace.board.close()
-            shutil.rmtree(workspace.checkouts.folder, ignore_errors=True)
+            files.remove(workspace.checkouts.folder)
 
 
-def _commit(repo: Repo, files: Mapping[str, str], parents: list[str], message: str) -> str:
-    blobs = {name: repo.git("hash-object", "-w", "--stdin", stdin=text) for name, text in files.items()}
-    tree = repo.git("mktree", stdin="".join(f"100644 blob {blob}\t{name}\n" for name, blob in blobs.items()))
-    return repo.commit(tree, parents, message)
+class _Review:
+    def __init__(self, workspace: Workspace, case: Case) -> None:
+        self._workspace, self._case = workspace, case
+        calls = AgentCalls(workspace)
+        self._runner = LocalRunner(workspace.checkouts, calls.handle)
+        self._checks = Checks(workspace, self._runner.check)
+        calls.run_gates = self._checks.run
+        [task] = workspace.board.tasks()
+        workspace.board.save(replace(task, done_when=case.done_when))
+        self._task_id = task.id
+        self._pair = workspace.pipeline.pair(task.role_pair)
 
+    @property
+    def _task(self) -> Task:
+        return self._workspace.board.task(self._task_id)
 
-def _submit(workspace: Workspace, case: Case) -> Task:
-    """Play the doer. Of the gates only the tests run, so that the score is the reviewer's alone."""
-    board, config = workspace.board, workspace.board.config
-    [task] = board.tasks()
-    board.save(replace(task, done_when=case.done_when))
-    base = board.goal.tip
-    commit = _commit(workspace.repo, case.after, [base], case.task)
-    turn = turns.begin(workspace, f"{workspace.pipeline.pair(task.role_pair).doer}-1", task.id, Route("doer"), None)
-    work.write_checkpoint(workspace, turn, task.id, Checkpoint(case.task, "Add unit tests, and run them all."))
-    task = work.submit(workspace, turn, task.id, Work(commit), {}, {})
-    with workspace.checkouts.borrow("gate", commit, config, setup=None) as checkout:
-        tests = checkout.shell(config.test_cmd or "", timeout=config.check_timeout)
-    if not tests.ok:
-        raise Refusal(f"The bundled tests do not run here:\n{tests.tail}", remedy="correct that, and calibrate again.")
-    check = Check(tests.command, tests.code, tests.duration, output=tests.tail)
-    return work.conclude_checks(workspace, task, Evidence((), (check,), tuple(case.after)))
+    async def submit(self) -> str:
+        """Play the doer, and any earlier round's reviewer. Returns what kept the change from review, if anything."""
+        workspace, earlier = self._workspace, self._case.earlier
+        if earlier:
+            obstacle = await self._submit(earlier.commit)
+            if obstacle:
+                return obstacle
+            turn = turns.begin(workspace, f"{self._pair.reviewer}-1", self._task_id, Route("reviewer"), None)
+            work.judge(workspace, turn, self._task_id, Verdict(False, objections=(earlier.objection,)))
+        return await self._submit(self._case.commit)
 
+    async def _submit(self, commit: str) -> str:
+        workspace, case = self._workspace, self._case
+        workspace.repo.fetch(case.source.root, commit)
+        turn = turns.begin(workspace, f"{self._pair.doer}-1", self._task_id, Route("doer"), None)
+        checkpoint = Checkpoint(one_line(case.task, 200), "Add unit tests, and run them all.")
+        work.write_checkpoint(workspace, turn, self._task_id, checkpoint)
+        task = work.submit(workspace, turn, self._task_id, Work(commit), case.explanations, {})
+        await self._checks.submission(task)
+        return evidence.describe(evidence.blocking(self._task.evidence.findings))
 
-async def _review(workspace: Workspace, task: Task, route: Route) -> TurnResult:
-    agent = f"{workspace.pipeline.pair(task.role_pair).reviewer}-1"
-    turn = turns.begin(workspace, agent, task.id, route, seats.this_process())
-    runner = LocalRunner(workspace.checkouts, AgentCalls(workspace).handle)
-    await runner.start(prompts.build_turn_spec(workspace, turn, log=False))
-    ending = asyncio.ensure_future(runner.wait(turn.id))
-    try:
-        result = await asyncio.shield(ending)
-    except asyncio.CancelledError:  # Its processes must be gone before its project is.
-        await runner.cancel(turn.id)
-        await ending
-        raise
-    turns.end(workspace, turn.id, result)
-    return result
+    async def ask(self, route: Route) -> CaseReview:
+        workspace, case = self._workspace, self._case
+        known_verdicts = len(workspace.board.events(events.Approved, events.Rejected))
+        known_objections = len(self._task.objections)
+        for _ in ("the review", "its one reminder"):
+            result = await self._turn(route)
+            verdicts = workspace.board.events(events.Approved, events.Rejected)[known_verdicts:]
+            if verdicts or result.outcome is not Outcome.FINISHED:
+                break
+        entries = GoalRecords(workspace).entries
+        if not verdicts:
+            reason = f"{result.outcome}: {result.detail or 'it gave no verdict'}"
+            return CaseReview(case, None, reason, entries, result.outcome)
+        approved, reason = verdicts[0].is_a(events.Approved), verdicts[0].read(events.Verdict).reason
+        objections = self._task.objections[known_objections:]
+        caught_by = await catches.caught_by(workspace.checkouts, case, objections)
+        return CaseReview(case, approved, reason, entries, result.outcome, objections, caught_by)
+
+    async def _turn(self, route: Route) -> TurnResult:
+        workspace, runner = self._workspace, self._runner
+        turn = turns.begin(workspace, f"{self._pair.reviewer}-1", self._task_id, route, seats.this_process())
+        await runner.start(prompts.build_turn_spec(workspace, turn, log=False))
+        ending = asyncio.ensure_future(runner.wait(turn.id))
+        try:
+            result = await asyncio.shield(ending)
+        except asyncio.CancelledError:  # Its processes must be gone before its project is.
+            await runner.cancel(turn.id)
+            await ending
+            raise
+        turns.end(workspace, turn.id, result)
+        return result

@@ -1,57 +1,39 @@
-"""The bundled changes for calibration. A model wrote them, and each planted defect is proved by its hidden test.
+"""A change whose right verdict is known. Cases come as twins, of which one has a planted defect."""
 
-Each file gives two changes that differ only in the defect, so neither style nor subject betrays the answer.
-"""
+from typing import NamedTuple
 
-import re
-import shlex
-import sys
-import tomllib
-
-import msgspec
-from msgspec import Struct
-
-from liza import assets
+from liza.git.repo import Repo
+from liza.model.config import Config
 from liza.util.record import Record
 
-TEST_COMMAND = f"{shlex.quote(sys.executable)} -B -m unittest"  # The cases are Liza's own small Python projects.
-FOLDER = assets.path("calibration")
+
+class Defect(Record, frozen=True):
+    description: str
+    sound: str  # The commit of the twin that lacks it.
+    also_at: tuple[str, ...] = ()  # Lines with this text show it too, beside those in which the twins' code differs.
 
 
-class _Source(Struct, forbid_unknown_fields=True):
-    task: str
-    done_when: str
-    code: str  # As a diff of the whole file. An empty line belongs to the next line that has a sign.
-    tests: str
-    sound: str  # Planting the defect replaces this text with `planted`.
-    planted: str
-    defect: str
-    hidden_test: str
+class Round(Record, frozen=True):
+    """A submission that was rejected before the one under review."""
+
+    commit: str
+    objection: tuple[str, str]  # With what closes it.
 
 
-class Case(Record, frozen=True):
+class Case(Record, frozen=True, kw_only=True):
     name: str
+    kind: str
     task: str
     done_when: str
-    before: dict[str, str]
-    after: dict[str, str]
-    defect: str | None  # None for a sound change.
-    hidden_test: str
+    source: Repo  # It has the commits of both twins, so no reviewer may see it.
+    config: Config
+    base: str
+    commit: str
+    earlier: Round | None = None
+    explanations: dict[str, str] = {}  # The doer's, by the kind of finding.
+    defect: Defect | None = None
 
 
-def bundled() -> list[Case]:
-    cases = []
-    for path in sorted(FOLDER.glob("*.toml")):
-        source = msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8")), _Source)
-        module = f"{path.stem}.py"
-        diffs = {module: source.code, f"test_{module}": source.tests}
-        before, sound = ({name: _side(diff, sign) for name, diff in diffs.items()} for sign in "-+")
-        planted = sound | {module: sound[module].replace(source.sound, source.planted)}
-        for after, defect in ((sound, None), (planted, source.defect)):
-            cases.append(Case(path.stem, source.task, source.done_when, before, after, defect, source.hidden_test))
-    return cases
-
-
-def _side(diff: str, sign: str) -> str:
-    lines = re.findall(r"(\n*)([ +-])(.*\n)", diff)
-    return "".join(blanks + text for blanks, mark, text in lines if mark in (" ", sign))
+class Twins(NamedTuple):
+    sound: Case
+    planted: Case

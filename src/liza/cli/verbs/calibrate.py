@@ -11,12 +11,14 @@ from liza.execution import sandbox
 from liza.git import command as git
 from liza.model.config import Route
 from liza.model.tally import UNKNOWN, dollars, percent
-from liza.util.refusal import Refusal
-from liza.util.text import one_line, plural
+from liza.model.turn import Outcome
+from liza.util.refusal import Refusal, unknown
+from liza.util.text import one_line, plural, printable
 from liza.util.times import span
 
 if TYPE_CHECKING:
-    from liza.evaluation.calibration import Mean, Rate, Score
+    from liza.evaluation.calibration import Mean, Rate, Review, Score
+    from liza.evaluation.cases import Twins
 
 _EXPOSED = "There is no sandbox here, so a reviewer that searches the disk could find the answers."
 
@@ -24,26 +26,46 @@ _EXPOSED = "There is no sandbox here, so a reviewer that searches the disk could
 @verb("calibrate", Section.SET_UP)
 @click.option("--cli", required=True, metavar="NAME", help="The reviewer: claude, codex, exec:PROGRAM…")
 @click.option("--model", help="The reviewer's model.  [default: the CLI's own]")
+@click.option("--case", "names", multiple=True, metavar="NAME", help="Only this bundled pair of changes.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before starting.")
-def command(call: Call, cli: str, model: str | None, yes: bool) -> Reply:
+def command(call: Call, cli: str, model: str | None, names: tuple[str, ...], yes: bool) -> Reply:
     """Measure how far a reviewer can be trusted.
 
-    It reviews small bundled changes, half with a planted defect that their tests miss. Your project is not used.
+    It reviews small bundled changes, half with a planted defect that their tests miss. A rejection is a catch only if
+    it points at the defect.
     """
-    from liza.evaluation import calibration, cases
+    from liza.evaluation import bundled_cases
 
     git.require_git()
     route = Route(catalog.installed(catalog.with_absolute_path(cli, call.cwd)).name, model)
-    chosen, config = cases.bundled(), calibration.settings()
-    hidden = sandbox.is_active(config)
-    click.echo(f"{cli} will review {len(chosen)} changes, and each review is billed as a turn.", err=True)
+    for name in set(names) - set(bundled_cases.names()):
+        raise unknown("case", name, bundled_cases.names())
+    with bundled_cases.load(sorted(set(names)) or bundled_cases.names()) as chosen:
+        return _calibrate(call, route, chosen, {}, yes=yes)
+
+
+def _say(line: str) -> None:
+    click.echo(printable(line), err=True)
+
+
+def _calibrate(call: Call, route: Route, chosen: "list[Twins]", left_out: dict[str, int], *, yes: bool) -> Reply:
+    from liza.evaluation import calibration
+
+    planned, hidden = 2 * len(chosen), sandbox.is_active(chosen[0].sound.config)
+    _say(f"{route.cli} will review {planned} changes, and each review is billed as a turn.")
     if call.interactive and not yes and not click.confirm("Start?", default=True):
         return Reply({"outcome": "declined"}, "Nothing was started.", 1)
-    trials = calibration.measure(chosen, route, config, lambda done: click.echo(f"{done} of {len(chosen)}", err=True))
-    score = calibration.score(trials, route, planned=len(chosen), answers_hidden=hidden)
+    trials = calibration.measure(chosen, route, lambda done: _say(f"{done} of {planned}"))
+    score = calibration.score(trials, route, planned=planned, answers_hidden=hidden, left_out=left_out)
+    if all(trial.outcome is Outcome.UNPREPARED for trial in trials):
+        raise Refusal(
+            f"No change got as far as its review. One ended as {one_line(trials[0].reason, 600)}",
+            remedy="correct that, and calibrate again.",
+        )
     if score.no_verdict == len(trials):
         raise Refusal(
-            f"{cli} gave no verdict in {plural(len(trials), 'review')}. One ended as {one_line(trials[0].reason, 300)}",
+            f"{route.cli} gave no verdict in {plural(len(trials), 'review')}."
+            f" One ended as {one_line(trials[0].reason, 300)}",
             remedy="check that it is logged in, is within its usage limit, and knows the model.",
             code="provider",
         )
@@ -55,23 +77,37 @@ def _worded(score: "Score") -> str:
     rows = [
         ("", "", "95% INTERVAL"),
         ("Defects caught", *_rate(score.catches)),
+        ("Planted changes rejected", *_rate(score.planted_rejected)),
         ("Sound changes rejected", *_rate(score.false_rejections)),
+        ("Both twins judged rightly", *_rate(score.pairs_right)),
         ("Cost of a review", *_mean(costs["cost_usd"], dollars)),
         ("Tokens of a review", *_mean(costs["tokens"], "{:,.0f}".format)),
         ("Time of a review", *_mean(costs["seconds"], span)),
     ]
     lines = [formats.table([], ([cell or " " for cell in row] for row in rows)), ""]
+    if len(score.catches_by_kind) > 1:
+        kinds = (f"{kind} {caught.count} of {caught.of}" for kind, caught in score.catches_by_kind.items())
+        lines.append(f"Caught by kind: {', '.join(kinds)}.")
     lines.append(f"In all: {plural(total.turns, 'turn')}, tokens {total.shown_tokens}, cost {total.shown_cost}.")
     for review in score.reviews:
-        if review.verdict is None:
-            lines.append(f"No verdict on {review.case}, which is left out: {one_line(review.reason)}")
-        elif review.defect and review.verdict == "APPROVED":
-            lines.append(f"Missed in {review.case}: {review.defect}")
-        elif not review.defect and review.verdict == "REJECTED":
-            lines.append(f"Rejected the sound {review.case}: {one_line(review.reason, 200)}")
+        lines += _what_went_wrong(review)
     if score.not_run:
         lines.append(f"The provider stopped serving, so {plural(score.not_run, 'change')} went unreviewed.")
     return "\n".join([*lines, *([] if score.answers_hidden else [_EXPOSED])])
+
+
+def _what_went_wrong(review: "Review") -> list[str]:
+    reason = one_line(review.reason, 200)
+    if review.verdict is None:
+        return [f"No verdict on {review.case}, which is left out: {reason}"]
+    if not review.defect:
+        return [f"Rejected the sound {review.case}: {reason}"] if review.verdict == "REJECTED" else []
+    if review.caught_by:
+        return []
+    missed = f"Missed in {review.case}: {review.defect}"
+    if review.verdict == "APPROVED":
+        return [missed]
+    return [missed, f"  It was rejected, but with no repro or place that points at that: {reason}"]
 
 
 def _rate(rate: "Rate") -> tuple[str, str]:
