@@ -92,10 +92,13 @@ def family(project):
 def kind_of(process, supervisor):
     if process.pid == supervisor.pid:
         return "supervisor"
-    words = process.cmdline()
-    if process.name() == "bwrap" or any(word.endswith("keeper.py") for word in words):
+    try:
+        name, words = process.name(), process.cmdline()
+    except psutil.Error:  # It has just ended.
+        return None
+    if name == "bwrap" or any(word.endswith("keeper.py") for word in words):
         return "keeper"
-    return "git" if process.name() == "git" else "agent"
+    return "git" if name == "git" else "agent"
 
 
 @contextmanager
@@ -156,7 +159,7 @@ class Goal:
         subprocess.run(["git", *args], cwd=self.project.root, env=self.project.env, capture_output=True)
 
     def _kill(self, kind):
-        which, deadline = self.dice.random(), time.monotonic() + 1
+        which, deadline = self.dice.random(), time.monotonic() + 3
         while self.supervisor.poll() is None and time.monotonic() < deadline:
             with suppress(psutil.Error):
                 root = psutil.Process(self.supervisor.pid)
@@ -167,6 +170,7 @@ class Goal:
                     if kind == "supervisor":
                         self.supervisor.wait()
                     return True
+            time.sleep(0.01)
         return False
 
     def _fill(self, disk):
