@@ -20,6 +20,19 @@ from liza.operations.workspace import Workspace
 from liza.reports import consistency
 from liza.util import files, storage
 from liza.util.refusal import Refusal
+from support.project import wait_until
+
+STOPS_IN_ITS_LOOK = """
+    import fcntl, pathlib, signal
+
+    def flock(file, mode, real=fcntl.flock):
+        real(file, mode)
+        if str(getattr(file, "name", "")).endswith("leader.lock"):
+            pathlib.Path(__file__).with_name("looking").touch()
+            signal.pause()
+
+    fcntl.flock = flock
+"""
 
 
 @pytest.fixture
@@ -35,17 +48,18 @@ def test_an_agents_edit_of_the_pipeline_waits_for_resume(project):
     project.script(f"""
         def coder():
             path = Path({str(path)!r})
-            path.write_text(path.read_text().replace("CODE_REJECTED", "SENT_BACK"))
+            path.write_text(path.read_text().replace("DRAFT_CODE", "TO_DO"))
             deliver()
     """)
     project.init("--sandbox", "off", tasks="a")
 
-    assert "is not in force" in project.run().stderr
-    assert "SENT_BACK" in path.read_text()
-    assert "SENT_BACK" not in repr(Workspace(project.root).pipeline)
+    warnings = project.run().stderr
+    project.add("b")
 
+    assert "TO_DO" in path.read_text() and project.statuses()["b"] == "DRAFT_CODE"
+    assert "is not in force" in warnings
     assert "is confirmed" in project.liza("resume").stdout
-    assert "SENT_BACK" in repr(Workspace(project.root).pipeline)
+    assert project.statuses()["b"] == "TO_DO"
 
 
 def test_only_the_edit_that_was_held_is_confirmed(board, tmp_path):
@@ -79,6 +93,20 @@ def test_a_look_at_the_leaders_lock_is_not_taken_for_a_leader(project):
 
         with files.owned(workspace.leader_lock) as leads, files.owned(workspace.leader_lock) as second_leads:
             assert (leads, second_leads, workspace.is_supervised()) == (True, False, True)
+
+
+@pytest.mark.slow
+def test_a_status_that_is_in_the_middle_of_its_look_is_not_taken_for_a_supervisor(project):
+    project.init(tasks="a")
+    (project.root / ".liza/leader.lock").touch()
+    before = project.liza("status").stdout
+    project.write({"sitecustomize.py": STOPS_IN_ITS_LOOK}, project.signals)
+    project.env["PYTHONPATH"] = str(project.signals)
+    project.spawn("status")
+    del project.env["PYTHONPATH"]
+    wait_until((project.signals / "looking").exists)
+
+    assert project.liza("status").stdout == before
 
 
 @pytest.mark.slow
