@@ -100,8 +100,38 @@ def test_every_removal_of_a_worktree_saves_what_no_commit_holds(project, removal
     assert {"Inside web", "Inside tool"} <= set(project.git("log", "--format=%s", ref).splitlines())
 
 
+def test_what_git_status_does_not_show_is_saved_too(project):
+    project.commit({".gitignore": "*.log\n", "assumed.txt": "old", "skipped.txt": "old"})
+    worktree = claimed(project)
+    project.git("update-index", "--assume-unchanged", "assumed.txt", cwd=worktree)
+    project.git("update-index", "--skip-worktree", "skipped.txt", cwd=worktree)
+    project.git("init", "-q", "web", cwd=worktree)
+    commit_inside(project, worktree / "web", {".gitignore": "*.db\n"})
+    names = ["assumed.txt", "skipped.txt", "web/data.db", "web/notes.log", "Icon\r.log", os.fsdecode(b"caf\xe9.log")]
+    project.write(dict.fromkeys([*names, "web/node_modules/x/index.js"], "new"), worktree)
+
+    project.liza("cancel-task", "a", "Not needed")
+
+    ref = salvaged(project)
+    assert [project.landed(name, ref) for name in names] == ["new"] * len(names)
+    assert "web/node_modules/x/index.js" not in project.landed_files(ref)
+
+
+def test_inner_commits_are_saved_after_the_user_pruned_a_tag(project):
+    project.git("tag", "-am", "Nightly", "nightly")
+    worktree = claimed(project)
+    project.git("init", "-q", "web", cwd=worktree)
+    commit_inside(project, worktree / "web", {"app.txt": "app"})
+    project.git("tag", "-d", "nightly")
+    project.git("gc", "-q", "--prune=now")
+
+    project.liza("cancel-task", "a", "Not needed")
+
+    assert "Inside web" in project.git("log", "--format=%s", salvaged(project))
+
+
 @pytest.mark.skipif(not (shutil.which("git-lfs") or os.environ.get("CI")), reason="Git LFS is not installed")
-def test_lfs_content_merges_and_is_salvaged(project):
+def test_lfs_content_merges_ships_and_is_salvaged(project):
     project.git("lfs", "install")
     project.git("lfs", "track", "*.png")
     project.commit({"old.png": "old"})
@@ -116,6 +146,8 @@ def test_lfs_content_merges_and_is_salvaged(project):
     assert project.git("cat-file", "--filters", f"{salvaged(project)}:loose.png") == "loose"
     assert project.git("cat-file", "--filters", "integration:new.png") == "new, after old"
     assert project.landed_files() == {".gitattributes", "specs/vision.md", "old.png", "new.png"}
+    project.git("merge", "-q", project.json("ship")["commit"])
+    assert (project.root / "new.png").read_text() == "new, after old"
 
 
 def test_pruning_during_a_merge_check_loses_nothing(project):

@@ -70,3 +70,28 @@ def test_a_submodule_that_is_not_initialised_and_cannot_be_cloned_is_named(proje
     assert "lib is not initialised" in said and not project.turns()
     assert "next: git submodule update --init" in said
     assert "--test-cmd" not in said
+
+
+def test_settings_that_hide_edits_or_refs_or_change_the_encoding_lose_nothing(project):
+    project.commit({".gitignore": "*.log\n", "old.txt": "old"})
+    settings = {"core.ignoreStat": "true", "transfer.hideRefs": "refs/liza", "i18n.commitEncoding": "ISO-8859-1"}
+    for key, value in settings.items():
+        project.git("config", "--global", key, value)
+    project.script("def coder(): deliver({'old.txt': 'edited', 'new.txt': 'new', 'notes.log': 'ignored'})")
+    project.init(tasks=[{"id": "a", "desc": "Café"}])
+
+    project.run()
+
+    assert project.landed("old.txt") == "edited"
+    assert project.git("log", "-1", "--encoding=UTF-8", "--format=%s", "integration") == "Café"
+    saved = project.git("for-each-ref", "--format=%(refname)", "refs/liza/salvage")
+    assert project.landed("notes.log", saved) == "ignored"
+
+
+def test_a_branch_in_the_way_of_ours_is_named(project):
+    project.git("branch", "integration/old")
+    project.git("branch", "liza")
+
+    assert "beside your integration/old" in project.refused("init", "Build it", "--default-cli", project.cli)["message"]
+    project.init("--branch", "work")
+    assert "beside your liza" in project.refused("ship")["message"]

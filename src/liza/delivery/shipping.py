@@ -44,6 +44,7 @@ def prepare_local(workspace: Workspace, name: str | None, by: str, *, squash: bo
     if base_branch in (name, integration):
         raise Refusal(f"You are on {base_branch}.", remedy="switch to the branch that the work should be merged into.")
     local_name = f"{name}-shipped" if name == integration else name  # Only landings may move the goal's own branch.
+    repo.require_no_branch_in_the_way(local_name, remedy="give another with --branch.")
     target = Target(local_name, _replaceable_tip(workspace, local_name), base_branch)
     shipment = prepare(workspace, target, by, squash=squash, without_plans=without_plans)
     if name == integration and target.branch_was is None and shipment.commit == workspace.board.goal.tip:

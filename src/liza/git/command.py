@@ -12,6 +12,7 @@ from liza.util.refusal import Refusal
 
 MINIMUM = (2, 38)  # The first with `merge-tree --write-tree`.
 _SETTINGS = ("GIT_SSL_", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")  # These only configure it.
+_IN_UTF8 = ("-c", "i18n.commitEncoding=UTF-8", "-c", "i18n.logOutputEncoding=UTF-8")  # As we write and read it.
 _LOCK_PATIENCE = 5.0
 _LOCKED = re.compile(r"\.lock'?: File exists|could not lock")
 
@@ -33,7 +34,7 @@ def environment() -> dict[str, str]:
 class Git:
     def __init__(self, folder: Path, prefix: Sequence[str] = (), options: Sequence[str] = ()) -> None:
         self.folder = folder
-        self._command = [*prefix, "git", "--no-optional-locks", *options]
+        self._command = [*prefix, "git", "--no-optional-locks", *_IN_UTF8, *options]
 
     def __call__(self, *args: str, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
         return self.run(*args, stdin=stdin, env=env).stdout.rstrip("\n")
@@ -42,9 +43,19 @@ class Git:
         """The output of a command that was given `-z`."""
         return self.run(*args).stdout.split("\0")[:-1]
 
+    def exact_names(self, *args: str, env: Mapping[str, str] | None = None) -> list[str]:
+        """Like `names`, for paths that must be found on disk, even if they are not UTF-8 and so cannot be shown."""
+        return os.fsdecode(self._run(args, (0,), "", env).stdout).split("\0")[:-1]
+
     def run(
         self, *args: str, ok: Collection[int] = (0,), stdin: str = "", env: Mapping[str, str] | None = None
     ) -> "subprocess.CompletedProcess[str]":
+        done = self._run(args, ok, stdin, env)
+        return subprocess.CompletedProcess(done.args, done.returncode, _text(done.stdout), _text(done.stderr))
+
+    def _run(
+        self, args: Sequence[str], ok: Collection[int], stdin: str, env: Mapping[str, str] | None
+    ) -> "subprocess.CompletedProcess[bytes]":
         give_up = time.monotonic() + _LOCK_PATIENCE
         while True:
             began = time.time()
@@ -52,22 +63,21 @@ class Git:
                 [*self._command, *args],
                 cwd=self.folder,
                 env={**environment(), "LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", **(env or {})},
-                input=stdin,
+                input=stdin.encode(errors="surrogateescape"),
                 capture_output=True,
-                encoding="utf-8",
-                errors="replace",
                 start_new_session=True,  # Ctrl-C must not cut a write short, and nothing may ask for a PIN.
             )
             if done.returncode in ok:
                 return done
+            complaint = _text(done.stderr)
             if done.returncode in (-signal.SIGKILL, 128 + signal.SIGKILL):
                 self._drop_locks(args, stdin, since=began)
-            elif not _LOCKED.search(done.stderr):
-                raise GitError(args, self.folder, done.stderr or done.stdout)
-            elif ours := re.search(r"'([^']*/refs/liza/[^']*\.lock)'", done.stderr):
+            elif not _LOCKED.search(complaint):
+                raise GitError(args, self.folder, complaint or _text(done.stdout))
+            elif ours := re.search(r"'([^']*/refs/liza/[^']*\.lock)'", complaint):
                 _drop_if_dead([Path(ours[1])])  # Nobody else writes there.
             if time.monotonic() > give_up:
-                raise GitError(args, self.folder, done.stderr or "it was killed")
+                raise GitError(args, self.folder, complaint or "it was killed")
             time.sleep(0.1)
 
     def _drop_locks(self, args: Sequence[str], stdin: str, since: float) -> None:
@@ -77,6 +87,10 @@ class Git:
             refs = [word.rpartition(":")[2] for word in (*args, *stdin.split()) if "refs/" in word]
             locks = [git_dir / f"{name}.lock" for name in (*refs, *(["packed-refs"] if refs else ["index", "HEAD"]))]
             _drop_if_dead([lock for lock in locks if (_made(lock) or 0) > since - 0.05])
+
+
+def _text(output: bytes) -> str:
+    return output.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _made(lock: Path) -> float | None:

@@ -24,7 +24,10 @@ _NEEDED = {  # Whatever the user prefers.
     "merge.autostash": "false",
     "core.safecrlf": "false",  # Or one file's line ends keep all files from being saved.
     "core.splitindex": "false",  # We copy the index as one file.
+    "core.ignorestat": "false",  # Or `git add` leaves an agent's edits out.
     "log.showsignature": "false",
+    "i18n.commitencoding": "UTF-8",
+    "uploadpack.hiderefs": "!refs/liza",  # Saved work is fetched from there.
 }
 _EDITOR_FILES = (".*.sw[op]", "*~", r"\#*#", ".#*", ".DS_Store")  # People work in these checkouts too.
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "submodule.recurse=false")

@@ -76,6 +76,12 @@ class Repo:
     def branch_tip(self, branch: str) -> str | None:
         return self.resolve(f"refs/heads/{branch}")
 
+    def require_no_branch_in_the_way(self, branch: str, *, remedy: str) -> None:
+        for ref in self.refs(f"refs/heads/{branch.partition('/')[0]}"):
+            yours = ref.removeprefix("refs/heads/")
+            if yours.startswith(f"{branch}/") or branch.startswith(f"{yours}/"):
+                raise Refusal(f"Git cannot have a branch {branch} beside your {yours}.", remedy=remedy)
+
     def current_branch(self) -> str | None:
         return self.git("branch", "--show-current") or None
 

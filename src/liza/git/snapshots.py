@@ -3,8 +3,8 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from liza.git import nested
@@ -37,7 +37,7 @@ class Snapshots:
     def save_to_restore(self, ref: str, *, caches: Iterable[str]) -> None:
         """Like `salvage`, with the ignored files and any merge in progress, so that `restore` can go on from it."""
         ignored, too_large = self._ignored_files(caches)
-        tree, _ = self._write_tree(ignored=ignored)
+        tree, _ = self._write_tree(ignored=[*ignored, *self._hidden_from_status()])
         notes = [f"{_MERGING}{merging}" for merging in self._merging().split()]
         notes += [f"{_TOO_LARGE}{path}" for path in too_large]
         self._commit_to(ref, tree, self._tips(self._private.work()), "\n".join(["Salvaged work", "", *notes]))
@@ -57,14 +57,17 @@ class Snapshots:
         """
         work = self._private.work()
         ignored, too_large = self._ignored_files(caches)
+        ignored += self._hidden_from_status()
         submodules = [path for path in self._private.submodules() if self._private.has_own_work(path)]
         if unless_in and not (ignored or too_large or submodules) and self._is_all_in(work, unless_in):
             return False
         tree, entered = self._write_tree(submodules, ignored)
+        if entered:
+            tree, too_large = self._with_inner_ignored_files(tree, caches)
         parents = self._tips(work)
         for path in entered:
             with suppress(GitError):  # It is damaged. Its files are saved even so.
-                parents += self._fetch_own_commits(path)
+                parents += self._copy_own_commits(path)
         notes = "".join(f"\n{_TOO_LARGE}{path}" for path in too_large)
         self._commit_to(ref, tree, list(dict.fromkeys(parents)), f"Salvaged work\n{notes}")
         return True
@@ -84,14 +87,16 @@ class Snapshots:
     def _tips(self, work: Work) -> list[str]:
         return list(dict.fromkeys([work.commit, *self.git("rev-parse", "--branches").split(), *self._loose_ends()]))
 
-    def _fetch_own_commits(self, path: str) -> list[str]:
+    def _copy_own_commits(self, path: str) -> list[str]:
         """Returns the tips of that history. Git cannot take any from a shallow repository."""
         commits = self._private.own_commits(path)
         if not commits or self._private.inner(path)("rev-parse", "--is-shallow-repository") == "true":
             return []
         tips = sorted(set(commits) & set(self._private.inner(path)("rev-list", "--no-walk", "--all").split()))
-        quiet = ("-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-        self.git("-c", "protocol.file.allow=always", "-c", "protocol.version=2", "fetch", *quiet, f"./{path}", *tips)
+        # A fetch would fail over our copy of any tag that the user has since deleted and pruned.
+        (self.git_dir / "objects/pack").mkdir(exist_ok=True)
+        pack = str(self.git_dir / "objects/pack/pack")
+        self._private.inner(path)("pack-objects", "-q", "--revs", pack, stdin="".join(f"{tip}\n" for tip in tips))
         return tips
 
     def _not_worth_saving(self, caches: Iterable[str]) -> list[str]:
@@ -100,12 +105,27 @@ class Snapshots:
         patterns = dict.fromkeys([*ours, *self._private.ignored, *caches])
         return [f"--exclude={pattern}" for pattern in patterns if pattern]
 
-    def _ignored_files(self, caches: Iterable[str]) -> tuple[list[str], list[str]]:
+    def _hidden_from_status(self) -> list[str]:
+        """The files that are marked `--assume-unchanged` or `--skip-worktree`, whose edits git does not see."""
+        entries = self.git.exact_names("ls-files", "-v", "-z")
+        marked = (entry[2:] for entry in entries if entry[0].islower() or entry[0] == "S")
+        return [path for path in marked if _can_be_added(self.path / path)]
+
+    def _with_inner_ignored_files(self, tree: str, caches: Iterable[str]) -> tuple[str, list[str]]:
+        """Git lists them only once the index has other files of their repository. Also returns the too large paths."""
+        with self._scratch_index() as index:
+            self.git("read-tree", tree, env=index)
+            ignored, too_large = self._ignored_files(caches, index)
+            self._add_by_force(ignored, index)
+            return self.git("write-tree", env=index), too_large
+
+    def _ignored_files(self, caches: Iterable[str], index: dict[str, str] | None = None) -> tuple[list[str], list[str]]:
         """The ignored files that neither setup nor a known tool made, and the paths that are too large to save."""
-        candidates = self.git.names("ls-files", "--others", "-z", *self._not_worth_saving(caches))
+        others = ("ls-files", "--others", "-z")
+        candidates = self.git.exact_names(*others, *self._not_worth_saving(caches), env=index)
         if not candidates:
             return [], []
-        ignored = set(self.git.names("ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"))
+        ignored = set(self.git.exact_names(*others, "--ignored", "--exclude-standard", "--directory", env=index))
         by_entry: dict[str, list[str]] = {}
         for path in candidates:
             folders = [f"{folder}/" for folder in Path(path).parents]
@@ -153,30 +173,38 @@ class Snapshots:
         links = [path for path in links if has_files(self.path / path)]
         ignored_repositories = [path.rstrip("/") for path in ignored if path.endswith("/")]
         ignored_files = [path for path in ignored if not path.endswith("/")]
-        with tempfile.TemporaryDirectory(dir=self.git_dir) as folder:
-            index = {"GIT_INDEX_FILE": f"{folder}/index"}
+        with self._scratch_index() as index:
             if (self.git_dir / "index").exists():
-                shutil.copy2(self.git_dir / "index", folder)
+                shutil.copy2(self.git_dir / "index", index["GIT_INDEX_FILE"])
             if links:
                 self.git("update-index", "--force-remove", "--", *links, env=index)
             entered = [*links, *self._enter_nested(index)]
-            self.git("add", "--all", env=index)
+            self.git("add", "--all", "--sparse", env=index)
             for path in ignored_repositories:
                 with suppress(GitError):  # It is damaged, and git cannot tell its files.
-                    inside = self._private.inner(path).names(
+                    inside = self._private.inner(path).exact_names(
                         "ls-files", "--cached", "--others", "--exclude-standard", "-z"
                     )
                     ignored_files += [f"{path}/{name}" for name in inside]
-            if present := [path for path in ignored_files if _can_be_added(self.path / path)]:
-                names = "".join(f"{path}\0" for path in present)
-                self.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=names, env=index)
+            self._add_by_force(ignored_files, index)
             return self.git("write-tree", env=index), list(dict.fromkeys([*entered, *ignored_repositories]))
+
+    @contextmanager
+    def _scratch_index(self) -> Iterator[dict[str, str]]:
+        with tempfile.TemporaryDirectory(dir=self.git_dir) as folder:
+            yield {"GIT_INDEX_FILE": f"{folder}/index"}
+
+    def _add_by_force(self, paths: Iterable[str], index: dict[str, str]) -> None:
+        names = "".join(f"{path}\0" for path in paths if _can_be_added(self.path / path))
+        if names:
+            self.git("update-index", "--force-remove", "-z", "--stdin", stdin=names, env=index)  # With their marks.
+            self.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=names, env=index)
 
     def _enter_nested(self, index: dict[str, str]) -> list[str]:
         """Git skips the files of an untracked repository, unless the index has a path in it. `add` drops that again."""
         entered: list[str] = []
         for _ in range(_DEEPEST_NESTING):
-            others = self.git("ls-files", "--others", "--exclude-standard", "-z", env=index).split("\0")
+            others = self.git.exact_names("ls-files", "--others", "--exclude-standard", "-z", env=index)
             repositories = [path.rstrip("/") for path in others if path.endswith("/")]
             if not repositories:
                 break

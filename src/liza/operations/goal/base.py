@@ -108,10 +108,7 @@ def _require_branch_of_no_other_goal(repo: Repo, branch: str) -> None:
 def _require_possible_branch(repo: Repo, branch: str) -> None:
     remedy = "give another with --branch."
     require_branch_name(repo, branch, remedy)
-    for ref in repo.refs(f"refs/heads/{branch.partition('/')[0]}"):
-        yours = ref.removeprefix("refs/heads/")
-        if yours.startswith(f"{branch}/") or branch.startswith(f"{yours}/"):
-            raise Refusal(f"Git cannot have a branch {branch} beside your {yours}.", remedy=remedy)
+    repo.require_no_branch_in_the_way(branch, remedy=remedy)
     if branch == "task":
         raise Refusal("Git cannot have a branch task beside the agents' task/ID.", remedy=remedy)
     if branch in ("liza", "liza/review"):
