@@ -67,14 +67,16 @@ def liza(
     if project_root:
         os.chdir(project_root)
         call.cwd = Path.cwd()
-    context, saving = click.get_current_context(), check_update is not None or update_channel
+    context = click.get_current_context()
+    saving = check_update is not None or update_channel
     if context.invoked_subcommand and not (saving or call.interactive):
         return None
     from liza.install import updates
 
     saved = updates.save(check_update, update_channel) if saving else None
     if context.invoked_subcommand:
-        if call.interactive and (notice := updates.daily_notice()):
+        notice = call.interactive and updates.daily_notice()
+        if notice:
             print(printable(notice), file=sys.stderr)
         return None
     if version:
@@ -105,7 +107,8 @@ class PersonsCall(Call):
 
 
 def main(argv: list[str]) -> int:
-    if instruction := os.environ.get(COMPLETING):
+    instruction = os.environ.get(COMPLETING)
+    if instruction:
         from click.shell_completion import shell_complete
 
         return shell_complete(liza, {}, "liza", COMPLETING, instruction)

@@ -6,7 +6,6 @@ import select
 import sys
 import threading
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, TextIO
@@ -20,6 +19,7 @@ from liza.operations.workspace import Workspace
 from liza.reports import goal_status
 from liza.util import times
 from liza.util.text import one_line
+from liza.views import shapes
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -41,11 +41,20 @@ def shown(workspace: Workspace, stream: TextIO) -> Iterator[None]:
     logging.basicConfig(
         handlers=[_ErrorLog(workspace.state / "errors.log", delay=True)], format="%(asctime)s %(message)s"
     )
-    done, seen, started = threading.Event(), workspace.board.last_event(), time.time()
+    done = threading.Event()
+    seen = workspace.board.last_event()
+    started = time.time()
     live = _live(stream) if stream.isatty() else None
 
     for line in _first_waits(workspace):
         print(hints.in_message(line, workspace.paths), file=stream, flush=True)
+
+    def show(line: str) -> None:
+        with suppress(BrokenPipeError):  # As with `| head`; the work goes on.
+            if live:
+                live.console.out(line, highlight=False)
+            else:
+                print(line, file=stream, flush=True)
 
     def follow() -> None:
         nonlocal seen
@@ -55,15 +64,14 @@ def shown(workspace: Workspace, stream: TextIO) -> Iterator[None]:
             done.wait(0.1)  # Takes in a burst of changes at once.
             notifications.drain(pipe)
             last = done.is_set()
-            events = workspace.board.events(after=seen)
-            for line in filter(None, (_line(workspace, event, started) for event in events)):
-                with suppress(BrokenPipeError):  # As with `| head`; the work goes on.
-                    live.console.out(line, highlight=False) if live else print(line, file=stream, flush=True)
-            seen = events[-1].seq if events else seen
+            for event in workspace.board.events(after=seen):
+                seen = event.seq
+                line = _line(workspace, event, started)
+                if line:
+                    show(line)
             if live:
-                live.update(
-                    live.console.render_str(_panel(workspace, started), markup=False, highlight=False), refresh=True
-                )
+                panel = live.console.render_str(_panel(workspace, started), markup=False, highlight=False)
+                live.update(panel, refresh=True)
 
     with workspace.board.notifier.subscribe() as pipe, live or nullcontext():
         follower = threading.Thread(target=follow, daemon=True)
@@ -88,8 +96,11 @@ def _live(stream: TextIO) -> "Live":
 
 
 def _line(workspace: Workspace, event: Event, started: float) -> str | None:
-    seconds, sentence = max(0, int(event.time - started)), narration.sentence(event)
-    return sentence and f"[{seconds // 60:3}:{seconds % 60:02}] {hints.in_message(sentence, workspace.paths)}"
+    sentence = narration.sentence(event)
+    if not sentence:
+        return None
+    minutes, seconds = divmod(max(0, int(event.time - started)), 60)
+    return f"[{minutes:3}:{seconds:02}] {hints.in_message(sentence, workspace.paths)}"
 
 
 def _first_waits(workspace: Workspace) -> Iterator[str]:
@@ -111,18 +122,19 @@ def _pauses(workspace: Workspace) -> list[str]:
 
 
 def _panel(workspace: Workspace, started: float) -> str:
-    board, now = workspace.board, time.time()
-    counts: Counter[str] = Counter()
-    for (pair, stage), count in board.counts().items():
-        counts[workspace.pipeline.state_name(pair, stage)] += count
+    board = workspace.board
+    now = time.time()
+    counts = shapes.counts_by_state(board, workspace.pipeline)
     states = ", ".join(f"{count} {state}" for state, count in counts.items()) or "no tasks yet"
     lines = ["", f"{board.sprint.id}, {times.span(now - started)}: {states}"]
-    if turns := board.live_turns():
-        rows = [
-            [turn.agent, turn.task or ", ".join(turn.causes)[:40], times.span(now - turn.started)] for turn in turns
-        ]
+    rows = []
+    for turn in board.live_turns():
+        subject = turn.task or ", ".join(turn.causes)[:40]
+        rows.append([turn.agent, subject, times.span(now - turn.started)])
+    if rows:
         lines.append(formats.table([], rows, "  "))
     lines += [f"  {line}" for line in _pauses(workspace)]
-    if halt := goal_status.halt_reason(workspace):
+    halt = goal_status.halt_reason(workspace)
+    if halt:
         lines.append(f"  {one_line(halt.message)} Next: {halt.remedy}")
     return hints.in_message("\n".join(lines), workspace.paths)

@@ -60,24 +60,27 @@ def opened(path: Path, report: Report) -> Iterator["Receipt"]:
         try:
             yield receipt
         finally:
+            after = msgspec.json.encode(receipt.stored)
             if not (receipt.stored.groups or receipt.stored.providers or receipt.stored.projects):
                 path.unlink(missing_ok=True)
                 path.with_suffix(".lock").unlink(missing_ok=True)
-            elif (after := msgspec.json.encode(receipt.stored)) != before:
+            elif after != before:
                 path.touch(0o600)  # It has copies of settings, which may have keys.
                 changes.rewrite(path, after.decode())
 
 
 class Receipt:
     def __init__(self, stored: Stored, report: Report) -> None:
-        self.stored, self.report = stored, report
+        self.stored = stored
+        self.report = report
 
     def made(self) -> list[Change]:
         return [change for group in self.stored.groups.values() for change in group]
 
     def settle(self, group: str, wanted: Iterable[Change]) -> None:
         """Undo what the group made and no longer wants, unless another shares it. Then make what is missing."""
-        wanted, owned = list(wanted), self.stored.groups.setdefault(group, [])
+        wanted = list(wanted)
+        owned = self.stored.groups.setdefault(group, [])
         for change in [change for change in reversed(owned) if change not in wanted]:
             with self._sparing(change):
                 if self.made().count(change) == 1:
@@ -97,7 +100,8 @@ class Receipt:
 
     def relocate(self, root: str) -> None:
         """Follow a project that was moved or copied, so as not to act on the old one."""
-        stored, old = self.stored, f"{self.stored.root or root}/"
+        stored = self.stored
+        old = f"{stored.root or root}/"
 
         def moved(path: str) -> str:
             return f"{root}/{path.removeprefix(old)}" if path.startswith(old) else path
@@ -105,7 +109,8 @@ class Receipt:
         for group in stored.groups.values():
             group[:] = [msgspec.structs.replace(change, path=moved(change.path)) for change in group]
         stored.originals = {moved(path): text for path, text in stored.originals.items()}
-        stored.folders, stored.root = list(map(moved, stored.folders)), root
+        stored.folders = [moved(folder) for folder in stored.folders]
+        stored.root = root
 
     @contextmanager
     def _sparing(self, change: Change) -> Iterator[None]:
@@ -139,15 +144,22 @@ class Receipt:
     def _tidy(self) -> None:
         """Give a file that we have left its exact bytes back, and remove the empty folders that we made."""
         for name in self.stored.originals.keys() - {change.path for change in self.made()}:
-            path, original = Path(name), self.stored.originals.pop(name)
             with suppress(LeftAlone):
-                if path.exists() and _meaning(path, changes.read(path)) == _meaning(path, original or ""):
-                    path.resolve().unlink() if original is None else changes.rewrite(path, original)
+                _restore_if_same(Path(name), self.stored.originals.pop(name))
         for name in self.stored.folders[::-1]:
             with suppress(OSError):
                 os.rmdir(name)
             if not os.path.exists(name):
                 self.stored.folders.remove(name)
+
+
+def _restore_if_same(path: Path, original: str | None) -> None:
+    if not path.exists() or _meaning(path, changes.read(path)) != _meaning(path, original or ""):
+        return
+    if original is None:
+        path.resolve().unlink()
+    else:
+        changes.rewrite(path, original)
 
 
 def _meaning(path: Path, text: str) -> object:
@@ -157,4 +169,5 @@ def _meaning(path: Path, text: str) -> object:
 def _without_empties(value: object) -> object:
     if not isinstance(value, dict):
         return value
-    return {key: kept for key, item in value.items() if (kept := _without_empties(item)) not in ({}, [])}
+    cleaned = {key: _without_empties(item) for key, item in value.items()}
+    return {key: item for key, item in cleaned.items() if item not in ({}, [])}

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from importlib.metadata import Distribution
 
 _DAY = 86_400
-_PATIENCE = 5
+_TIMEOUT = 5
+_RELEASE = re.compile(r"refs/tags/v?\d+(\.\d+)+")
 
 
 class Preferences(msgspec.Struct):
@@ -48,14 +49,16 @@ def version() -> str:
 def source() -> Source | None:
     """From the record that pip, pipx and uv keep of a direct install."""
     origin = json.loads(_distribution().read_text("direct_url.json") or "{}")
-    if commit := origin.get("vcs_info", {}).get("commit_id"):
+    commit = origin.get("vcs_info", {}).get("commit_id")
+    if commit:
         return Source(origin["url"], commit)
     folder = Path(unquote(urlsplit(origin.get("url", "")).path))
     if "dir_info" not in origin or not (folder / ".git").exists():
         return None
     clone = git.Git(folder)
     remote = clone.run("config", "remote.origin.url", ok=(0, 1, 128)).stdout.strip()
-    return Source(remote or str(folder), clone.run("rev-parse", "HEAD", ok=(0, 128)).stdout.strip(), str(folder))
+    head = clone.run("rev-parse", "HEAD", ok=(0, 128)).stdout.strip()
+    return Source(remote or str(folder), head, str(folder))
 
 
 def preferences() -> Preferences:
@@ -74,15 +77,19 @@ def save(check: bool | None, channel: str | None) -> Preferences:
 
 def describe(saved: Preferences, *, check: bool) -> str:
     text = f"Update checks are {'on' if saved.check_update else 'off'}, for the {saved.channel} channel."
+    if not check:
+        return text
     try:
-        return f"{text}\n{newer(source(), saved.channel) or 'This copy is current.'}" if check else text
+        return f"{text}\n{newer(source(), saved.channel) or 'This copy is current.'}"
     except Refusal as refusal:
         return f"{text}\n{refusal}"
 
 
 def daily_notice() -> str | None:
-    wanted, stamp = preferences(), documents.home() / "update-checked"
-    if not wanted.check_update or (stamp.exists() and time.time() - stamp.stat().st_mtime < _DAY):
+    wanted = preferences()
+    stamp = documents.home() / "update-checked"
+    was_checked_today = stamp.exists() and time.time() - stamp.stat().st_mtime < _DAY
+    if not wanted.check_update or was_checked_today:
         return None
     try:
         stamp.touch()
@@ -97,12 +104,13 @@ def newer(origin: Source | None, channel: str) -> str | None:
         raise Refusal("This copy was not installed from git.", remedy="upgrade it with the tool that installed it.")
     refs = _refs(origin.url)
     if (os.environ.get("LIZA_UPDATE_CHANNEL") or channel) == "main":
-        ref, tip = "main", refs.get("refs/heads/main") or refs.get("HEAD", origin.commit)
+        ref = "main"
+        tip = refs.get("refs/heads/main") or refs.get("HEAD", origin.commit)
         if tip == origin.commit or _has(origin, tip):
             return None
         news = f"Liza's main branch has moved to {tip:.8}."
     else:
-        tags = [match[1] for name in refs if (match := re.fullmatch(r"refs/tags/(v?\d+(\.\d+)+)", name))]
+        tags = [name.removeprefix("refs/tags/") for name in refs if _RELEASE.fullmatch(name)]
         ref = max(tags, key=_numbers, default="0")
         if _numbers(ref) <= _numbers(version()):
             return None
@@ -113,8 +121,10 @@ def newer(origin: Source | None, channel: str) -> str | None:
 
 
 def _has(origin: Source, commit: str) -> bool:
-    asked = ("merge-base", "--is-ancestor", commit, "HEAD")
-    return bool(origin.folder) and not git.Git(Path(origin.folder or "")).run(*asked, ok=(0, 1, 128)).returncode
+    if not origin.folder:
+        return False
+    clone = git.Git(Path(origin.folder))
+    return clone.run("merge-base", "--is-ancestor", commit, "HEAD", ok=(0, 1, 128)).returncode == 0
 
 
 def _refs(url: str) -> dict[str, str]:
@@ -125,7 +135,7 @@ def _refs(url: str) -> dict[str, str]:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=_PATIENCE,
+            timeout=_TIMEOUT,
             start_new_session=True,
             check=True,
         )

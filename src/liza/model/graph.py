@@ -30,11 +30,15 @@ def require_valid_id(task_id: str) -> None:
 
 
 def free_id(wanted: str, exists: Callable[[str], bool]) -> str:
-    return next(name for n in count(1) if not exists(name := wanted if n == 1 else f"{wanted}-v{n}"))
+    if not exists(wanted):
+        return wanted
+    versions = (f"{wanted}-v{number}" for number in count(2))
+    return next(name for name in versions if not exists(name))
 
 
 def numbered_id(stem: str, exists: Callable[[str], bool]) -> str:
-    return next(name for n in count(1) if not exists(name := f"{stem}-{n}"))
+    names = (f"{stem}-{number}" for number in count(1))
+    return next(name for name in names if not exists(name))
 
 
 def cycle(edges: Mapping[str, Collection[str]]) -> list[str]:
@@ -47,7 +51,8 @@ def cycle(edges: Mapping[str, Collection[str]]) -> list[str]:
 
 
 def require_acyclic(edges: Mapping[str, Collection[str]]) -> None:
-    if path := cycle(edges):
+    path = cycle(edges)
+    if path:
         raise Refusal(
             f"These dependencies form a cycle: {' -> '.join(path)}.",
             remedy="remove one of them, or move what they share into a task that both depend on.",
@@ -99,8 +104,10 @@ def children(
         ids = [free_id(f"{first.id:.{_STEM}}-{transition.slug}-{index}", exists) for index in range(len(entries))]
     else:
         entries = (_carried_forward(sources),)
-        shared = transition.cardinality == "many-to-one" and first.parent_tasks
-        ids = [free_id(f"{first.parent_tasks[0] if shared else first.id:.{_STEM}}-{transition.slug}", exists)]
+        named_after = first.id
+        if transition.cardinality == "many-to-one" and first.parent_tasks:
+            named_after = first.parent_tasks[0]
+        ids = [free_id(f"{named_after:.{_STEM}}-{transition.slug}", exists)]
     return [
         Task(
             id=task_id,

@@ -24,22 +24,26 @@ from liza.remote.server import Heartbeat, Server
 from liza.supervisor.runner import LocalRunner
 from liza.util.refusal import Refusal
 
-_TAIL_BYTES, _TAIL_EVERY = 64 << 10, 5.0
+_TAIL_BYTES = 64 << 10
+_TAIL_EVERY = 5.0
 _CALL_SILENCE = timedelta(seconds=10)  # Then the call is repeated, for a coordinator that comes back.
 _CALL_ATTEMPTS = 15
 
 
 class WorkerTurn:
     def __init__(
-        self, temporal: Server, worker: str, mail: Exchange, order: TurnOrder, require_room: Callable[[], None]
+        self, temporal: Server, worker: str, exchange: Exchange, order: TurnOrder, require_room: Callable[[], None]
     ) -> None:
         self._require_room = require_room
         self.stop = asyncio.Event()
         self._tail = ""
         self.outcome = Outcome.LOST
-        self._temporal, self._worker, self._exchange = temporal, worker, mail
-        self._order, self._spec = order, order.spec
-        self._checkouts = CheckoutManager(mail.repo)
+        self._temporal = temporal
+        self._worker = worker
+        self._exchange = exchange
+        self._order = order
+        self._spec = order.spec
+        self._checkouts = CheckoutManager(exchange.repo)
         self._task = None if order.spec.commit else order.spec.task
         self._log = transcript.path(self._checkouts.state, order.spec.id)
         self._calls: set[asyncio.Task[Response]] = set()
@@ -52,13 +56,13 @@ class WorkerTurn:
         runner = LocalRunner(self._checkouts, self._relay, self._worker)
         await runner.start(self._spec)
 
-        async def obey() -> None:
+        async def cancel_when_asked() -> None:
             await self.stop.wait()
             await runner.cancel(self._spec.id)
             for call in self._calls:
                 call.cancel()
 
-        helpers = [asyncio.create_task(obey()), asyncio.create_task(self._show_progress())]
+        helpers = [asyncio.create_task(cancel_when_asked()), asyncio.create_task(self._show_progress())]
         try:
             result = await runner.wait(self._spec.id)
             # An agent may leave before its submission has arrived, and that must count.
@@ -104,9 +108,11 @@ class WorkerTurn:
         shown = ""
         while True:
             await asyncio.sleep(_TAIL_EVERY)
-            if (tail := transcript.text(self._log, last_bytes=_TAIL_BYTES)) != shown:
+            tail = transcript.text(self._log, last_bytes=_TAIL_BYTES)
+            if tail != shown:
                 with suppress(Refusal):
-                    self._tail, shown = await asyncio.to_thread(self._exchange.send, self._spec.id, tail), tail
+                    self._tail = await asyncio.to_thread(self._exchange.send, self._spec.id, tail)
+                    shown = tail
 
     async def _relay(self, turn_id: str, request_id: str, request: Request) -> Response:
         if self.stop.is_set():

@@ -1,5 +1,6 @@
 """The board's contents as people and scripts see them, in `state.yaml` and from `liza get`."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,7 +25,9 @@ def to_builtins(value: object) -> Any:
 def with_all_fields(record: msgspec.Struct) -> Shape:
     """A record with every field, defaults included, and its time as text."""
     shape: Shape = to_builtins(dict(zip(record.__struct_encode_fields__, msgspec.structs.astuple(record), strict=True)))
-    return shape | ({"timestamp": stamp(shape["timestamp"])} if "timestamp" in shape else {})
+    if "timestamp" in shape:
+        shape["timestamp"] = stamp(shape["timestamp"])
+    return shape
 
 
 def without_blanks(shape: Mapping[str, Any]) -> Shape:
@@ -92,7 +95,9 @@ def task(board: Board, pipeline: Pipeline, task: Task, *, history: bool = True) 
         "sprint": task.sprint,
         "created": stamp(task.created),
     }
-    return shape | ({"history": [history_entry(event) for event in board.history(task.id)]} if history else {})
+    if history:
+        shape["history"] = [history_entry(event) for event in board.history(task.id)]
+    return shape
 
 
 def history_entry(event: Event) -> Shape:
@@ -137,6 +142,13 @@ def sprint(board: Board) -> Shape:
         "checkpoint_trigger": to_builtins(sprint.trigger),
         "metrics": metrics(board),
     }
+
+
+def counts_by_state(board: Board, pipeline: Pipeline) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for (pair, stage), count in board.counts().items():
+        counts[pipeline.state_name(pair, stage)] += count
+    return dict(counts)
 
 
 def metrics(board: Board) -> Shape:

@@ -26,9 +26,11 @@ from liza.views import shapes
 def command(call: Call, subject: str | None, prompt: bool, raw: bool, last: int | None, follow: bool) -> Reply:
     """List the turns, or read the transcripts and prompts of a task, an agent or one turn."""
     workspace = call.workspace
-    turns = _about(workspace, subject)[-(last or 0) :]
+    turns = _about(workspace, subject)
+    if last:
+        turns = turns[-last:]
     if not turns:
-        return Reply([], f"No agent has had a turn{f' on {subject}' if subject else ''} yet.")
+        return Reply([], f"No agent has had a turn on {subject} yet." if subject else "No agent has had a turn yet.")
     if follow and call.caller.human and not (call.json or prompt):
         _follow(workspace, turns[-1], raw)
         return Reply(None)
@@ -51,11 +53,11 @@ def _about(workspace: Workspace, subject: str | None) -> list[Turn]:
     if subject and board.has(subject):
         return [turn for turn in board.turns(subject) if turn.owner]
     turns = [turn for turn in board.turns() if turn.owner]
-    number = subject and subject.zfill(4)
-    found = [
-        turn for turn in turns if subject in (None, turn.agent, turn.role, turn.id) or turn.id.startswith(f"{number}-")
-    ]
-    if subject and not found and subject not in board.seats():
+    if not subject:
+        return turns
+    as_number = f"{subject.zfill(4)}-"
+    found = [turn for turn in turns if subject in (turn.agent, turn.role, turn.id) or turn.id.startswith(as_number)]
+    if not found and subject not in board.seats():
         known = {name for turn in turns for name in (turn.agent, turn.task) if name}
         raise unknown("task, agent or turn", subject, known, remedy="`liza logs` lists the turns.")
     return found
@@ -69,8 +71,6 @@ def _files(workspace: Workspace, turn: Turn) -> dict[str, Path]:
 
 
 def _shape(workspace: Workspace, turn: Turn) -> shapes.Shape:
-    result = turn.result
-    detail = one_line(result.detail, 80) if result and result.outcome != "finished" else ""
     return {
         "turn": turn.id,
         "agent": turn.agent,
@@ -78,7 +78,7 @@ def _shape(workspace: Workspace, turn: Turn) -> shapes.Shape:
         "provider": turn.provider,
         "started": times.stamp(turn.started),
         "took": times.span((turn.ended or time.time()) - turn.started),
-        "outcome": f"{result.outcome}{detail and f' ({detail})'}" if result else "running",
+        "outcome": _outcome(turn),
         **{
             name: str(file.relative_to(workspace.root)) if file.exists() else None
             for name, file in _files(workspace, turn).items()
@@ -86,8 +86,18 @@ def _shape(workspace: Workspace, turn: Turn) -> shapes.Shape:
     }
 
 
+def _outcome(turn: Turn) -> str:
+    result = turn.result
+    if result is None:
+        return "running"
+    if result.detail and result.outcome != "finished":
+        return f"{result.outcome} ({one_line(result.detail, 80)})"
+    return str(result.outcome)
+
+
 def _lines(workspace: Workspace, turn: Turn, kind: str, raw: bool) -> list[str]:
-    if not (file := _files(workspace, turn)[kind]).exists():
+    file = _files(workspace, turn)[kind]
+    if not file.exists():
         return []
     if raw or kind == "prompt":
         return file.read_text(errors="replace").splitlines()
@@ -96,7 +106,8 @@ def _lines(workspace: Workspace, turn: Turn, kind: str, raw: bool) -> list[str]:
 
 def _follow(workspace: Workspace, turn: Turn, raw: bool) -> None:
     assert turn.owner
-    shown, over = 0, False
+    shown = 0
+    over = False
     while not over:
         over = workspace.board.turn(turn.id).ended is not None or seats.is_dead(turn.owner)
         for line in _lines(workspace, turn, "transcript", raw)[shown:]:

@@ -1,5 +1,4 @@
 import time
-from collections import Counter
 from collections.abc import Iterator
 
 import click
@@ -51,9 +50,6 @@ def command(call: Call, form: str, detailed: bool) -> Reply:
 
 def _result(workspace: Workspace, *, is_testing_base: bool, detailed: bool) -> Shape:
     board = workspace.board
-    counts: Counter[str] = Counter()
-    for (pair, stage), count in board.counts().items():
-        counts[workspace.pipeline.state_name(pair, stage)] += count
     open_tasks = board.tasks(LIVE, limit=-1 if detailed else _SHOWN)
     plans = transitions.ready(workspace, "manual")
     return {
@@ -62,7 +58,7 @@ def _result(workspace: Workspace, *, is_testing_base: bool, detailed: bool) -> S
         "name": workspace.paths.label,
         "testing_base": is_testing_base,
         "mode": board.config.mode,
-        "tasks": dict(counts),
+        "tasks": shapes.counts_by_state(board, workspace.pipeline),
         "agents": shapes.agents(board),
         "waiting": task_waits.describe(workspace, open_tasks),
         "wake_causes": list(orchestration.causes(workspace).values()),

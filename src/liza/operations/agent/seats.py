@@ -3,7 +3,6 @@
 import socket
 import time
 from collections.abc import Collection
-from itertools import count
 
 import psutil
 from msgspec.structs import replace
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 from liza.board import events, records
 from liza.board.board import Board
 from liza.execution import orphans
+from liza.model import graph
 from liza.model.turn import Outcome, Owner, Seat, Turn, TurnResult
 from liza.operations.agent import turns
 from liza.operations.workspace import Workspace
@@ -32,11 +32,12 @@ def ids_in_use(board: Board) -> set[str]:
 
 
 def free_id(role: str, in_use: set[str]) -> str:
-    return next(name for number in count(1) if (name := f"{role}-{number}") not in in_use)
+    return graph.numbered_id(role, lambda name: name in in_use)
 
 
 def register(workspace: Workspace, role: str, agent: str | None, provider: str, owner: Owner) -> str:
-    board, pipeline = workspace.board, workspace.pipeline
+    board = workspace.board
+    pipeline = workspace.pipeline
     pipeline.role(role)
     if agent and pipeline.role_of(agent) != role:
         raise Refusal(f"{agent} is not an id for the role {role}.", remedy=f"use {role}-1, or leave out --agent-id.")
@@ -46,13 +47,12 @@ def register(workspace: Workspace, role: str, agent: str | None, provider: str, 
             raise Refusal(f"{agent} is already running.", remedy="leave out --agent-id to take the next free one.")
         limit = pipeline.seats(role, board.config)
         if sum(seat.role == role for seat in board.seats().values()) >= limit:
-            more = (
-                "one is all it takes."
-                if role == pipeline.orchestrator
-                else "liza config set max_instances HIGHER_VALUE"
-            )
-            raise Refusal(f"All seats for {role} are taken ({limit}).", remedy=more)
-        now, agent = time.time(), agent or free_id(role, ids_in_use(board))
+            remedy = "liza config set max_instances HIGHER_VALUE"
+            if role == pipeline.orchestrator:
+                remedy = "one is all it takes."
+            raise Refusal(f"All seats for {role} are taken ({limit}).", remedy=remedy)
+        now = time.time()
+        agent = agent or free_id(role, ids_in_use(board))
         records.SEATS.put(board, agent, Seat(agent, role, owner, provider, now, now, now + board.config.lease_duration))
         board.log(events.AgentRegistered(provider=provider), agent)
     return agent
@@ -97,19 +97,26 @@ def dead_agents(board: Board) -> list[str]:
 
 def release_dead(workspace: Workspace, me: Owner | None = None, *, only: Collection[str] | None = None) -> None:
     """Free what is held by owners that died or let their lease run out. Their work stays where it is."""
-    board, now = workspace.board, time.time()
+    board = workspace.board
+    now = time.time()
 
     def gone(agent: str, owner: Owner | None, lease: float | None) -> str | None:
         if owner is None or owner == me or (only is not None and agent not in only):
             return None
-        return "its supervisor died" if is_dead(owner) else "its lease expired" if lease and lease < now else None
+        if is_dead(owner):
+            return "its supervisor died"
+        if lease and lease < now:
+            return "its lease expired"
+        return None
 
     with board.transaction():
         for turn in board.live_turns():
-            if cause := gone(turn.agent, turn.owner, turn.lease_expires):
+            cause = gone(turn.agent, turn.owner, turn.lease_expires)
+            if cause:
                 orphans.end_orphans(workspace.checkouts.folder)
                 turns.end(workspace, turn.id, TurnResult(Outcome.LOST, cause))
         for seat in board.seats().values():
-            if cause := gone(seat.id, seat.owner, seat.lease_expires):
+            cause = gone(seat.id, seat.owner, seat.lease_expires)
+            if cause:
                 records.SEATS.delete(board, seat.id)
                 board.log(events.AgentLeft(reason=cause), seat.id)

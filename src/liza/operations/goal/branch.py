@@ -59,7 +59,8 @@ def _swap(workspace: Workspace, landing: Landing, approved: Sequence[Task]) -> b
             now.stage is Stage.APPROVED and now.review_commit == then.review_commit
             for now, then in zip(current, approved, strict=True)
         )
-        if not (unchanged and (landing.human or checkpoints.running(board)) and board.goal.tip == landing.old):
+        may_land = landing.human or checkpoints.running(board)
+        if not (unchanged and may_land and board.goal.tip == landing.old):
             records.LANDING.delete(board)
             return False
         if landing.new != landing.old:
@@ -119,14 +120,19 @@ def watch(workspace: Workspace, *, agents_could_move_it: bool) -> None:
     """Take a move that only a human can have made as theirs, and halt at any other."""
     board = workspace.board
     with locked(workspace):
-        name, known = board.config.integration_branch, board.goal.tip
-        if not checkpoints.running(board) or (tip := workspace.repo.branch_tip(name)) == known:
+        if not checkpoints.running(board):
+            return
+        name = board.config.integration_branch
+        known = board.goal.tip
+        tip = workspace.repo.branch_tip(name)
+        if tip == known:
             return
         if tip and not agents_could_move_it and workspace.repo.contains(tip, known):
             _accept(workspace, "human", tip)
             return
+        what_happened = f"moved from {known:.8} to {tip:.8}" if tip else "was deleted"
         reason = (
-            f"{name} {f'moved from {known:.8} to {tip:.8}' if tip else 'was deleted'}, and Liza did not do that."
+            f"{name} {what_happened}, and Liza did not do that."
             f" Look at `git log {known:.8}..{name}`; to undo it, `git branch -f {name} {known:.8}`."
         )
         with board.transaction():
@@ -183,7 +189,8 @@ def _may_be_an_agents(board: Board) -> bool:
 
 
 def require_not_checked_out(repo: Repo, name: str) -> None:
-    if folder := repo.checked_out_at(name):
+    folder = repo.checked_out_at(name)
+    if folder:
         raise Refusal(
             f"{name} is checked out in {folder}, and is not moved under you.",
             remedy="switch that checkout to another branch, and repeat the command.",

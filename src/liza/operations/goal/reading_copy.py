@@ -26,7 +26,8 @@ def edited(workspace: Workspace) -> list[str]:
 
 def unsent_edits_warning(workspace: Workspace) -> str:
     """A further line for a person who goes on without their edits, if there are any."""
-    if not (paths := edited(workspace)):
+    paths = edited(workspace)
+    if not paths:
         return ""
     return (
         f"\nAgents will not see your edit of {one_line(', '.join(paths), 200)} in {folder(workspace)}."
@@ -52,26 +53,40 @@ def _snapshot(workspace: Workspace, tip: str) -> str | None:
 
 def bring_up_to_date(workspace: Workspace) -> None:
     """Show the tip, with the person's edits on top of it."""
-    board, repo, checkouts = workspace.board, workspace.repo, workspace.checkouts
     with files.locked(workspace.state / "review.lock"):
-        config, tip = board.config, board.goal.tip
-        private = checkouts.checkout(NAME, config).private
-        shown = private.git("rev-parse", f"refs/heads/{config.integration_branch}") if exists(workspace) else None
-        if shown == tip and (workspace.root / folder(workspace)).exists():
-            return  # The person may be at work in it.
-        if shown:
-            edits = _snapshot(workspace, tip)
-            merged = repo.merge(tip, edits, f"Merge {config.integration_branch}").commit if edits else tip
+        config = workspace.board.config
+        tip = workspace.board.goal.tip
+        if exists(workspace):
+            private = workspace.checkouts.checkout(NAME, config).private
+            shown = private.git("rev-parse", f"refs/heads/{config.integration_branch}")
+            if shown == tip and (workspace.root / folder(workspace)).exists():
+                return  # The person may be at work in it.
+            merged = _tip_with_edits(workspace, tip)
             if merged:
-                private.check_out(tip if repo.tree(merged) == repo.tree(tip) else merged, f"liza/{NAME}")
+                private.check_out(merged, f"liza/{NAME}")
             else:
                 remove(workspace)
-        checkouts.worktree(NAME, config, tip=tip, branch=f"liza/{NAME}")
+        workspace.checkouts.worktree(NAME, config, tip=tip, branch=f"liza/{NAME}")
+
+
+def _tip_with_edits(workspace: Workspace, tip: str) -> str | None:
+    """None if they conflict."""
+    repo = workspace.repo
+    edits = _snapshot(workspace, tip)
+    if not edits:
+        return tip
+    merged = repo.merge(tip, edits, f"Merge {workspace.board.config.integration_branch}").commit
+    if merged and repo.tree(merged) == repo.tree(tip):
+        return tip
+    return merged
 
 
 def remove(workspace: Workspace) -> None:
     board = workspace.board
-    if exists(workspace) and (saved := workspace.checkouts.remove_worktree(NAME, board.config, merged=board.goal.tip)):
+    if not exists(workspace):
+        return
+    saved = workspace.checkouts.remove_worktree(NAME, board.config, merged=board.goal.tip)
+    if saved:
         board.alert(
             saved,
             "EDITS SET ASIDE",
