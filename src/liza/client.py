@@ -83,22 +83,27 @@ def _named_files(argv: list[str]) -> list[bytes]:
     return fields
 
 
-def call(address: str, argv: list[str]) -> int:
-    request = pack([b"%d" % len(argv), *map(os.fsencode, argv), *_named_files(argv)])
-    line = _socket.socket(_socket.AF_UNIX)
+def _exchange(address: str, request: bytes) -> bytes:
+    line = _socket.socket(_socket.AF_UNIX)  # A CLI's own sandbox may refuse even this.
     try:
         line.connect(address)
         line.sendall(request)
         line.shutdown(_socket.SHUT_WR)
-        code, out, err = unpack(b"".join(iter(lambda: line.recv(65536), b"")))
+        return b"".join(iter(lambda: line.recv(65536), b""))
+    finally:
+        line.close()
+
+
+def call(address: str, argv: list[str]) -> int:
+    request = pack([b"%d" % len(argv), *map(os.fsencode, argv), *_named_files(argv)])
+    try:
+        code, out, err = unpack(_exchange(address, request))
     except (OSError, ValueError):
         problem, remedy = b"This process belongs to a turn that cannot be reached.", b"stop working and end your turn."
         envelope = b'{"ok": false, "error": {"code": "stale_caller", "message": "%s", "remedy": "%s", "details": {}}}\n'
         code, out, err = b"1", b"", b"error: %s\n  next: %s\n" % (problem, remedy)
         if "--json" in argv:
             out, err = envelope % (problem, remedy), b""
-    finally:
-        line.close()
     sys.stdout.buffer.write(out)
     sys.stderr.buffer.write(err)
     return int(code)

@@ -1,24 +1,21 @@
 """One launch of a provider in a checkout, from start to the last of its processes."""
 
 import asyncio
-import os
 import time
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from liza import client
-from liza.agents import instructions
+from liza.agents import confinement, instructions
 from liza.agents.providers import catalog
-from liza.agents.providers.base import Ended, Launch, Provider
+from liza.agents.providers.base import Ended
 from liza.agents.spec import Request, Response, TurnSpec
 from liza.agents.transcript import Transcript
 from liza.agents.turn_socket import TurnSocket
 from liza.checkouts.checkout import Checkout
 from liza.execution import process
-from liza.execution.sandboxes.placeholders import placeholder_settings
 from liza.hooks import documents
 from liza.model.turn import Outcome, TurnResult
 from liza.util.files import make_folder, scratch_folder
@@ -44,26 +41,10 @@ async def _run_once(
 ) -> tuple[TurnResult, bool]:
     with scratch_folder() as scratch, log.open("a", buffering=1, encoding="utf-8") if log else nullcontext() as file:
         provider = catalog.provider(spec.cli)
-        turn = _Running(spec, checkout, scratch, Transcript(provider, spec.session, file, checkout.mask), answer)
+        transcript = Transcript(provider, spec.session, file, checkout.mask, use_overage=spec.config.use_overage)
+        turn = _Running(spec, checkout, scratch, transcript, answer)
         async with turn.socket.open():
             return await asyncio.to_thread(turn.run), turn.transcript.opened
-
-
-@contextmanager
-def turn_command(
-    checkout: Checkout, provider: Provider, argv: Sequence[str], env: Mapping[str, str], scratch: Path
-) -> Iterator[process.Command]:
-    """Any command, for `process.run`, in the sandbox that a turn of this provider gets. `scratch` has its socket."""
-    state, settings = provider.state_paths(), provider.settings_paths()
-    for path in state:
-        if not (path.suffix or path.exists()):  # The sandbox can open only what exists.
-            path.mkdir(parents=True, exist_ok=True)
-    protects_settings = checkout.sandbox is not None and checkout.sandbox.protects_inside_writable
-    with (
-        placeholder_settings(settings) if protects_settings else nullcontext(),
-        checkout.confined(argv, env, "turn", writable=[scratch, *state], protected=settings) as command,
-    ):
-        yield command
 
 
 class _Running:
@@ -97,12 +78,12 @@ class _Running:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
         session = spec.session.id if spec.session else None
-        confined = checkout.sandbox is not None
         contract = instructions.for_cli(spec, checkout.path, self.scratch / "files")
-        launch = Launch(contract, spec.prompt, checkout.path, self.scratch, confined, spec.model, session)
+        launch = confinement.blank_launch(checkout, self.scratch)
+        launch = replace(launch, contract=contract, prompt=spec.prompt, model=spec.model, session=session)
         invocation = self.provider.at_terminal(launch) if spec.interactive else self.provider.invocation(launch)
         env = self._environment() | invocation.env
-        with turn_command(checkout, self.provider, invocation.argv, env, self.scratch) as command:
+        with confinement.turn_command(checkout, self.provider, invocation.argv, env, self.scratch) as command:
             ended = process.run(
                 command,
                 stdin=None if spec.interactive else invocation.stdin.encode(),
@@ -116,17 +97,12 @@ class _Running:
         return self.transcript.result(ended.code, self._interruption)
 
     def _environment(self) -> dict[str, str]:
-        env = self.checkout.environment()
-        if not self.spec.config.use_api_keys:
-            env = {key: value for key, value in env.items() if key not in self.provider.key_variables}
-        return env | {
-            "PATH": f"{self.socket.bin}:{env.get('PATH', os.defpath)}",
+        return confinement.environment(self.checkout, self.provider, self.socket) | {
             "LIZA_AGENT_ID": self.spec.agent,
             "LIZA_ROLE": self.spec.role,
             "LIZA_TASK_ID": self.spec.task or "",
             "LIZA_FILES": str(self.scratch / "files"),
             "LIZA_SKILLS": str(documents.skills()),
-            client.VARIABLE: str(self.socket.address),
         }
 
     def _interrupt(self) -> str | None:
@@ -136,6 +112,8 @@ class _Running:
     def _reason_to_end(self) -> Ended | None:
         now, said = time.monotonic(), self.transcript.ended
         silence = 0 if self.socket.calls_in_progress else now - self.transcript.last_progress
+        if self.transcript.refused_overage:
+            return self.transcript.refused_overage
         if said and (said.outcome is Outcome.LOGIN_FAILED or silence > _AFTER_RESULT):
             return said
         if self.checkout.stop.is_set():

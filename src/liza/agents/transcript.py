@@ -10,13 +10,14 @@ from typing import TextIO
 from msgspec.structs import asdict
 
 from liza.agents.providers import failures
-from liza.agents.providers.base import Did, Ended, Event, Metered, Opened, Provider, Retrying, Said, Used
+from liza.agents.providers.base import Did, Ended, Event, Metered, Opened, Overage, Provider, Retrying, Said, Used
 from liza.execution.masking import Mask
 from liza.model.turn import PAUSING, Outcome, Session, TurnResult, Usage
 
 STDERR = "stderr: "
 MAX_BYTES = 64 << 20  # Later output is read and not kept.
 _LONGEST_LIMIT = 32 * 86400  # A later reset is taken for a mistake.
+_OVERAGE = "further use is charged for. To pay and go on: liza config set use_overage true, then liza resume"
 _SESSION_ID = re.compile(r"\w[\w.:/-]{0,200}")  # It goes back on a command line.
 
 
@@ -45,17 +46,27 @@ def readable(file: Path, provider: Provider, *, last_bytes: int = 1 << 20) -> It
                     yield f"$ {action}"
                 case Retrying(cause):
                     yield f"(retrying: {cause})"
+                case Overage():
+                    yield "(charged as extra usage)"
                 case Ended(outcome, detail) if outcome is not Outcome.FINISHED:
                     yield f"({outcome}: {detail})"
 
 
 class Transcript:
     def __init__(
-        self, provider: Provider, session: Session | None, log: TextIO | None, mask: Mask | None = None
+        self,
+        provider: Provider,
+        session: Session | None,
+        log: TextIO | None,
+        mask: Mask | None = None,
+        *,
+        use_overage: bool = False,
     ) -> None:
         self.last_progress = time.monotonic()
         self.ended: Ended | None = None
         self.opened = False
+        self.refused_overage: Ended | None = None  # The CLI would go on, so the turn must be ended.
+        self._use_overage = use_overage
         self._provider, self._log, self._room = provider, log, MAX_BYTES
         self._mask = mask or Mask()
         self._session_id = session.id if session else None
@@ -106,11 +117,17 @@ class Transcript:
                         before = earlier[key] or 0
                         summed[key] = total - before if total >= before else total  # The count may have started anew.
                 self._usage, self._unreported = Usage(**summed), None
+            case Overage(resets_at) if not self._use_overage:
+                self.refused_overage = Ended(Outcome.LIMITED, _OVERAGE)
+                self._note_reset(resets_at)
             case Ended(resets_at=resets_at):
                 self.ended = event
-                # The first to be given is an event's, and exact. Prose follows it.
-                if resets_at and not self._resets_at and resets_at < time.time() + _LONGEST_LIMIT:
-                    self._resets_at = resets_at
+                self._note_reset(resets_at)
+
+    def _note_reset(self, resets_at: float | None) -> None:
+        """The first to be given is an event's, and exact. Prose follows it."""
+        if resets_at and not self._resets_at and resets_at < time.time() + _LONGEST_LIMIT:
+            self._resets_at = resets_at
 
     def overdue(self, detail: str) -> Ended:
         """A CLI that was still waiting for its provider has not hung."""
@@ -119,7 +136,7 @@ class Transcript:
 
     def result(self, code: int, interrupted: Ended | None) -> TurnResult:
         """The provider's own word counts before its exit code, which misleads both ways."""
-        ended = interrupted or self.ended or self._unannounced(code)
+        ended = self.refused_overage or interrupted or self.ended or self._unannounced(code)
         usage = (self._usage or Usage()) + self._unreported if self._unreported else self._usage
         session = Session(self._session_id, self._earlier + (usage or Usage())) if self._session_id else None
         detail = self._mask(ended.detail)[:1000]

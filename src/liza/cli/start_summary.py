@@ -1,7 +1,9 @@
 """What a run says before any model is called."""
 
 import os
+import shlex
 from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -49,6 +51,7 @@ def describe(
         "dollars": config.max_cost_usd,
         "hours": config.max_hours,
     }
+    clis_here = routing.clis_in_use(pipeline, config) if here else []
     rows = [
         ("Goal", one_line(goal.title)),
         *([("Name", checkouts.repo.paths.name)] if checkouts.repo.paths.name else []),
@@ -57,10 +60,13 @@ def describe(
         ("Lands on", config.integration_branch),
         *command_rows(checkouts, config, goal.tip),
         *(("CLI", _cli(pipeline, config, name, here)) for name in routing.clis_in_use(pipeline, config)),
+        *(("Left out", text) for name in clis_here for text in _left_out(checkouts.repo.root, config, name)),
         *(("Service", f"{one_line(name)}, for each check and turn") for name in config.services),
         ("Sandbox", sandbox.status(config) if here else f"{config.sandbox}, on each worker"),
         ("Caps", ", ".join(f"{cap:,} {unit}" for unit, cap in caps.items() if cap)),
     ]
+    if config.use_overage:
+        rows.append(("Overage", "allowed: at a subscription's limit, turns go on as paid extra usage (use_overage)"))
     rows += _hidden_tests(config, here=here)
     if goal.tip == goal.base_commit:
         rows.append(("Turns", _least_turns(pipeline, config, goal)))
@@ -70,6 +76,19 @@ def describe(
     if checkouts.repo.settings.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1"):
         rows.append(("Signing", "off for agents' commits and merges, since nobody is there to unlock a key"))
     return formats.table([], rows)
+
+
+def _left_out(project: Path, config: Config, name: str) -> Iterator[str]:
+    missing = catalog.provider(name).left_out(project, config)
+    if missing.mcp_servers:
+        wanted = shlex.quote(one_line(",".join([*config.mcp_servers, missing.mcp_servers[0]])))
+        names = one_line(", ".join(missing.mcp_servers), 300)
+        yield f"{name}'s MCP servers {names}. To bring one back: liza config set mcp_servers {wanted}"
+    if missing.has_hooks:
+        yield f"{name}'s hooks. To run them in turns: liza config set user_hooks true"
+    if missing.plugins:
+        names = one_line(", ".join(missing.plugins), 300)
+        yield f"{name}'s plugins {names}. To load them: liza config set {missing.setting_for_plugins}"
 
 
 def _least_turns(pipeline: Pipeline, config: Config, goal: Goal) -> str:

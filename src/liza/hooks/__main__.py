@@ -2,6 +2,7 @@
 
 session PART CLI ROOT [without-contract]
 guard [WORKTREE]
+permission WORKTREE
 pairing guard|prompt|stop CLI ROOT [FEATURE...]
 """
 
@@ -17,6 +18,8 @@ def main(kind: str, *args: str) -> int:
         return _session(*args)
     if kind == "guard":
         return _guard(worktree=args[0] if args else None)
+    if kind == "permission":
+        return _permission(*args)
     hook, cli, root, *features = args
     if os.environ.get("LIZA_AGENT_ID"):  # A turn has its own guard, and its own gates.
         return 0
@@ -64,6 +67,15 @@ def _guard(
         return 0
     print(f"Liza denied this call: {objection.as_denial(in_turn=bool(worktree))}", file=sys.stderr)
     return DENY
+
+
+def _permission(worktree: str) -> int:
+    """If this fails, Claude Code denies the call."""
+    from liza.hooks import permission
+
+    decision = permission.decision(json.loads(sys.stdin.buffer.read()), worktree)
+    print(json.dumps({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}))
+    return 0
 
 
 def _prompt_or_stop(hook: str, root: str, features: tuple[str, ...]) -> int:

@@ -60,7 +60,7 @@ def _prohibitions(action: Action, root: str, denied: tuple[str, ...], *, in_turn
             yield f"{path} is a link to the contract that all projects share. This one's rules go in GUARDRAILS.md."
     for path, target in action.changed() if in_turn else ():
         is_unknown_or_device = "$" in target or path.startswith("/dev/")
-        if not (is_unknown_or_device or is_within(target, root) or _is_scratch(target)):
+        if not (is_unknown_or_device or is_within(target, root) or is_scratch(target)):
             yield f"{path} is outside your worktree. Edit only under {root}; scratch files go in /tmp."
 
 
@@ -102,7 +102,7 @@ def _top_folder(cwd: str) -> str:
     return next((folder for folder in _folders(cwd) if os.path.exists(os.path.join(folder, ".git"))), cwd)
 
 
-def _is_scratch(path: str) -> bool:
+def is_scratch(path: str) -> bool:
     """In a temporary folder, and not in a home that happens to be there, or another project of Liza's."""
     temporary = {os.path.realpath(folder) for folder in ("/tmp", os.environ.get("TMPDIR") or "/tmp")}
     for folder in _folders(path):

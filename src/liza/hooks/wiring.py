@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -43,15 +44,19 @@ def codex_trust(source: object, event: str, index: int, declared: Group) -> tupl
     return f"{source}:{name}:{index}:0", f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
 
 
-def claude_turn_options(worktree: Path) -> list[str]:
+def claude_turn_hooks(worktree: Path, *, attended: bool) -> dict[str, list[Group]]:
     hooks = {"PreToolUse": [guard(command("guard", str(worktree)))]}
-    return ["--settings", json.dumps({"hooks": hooks, "disableAllHooks": False})]
+    if not attended:
+        hooks["PermissionRequest"] = [group("Bash|Write|Edit", command("permission", str(worktree)))]
+    return hooks
 
 
-def codex_turn_options(worktree: Path) -> list[str]:
+def codex_turn_options(worktree: Path, switched_off: Iterable[str]) -> list[str]:
+    """`switched_off` has the keys of other hooks."""
     declared = guard(command("guard", str(worktree)))
     key, digest = codex_trust("/<session-flags>/config.toml", "PreToolUse", 0, declared)
-    state = {key: {"trusted_hash": digest}}
+    state: dict[str, object] = {other: {"enabled": False} for other in switched_off}
+    state[key] = {"trusted_hash": digest}
     return ["-c", f"hooks.PreToolUse={toml([declared])}", "-c", f"hooks.state={toml(state)}"]
 
 

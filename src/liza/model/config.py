@@ -15,6 +15,7 @@ from liza.util.documents import SECONDS
 from liza.util.refusal import Refusal, unknown
 
 PROJECT_FILE = "liza.toml"
+ALL_SERVERS = "all"  # In `mcp_servers`.
 
 Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[int, Meta(ge=1, extra=SECONDS)]
@@ -87,6 +88,9 @@ class Config(Struct, frozen=True, kw_only=True):
     model_routing: dict[Complexity, Route] = {}
     escalate_after_rejections: Count = 2
     use_api_keys: bool = True
+    use_overage: bool = False  # Go on at a price, once a subscription's own usage is spent.
+    mcp_servers: tuple[str, ...] = ()  # Those of the user's that turns get.
+    user_hooks: bool = False  # Whether turns run the hooks in the CLI's own settings.
     agent_env_deny: tuple[str, ...] = ()
 
     post_worktree_cmd: str | None = None

@@ -22,12 +22,14 @@ _FREE = (
 ONLY_ADDED_TO = ("sandbox_hidden", "agent_env_deny")
 _CAPS = ("max_turns", "max_tokens", "max_cost_usd", "max_hours")
 _PASS_ON_KEYS = ("use_api_keys", "copy_worktree_env_files")
+_ONLY_TURNED_OFF = {"use_overage": "spend your money", "user_hooks": "run your hooks"}
 _CLIS = ("default_cli", "default_doer_cli", "default_reviewer_cli", "fallback_clis")
 _ROUTES = ("roles", "model_routing")
 _WEAKEST_SANDBOX_FIRST = ("off", "auto", "required")
 _NAMES_A_PROGRAM = "name a program to run"
 _NEVER = {
     "notify_cmd": "run a program outside the sandbox",
+    "mcp_servers": "give agents your MCP servers",
     "acceptance": "choose your hidden tests",
     "sandbox_writable": "loosen the sandbox",
     "integration_branch": "choose the branch that Liza moves",
@@ -46,6 +48,8 @@ def objection(key: str, value: Any, personal: Config) -> str | None:
         return "raise your cap" if own is not None and value > own else None
     if top in _PASS_ON_KEYS:
         return "pass on your keys" if value and not own else None
+    if top in _ONLY_TURNED_OFF:
+        return _ONLY_TURNED_OFF[top] if value and not own else None
     if top == "check_network":
         return "give checks the network" if value and not own else None
     if top == "sandbox":

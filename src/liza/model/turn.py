@@ -87,6 +87,8 @@ class TurnResult(Record, frozen=True):
     resets_at: float | None = None
     peers: tuple[str, ...] = ()  # After a provider's failure on a worker: the other workers that have that CLI.
     setup_seconds: float = 0  # Spent on its checkout before the launch. They are not the agent's.
+    launched: bool = True  # False if the CLI failed before it began on the prompt.
+    remedy: str = ""  # Where more is known than the outcome says.
 
 
 class Turn(Record, frozen=True, kw_only=True):
@@ -136,17 +138,19 @@ class Outage(Record, frozen=True):
 
     provider: str
     detail: str
-    until: float | None  # None while a person has to log in.
+    until: float | None  # None while a person has to log in, or to repair the CLI.
     probes: int = 0
     cause: Outcome = Outcome.LIMITED
     where: str = ""
     peers: tuple[str, ...] = ()
+    remedy: str = ""
 
     @classmethod
     def after(cls, provider: str, result: TurnResult, earlier: "Outage | None", now: float) -> "Outage":
-        """What follows a turn that ended in one of `PROVIDER_FAILURES`."""
-        if (cause := result.outcome) is Outcome.LOGIN_FAILED:
-            return cls(provider, result.detail, None, cause=cause)
+        """What follows a turn that ended in one of `PROVIDER_FAILURES`, or a CLI that cannot be launched."""
+        cause = result.outcome
+        if cause not in PAUSING:
+            return cls(provider, result.detail, None, cause=cause, remedy=result.remedy)
         probes = earlier.probes + 1 if earlier and earlier.cause is cause else 0
         # Even a stated time is trusted less each time that it proves wrong, or "retry in 1s" would be a storm.
         stated = result.resets_at if result.resets_at and (result.resets_at > now or not probes) else 0

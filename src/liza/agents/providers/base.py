@@ -2,12 +2,14 @@
 
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from liza.agents.providers.own_settings import Extensions
+from liza.model.config import Config
 from liza.model.turn import Outcome, Usage
 from liza.util.record import Record
 from liza.util.refusal import Refusal
@@ -26,12 +28,16 @@ class Launch(Record, frozen=True):
     sandboxed: bool
     model: str | None = None
     session: str | None = None
+    config: Config = msgspec.field(default_factory=Config)
+    project: Path | None = None  # The user's own checkout.
+    writable: tuple[Path, ...] = ()  # Caches and `sandbox_writable`, for a CLI that has a sandbox of its own.
 
     @property
     def briefing(self) -> str:
         return f"{self.contract}\n\n{self.prompt}"
 
     def file(self, name: str, text: str) -> str:
+        (self.scratch / name).parent.mkdir(parents=True, exist_ok=True)
         (self.scratch / name).write_text(text, encoding="utf-8")
         return str(self.scratch / name)
 
@@ -75,13 +81,19 @@ class Metered(Record, frozen=True):
     usage: Usage
 
 
+class Overage(Record, frozen=True):
+    """The subscription's own usage is spent, and calls are being charged for."""
+
+    resets_at: float | None
+
+
 class Ended(Record, frozen=True):
     outcome: Outcome
     detail: str = ""
     resets_at: float | None = None
 
 
-Event = Opened | Said | Did | Retrying | Used | Metered | Ended
+Event = Opened | Said | Did | Retrying | Used | Metered | Overage | Ended
 
 
 class Provider:
@@ -101,6 +113,8 @@ class Provider:
     reports_end = True  # Without an `Ended` event, its turn crashed whatever the exit code.
     shell_timeout: float | None = 110  # How long its shell tool waits for one command, less a margin.
     idle_after_settling: float = 60  # Silence allowed after the turn has settled.
+    version_option: tuple[str, ...] = ()  # With it, the CLI starts and exits without calling a model.
+    login_without_keyring = ""  # If its login may be in the keyring, which the sandbox hides: how to keep it elsewhere.
 
     def invocation(self, launch: Launch) -> Invocation:
         raise NotImplementedError
@@ -127,6 +141,29 @@ class Provider:
                 remedy=self.install_command or "correct the path, and make the file executable.",
                 code="provider",
             )
+
+    def trial_command(self, launch: Launch, env: Mapping[str, str]) -> list[str]:
+        """Calls no model, and fails if the CLI cannot start or, where it can tell, is not logged in."""
+        return [self.executable, *self.version_option] if self.version_option else []
+
+    def checks_login(self, env: Mapping[str, str]) -> bool:
+        """Whether the trial command does."""
+        return False
+
+    def says_logged_out(self, trial_output: str) -> bool:
+        return False
+
+    def own_sandbox(self, launch: Launch) -> list[str]:
+        """What to put before a command so that it is confined as the CLI would confine it."""
+        return []
+
+    def cloud_variables(self) -> dict[str, str]:
+        """Those in its own settings that choose a cloud to log in through, whose folder the sandbox then opens."""
+        return {}
+
+    def left_out(self, project: Path, config: Config) -> Extensions:
+        """What the user has added to the CLI, and turns do not get."""
+        return Extensions()
 
     def state_paths(self) -> list[Path]:
         """What it must be able to write in the sandbox."""

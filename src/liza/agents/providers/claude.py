@@ -1,16 +1,21 @@
 """Claude Code."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from liza.agents.providers import base, failures
+from liza.agents.providers import base, claude_settings, failures
 from liza.agents.providers.base import Ended, Event, Invocation, Launch, Metered, Opened, Provider, Retrying, Said, Used
-from liza.hooks import wiring
+from liza.agents.providers.own_settings import Extensions
 from liza.hooks.clis import CLIS
+from liza.model.config import Config
 from liza.model.turn import Outcome, Usage
 
 _TOOLS = "Bash,Read,Edit,Write,Grep,Glob,WebFetch,WebSearch,Task,Skill"
+_ALLOWED = ("Bash", "Read", "WebFetch", "WebSearch")
+_LOGIN_ERRORS = ("authentication_failed", "cloud_credential_error")
+_LOGIN_ATTEMPTS = 3  # It refreshes a token after the first. Left alone, it would go on for three minutes.
 
 
 class ClaudeEvents(Provider):
@@ -23,13 +28,14 @@ class ClaudeEvents(Provider):
         match event := base.json_line(line):
             case {"type": "system", "subtype": "init", "session_id": str(session)}:
                 yield Opened(session, str(event.get("model") or "") or None)
-            case {"type": "system", "subtype": "api_retry", "error": "authentication_failed"}:
-                yield Ended(Outcome.LOGIN_FAILED, "authentication failed")  # It would retry for three minutes.
             case {"type": "system", "subtype": "api_retry"}:
-                yield Retrying(f"{event.get('error')}, status {event.get('error_status')}")
-            case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected"} as limit}:
-                if not limit.get("isUsingOverage"):
-                    yield Ended(Outcome.LIMITED, "usage limit reached", base.count(limit, "resetsAt") or None)
+                yield _retry(event)
+            case {"type": "rate_limit_event", "rate_limit_info": dict(limit)}:
+                resets_at = base.count(limit, "resetsAt") or None
+                if limit.get("isUsingOverage") or limit.get("overageInUse"):
+                    yield base.Overage(resets_at)
+                elif limit.get("status") == "rejected":
+                    yield Ended(Outcome.LIMITED, "usage limit reached", resets_at)
             case {"type": "assistant", "message": {"content": list(blocks)} as message}:
                 yield from _content(blocks)
                 if usage := self._usage(message):
@@ -61,22 +67,32 @@ class Claude(ClaudeEvents):
     def invocation(self, launch: Launch) -> Invocation:
         # An allow-list rather than bypass mode, which is refused to root.
         argv = [self.executable, "-p", "--output-format", "stream-json", "--verbose"]
-        argv += [
-            "--permission-mode",
-            "acceptEdits",
-            "--tools",
-            _TOOLS,
-            "--allowedTools",
-            "Bash,Read,WebFetch,WebSearch",
-        ]
-        argv += ["--add-dir", str(launch.scratch), *wiring.claude_turn_options(launch.cwd)]
+        allowed = ",".join([*_ALLOWED, *claude_settings.allowed_mcp_tools(launch)])
+        argv += ["--permission-mode", "acceptEdits", "--tools", _TOOLS, "--allowedTools", allowed]
+        argv += ["--add-dir", str(launch.scratch), *claude_settings.turn_options(launch, attended=False)]
         argv += ["--append-system-prompt-file", launch.file("contract.md", launch.contract)]
         argv += self.model_arguments(launch)
         argv += ["--resume", launch.session] if launch.session else []
-        return Invocation(argv, launch.prompt)
+        return Invocation(argv, launch.prompt, claude_settings.turn_variables(launch))
 
     def at_terminal(self, launch: Launch) -> Invocation:
-        return Invocation([*super().at_terminal(launch).argv, *wiring.claude_turn_options(launch.cwd)], "")
+        argv = [*super().at_terminal(launch).argv, *claude_settings.turn_options(launch, attended=True)]
+        return Invocation(argv, "", claude_settings.turn_variables(launch))
+
+    def trial_command(self, launch: Launch, env: Mapping[str, str]) -> list[str]:
+        return [self.executable, *claude_settings.turn_options(launch, attended=False), "auth", "status"]
+
+    def checks_login(self, env: Mapping[str, str]) -> bool:
+        return True
+
+    def says_logged_out(self, trial_output: str) -> bool:
+        return bool(re.search(r'"loggedIn":\s*false', trial_output))
+
+    def cloud_variables(self) -> dict[str, str]:
+        return claude_settings.cloud_variables()
+
+    def left_out(self, project: Path, config: Config) -> Extensions:
+        return claude_settings.left_out(project, config)
 
     def state_paths(self) -> list[Path]:
         return [CLIS["claude"].folder, Path.home() / ".claude.json"]
@@ -86,6 +102,13 @@ class Claude(ClaudeEvents):
             CLIS["claude"].folder / name
             for name in ("settings.json", "CLAUDE.md", "hooks", "skills", "plugins", "agents")
         ]
+
+
+def _retry(notice: dict[str, Any]) -> Event:
+    error = notice.get("error")
+    if error in _LOGIN_ERRORS and base.count(notice, "attempt") >= _LOGIN_ATTEMPTS:
+        return Ended(Outcome.LOGIN_FAILED, str(error).replace("_", " "))
+    return Retrying(f"{error}, status {notice.get('error_status')}")
 
 
 def _content(blocks: list[Any]) -> Iterator[Event]:

@@ -1,16 +1,18 @@
 """Codex."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from liza.agents.providers import base, failures
+from liza.agents.providers import base, codex_settings, failures
 from liza.agents.providers.base import Did, Ended, Event, Invocation, Launch, Opened, Provider, Retrying, Said, Used
-from liza.hooks import wiring
+from liza.agents.providers.own_settings import Extensions
 from liza.hooks.clis import CLIS
+from liza.model.config import Config
 from liza.model.turn import Outcome, Usage
 
 _LONGEST_ARGUMENT = 100_000
+_SOCKETS = ("-c", "sandbox_workspace_write.network_access=true")  # Its own sandbox counts our socket as network.
 
 
 class Codex(Provider):
@@ -23,6 +25,7 @@ class Codex(Provider):
     key_wins = True
     interactive = ("codex", "{prompt}")
     shell_timeout = 8
+    login_without_keyring = 'set cli_auth_credentials_store = "file" in its config.toml and run codex login again'
 
     def invocation(self, launch: Launch) -> Invocation:
         argv = [self.executable, "exec", "--json", "-c", "approval_policy=never", *self._options(launch)]
@@ -39,13 +42,33 @@ class Codex(Provider):
 
     def _options(self, launch: Launch) -> list[str]:
         argv = ["-c", "allow_login_shell=false"]  # A login shell would replace PATH, and with it `liza`.
-        argv += wiring.codex_turn_options(launch.cwd)
+        argv += codex_settings.turn_options(launch)
         if launch.sandboxed:  # Its own sandbox does not nest inside ours for root.
             argv += ["--sandbox", "danger-full-access"]
-        else:  # Its own sandbox protects `.git`, and counts our socket as network.
-            argv += ["--sandbox", "workspace-write", "--add-dir", str(launch.cwd / ".git")]
-            argv += ["-c", "sandbox_workspace_write.network_access=true"]
+        else:
+            argv += ["--sandbox", "workspace-write", *_SOCKETS]
+            for folder in _writable(launch):
+                argv += ["--add-dir", folder]
         return argv + self.model_arguments(launch)
+
+    def trial_command(self, launch: Launch, env: Mapping[str, str]) -> list[str]:
+        question = ["login", "status"] if self.checks_login(env) else ["features", "list"]  # Both load its settings.
+        return [self.executable, *codex_settings.turn_options(launch), *question]
+
+    def checks_login(self, env: Mapping[str, str]) -> bool:
+        """`codex login status` knows only of a stored login."""
+        return not (any(map(env.get, self.key_variables)) or codex_settings.has_own_provider())
+
+    def says_logged_out(self, trial_output: str) -> bool:
+        return "Not logged in" in trial_output or "Error checking login status" in trial_output
+
+    def own_sandbox(self, launch: Launch) -> list[str]:
+        if launch.sandboxed:
+            return []
+        return [self.executable, "sandbox", "-c", "sandbox_mode=workspace-write", *_SOCKETS, "--"]
+
+    def left_out(self, project: Path, config: Config) -> Extensions:
+        return codex_settings.left_out(config)
 
     def parse(self, line: str) -> Iterator[Event]:
         match base.json_line(line):
@@ -74,3 +97,8 @@ class Codex(Provider):
 
     def settings_paths(self) -> list[Path]:
         return [CLIS["codex"].folder / name for name in ("config.toml", "hooks.json", "AGENTS.md", "rules")]
+
+
+def _writable(launch: Launch) -> list[str]:
+    """Its own sandbox protects `.git` unless that is named."""
+    return [str(folder) for folder in (launch.cwd / ".git", *launch.writable)]

@@ -16,10 +16,12 @@ _STATUS = r"(?:status|error):? (\d{3})\b"
 _PHRASES = {
     Outcome.CONTEXT_FULL: r"context (window|length)|prompt is too long|input token count .{0,20}exceeds",
     Outcome.LIMITED: r"usage limit|hit your (\w+ )?limit|rate limit|too many requests|credit balance|out of credits"
-    r"|resource.{1,10}exhausted|quota (exceeded|exhausted|increase)|(exceeded|exhausted) your .{0,30}(quota|capacity)",
+    r"|resource.{1,10}exhausted|quota (exceeded|exhausted|increase)|(exceeded|exhausted) your .{0,30}(quota|capacity)"
+    r"|spend (cap|limit)",
     Outcome.LOGIN_FAILED: r"(invalid|incorrect|missing) api key|api key (not valid|expired)|not logged in"
     r"|(log|sign) ?in again|run /login|authentication (required|failed)|missing environment variable"
-    r"|set an auth method|no auth type|must specify the \w+_API_KEY",
+    r"|set an auth method|no auth type|must specify the \w+_API_KEY"
+    r"|could not load .{0,30}credentials|with your ChatGPT plan, upgrade",  # No wait mends a plan that is too small.
     Outcome.UNAVAILABLE: r"high demand|overloaded|at capacity|internal server error|service unavailable"
     r"|waiting for network|stream disconnected|error sending request|fetch failed|(unable to|cannot) connect"
     r"|request timed out|connection (error|failed|refused)|\b(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)\b",

@@ -22,9 +22,10 @@ _FORGE_TOKENS = {
     ".config/gh": ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
     ".config/glab-cli": ("GITLAB_TOKEN", "GL_TOKEN", "GITLAB_ACCESS_TOKEN"),
 }
+_AWS_LOGINS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_ANTHROPIC_AWS")
 # An account's folder, its variables, and the variables with which a provider is told to log in through it.
 _ACCOUNTS = (
-    (".aws", r"AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN)", ("CLAUDE_CODE_USE_BEDROCK",)),
+    (".aws", r"AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN)", _AWS_LOGINS),
     (".config/gcloud", "GOOGLE_APPLICATION_CREDENTIALS", ("CLAUDE_CODE_USE_VERTEX", "GOOGLE_GENAI_USE_VERTEXAI")),
     (".azure", "(AZURE|ARM)_CLIENT_SECRET", ("CLAUDE_CODE_USE_FOUNDRY",)),
     *((folder, "|".join(names), ()) for folder, names in _FORGE_TOKENS.items()),
@@ -44,16 +45,16 @@ def build(
 ) -> Policy:
     """`argv` and `env` are the command's. The paths that they name stay readable where /tmp is hidden."""
     home = Path.home()
-    granted = [repo.root / Path(path).expanduser() for path in config.sandbox_writable]
+    granted = granted_paths(repo, config)
     hidden = [repo.root / Path(path).expanduser() for path in (".liza", *config.hidden_paths)]
     opened = [*granted, *writable]
     ours = [repo.root, repo.git_dir, home / ".liza"]
     protected = list(protected)
-    closed_accounts = _closed_accounts(home, granted)
+    closed_accounts = _closed_accounts(home, granted, env)
     runtime = _runtime_folders(home)
     search_path = _search_path(env.get("PATH", os.defpath), runtime)
     layers: list[tuple[Access, Iterable[Path]]] = [
-        ("write", [*_user_caches(home), *caches]),
+        ("write", [*user_caches(home), *caches]),
         ("read", ours),
         ("none", [*_credentials(home), *closed_accounts, *runtime]),
         ("read", [folder for folder in map(Path, search_path) if _is_inside(folder, runtime)]),
@@ -77,6 +78,10 @@ def build(
     )
 
 
+def granted_paths(repo: Repo, config: Config) -> list[Path]:
+    return [repo.root / Path(path).expanduser() for path in config.sandbox_writable]
+
+
 def forge_tokens(config: Config) -> list[str]:
     """The variables that are withheld even where there is no sandbox, unless the user has opened that account."""
     granted = [Path(path).expanduser() for path in config.sandbox_writable]
@@ -94,17 +99,17 @@ def needed_in_tmp(paths: Iterable[Path] = (), texts: Iterable[str] = ()) -> froz
     return frozenset(entry.resolve() for entry in entries if os.path.exists(entry))
 
 
-def _closed_accounts(home: Path, granted: list[Path]) -> dict[Path, str]:
+def _closed_accounts(home: Path, granted: list[Path], env: Mapping[str, str]) -> dict[Path, str]:
     """The folder of each, with the pattern of its variables."""
     closed = {}
     for folder, variables, logins in _ACCOUNTS:
-        provider_needs_it = any(map(os.environ.get, logins))
+        provider_needs_it = any(env.get(name, "").lower() in ("1", "true", "yes", "on") for name in logins)
         if home / folder not in granted and not provider_needs_it:
             closed[home / folder] = variables
     return closed
 
 
-def _user_caches(home: Path) -> list[Path]:
+def user_caches(home: Path) -> list[Path]:
     """A tool cannot make this folder from inside."""
     folder = Path(os.environ.get("XDG_CACHE_HOME") or home / ".cache")
     with suppress(OSError):

@@ -20,6 +20,7 @@ GUARDS = (
     *("default_cli", "default_doer_cli", "default_reviewer_cli", "fallback_clis", "roles", "model_routing"),
     *("pre_commit", "rejected_guesses", "require_passing_base", "use_api_keys", "copy_worktree_env_files"),
     *("protected", "checks", "proof", "proof_budget", "acceptance", "check_network", "services"),
+    *("use_overage", "mcp_servers", "user_hooks"),
 )
 
 

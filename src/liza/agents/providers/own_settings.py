@@ -1,0 +1,41 @@
+"""Reading a CLI's own settings files, to learn what it would start by itself."""
+
+import json
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from liza.model.config import ALL_SERVERS, Config
+from liza.util.record import Record
+
+
+class Extensions(Record, frozen=True):
+    """What a user has added to a CLI."""
+
+    mcp_servers: tuple[str, ...] = ()
+    has_hooks: bool = False
+    plugins: tuple[str, ...] = ()
+    setting_for_plugins: str = ""  # A key and the value that loads them.
+
+
+def read(path: Path) -> dict[str, Any]:
+    """JSON or TOML. A file that cannot be read has no settings here: that is for its CLI to report."""
+    try:
+        text = path.read_text(encoding="utf-8-sig") if path.is_file() else ""
+        return table(tomllib.loads(text) if path.suffix == ".toml" else json.loads(text))
+    except (OSError, ValueError, RecursionError):
+        return {}
+
+
+def table(settings: object, *keys: str) -> dict[str, Any]:
+    """The table under these keys, or an empty one."""
+    for key in keys:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings if isinstance(settings, dict) else {}
+
+
+def servers_left_out(names: Iterable[str], config: Config) -> list[str]:
+    if ALL_SERVERS in config.mcp_servers:
+        return []
+    return [name for name in names if name not in config.mcp_servers]
