@@ -56,7 +56,7 @@ def cloud_variables() -> dict[str, str]:
     files = [CLIS["claude"].folder / "settings.json"]
     for folder in _MANAGED_FOLDERS:
         files += [folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json"))]
-    found = {}
+    found: dict[str, str] = {}
     for file in files:
         env = table(own_settings.read(file), "env")
         found |= {name: str(value) for name, value in env.items() if _CLOUD_VARIABLE.fullmatch(name)}
