@@ -99,6 +99,7 @@ class Faults:
     comments: tuple[str, ...] = ("comment",)
     annotations: tuple[str, ...] = ()
     strings: tuple[str, ...]
+    optional_braces: tuple[str, ...] = ()  # In these, a block of one statement is the same as that statement.
     logging: str = NEVER  # Statements.
     placeholders: str = NEVER  # Statements of which a stub consists.
     exempt_names: str = NEVER

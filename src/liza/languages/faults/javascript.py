@@ -43,6 +43,7 @@ class JavaScriptFaults(Faults):
 
     annotations = ("type_annotation", "type_arguments", "type_parameters", "type_predicate_annotation")
     strings = ("string", "template_string", "regex")
+    optional_braces = _TAKE_ONE_STATEMENT
     logging = r"^(console\.(debug|info|trace)|([\w.#]*\.)?[_#]?(log|logger)\.(debug|info|warn|error|trace|log)|debug)\("
     placeholders = r"^(return( undefined| null)?;?|undefined|null|throw .*(?i:(not |un)implemented|abstract).*)$"
     exempt_names = r"inspect(\.custom)?['\")]*\]$"

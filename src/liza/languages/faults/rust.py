@@ -38,6 +38,7 @@ class RustFaults(Faults):
 
     comments = ("line_comment", "block_comment")
     strings = ("string_literal", "raw_string_literal", "char_literal")
+    optional_braces = ("match_arm", "closure_expression")
     logging = r"^((log|tracing)::)?(trace|debug|info|warn|error|dbg|debug_assert\w*)!"
     placeholders = r"^(todo|unimplemented|unreachable)!"
     exempt_paths = r"(^|/)(build\.rs$|fuzz/)"

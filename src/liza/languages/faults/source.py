@@ -24,6 +24,11 @@ if TYPE_CHECKING:
 Tokens = tuple[str, ...]
 
 _PUNCTUATION = {",", ";"}  # A formatter adds and removes these.
+# These take a whole expression, so parentheses around it change no precedence.
+_TAKES_WHOLE_EXPRESSION = re.compile(
+    r".*(_statement|_clause|_declaration|_declarator|assignment|assignment_expression|return_expression)"
+    r"|argument_list|arguments|keyword_argument|pair|arrow_function"
+)
 _QUOTES = re.compile(r"""\\?['"`]""")
 
 
@@ -154,7 +159,7 @@ class Source:
             kind = inner.kind()
             if kind in self.faults.strings:
                 tokens += ['"', *filter(None, re.split(r"(?<=\{)(\w+)", _QUOTES.sub("", inner.text()))), '"']
-            elif kind in self.faults.blocks and into_statements:
+            elif kind in self.faults.blocks and into_statements and not self._has_optional_braces(inner):
                 # Where layout alone says which statements a block has.
                 tokens.append(f"({sum(not self._is_left_out(child) for child in named_children(inner))})")
             elif inner.is_leaf() and not self._is_layout(inner):
@@ -164,8 +169,17 @@ class Source:
     def _is_layout(self, leaf: "SgNode") -> bool:
         if leaf.text() in _PUNCTUATION:
             return True
+        parent = leaf.parent()
+        if parent and leaf.text() in ("{", "}"):
+            return self._has_optional_braces(parent)
+        if parent and leaf.text() in ("(", ")"):
+            return _has_optional_parentheses(parent)
         following = leaf.next()
         return leaf.text() in (":", "->") and bool(following and following.kind() in self.faults.annotations)
+
+    def _has_optional_braces(self, node: "SgNode") -> bool:
+        is_in_place = node.kind() in self.faults.blocks and parent_kind(node) in self.faults.optional_braces
+        return is_in_place and len(named_children(node)) == 1
 
     def names_bound_in(self, node: "SgNode") -> set[str]:
         """Those of its functions, classes, parameters and variables."""
@@ -188,3 +202,9 @@ class Source:
 
     def _are_placeholders(self, statements: Iterable["SgNode"]) -> bool:
         return all(re.search(self.faults.placeholders, statement.text()) for statement in statements)
+
+
+def _has_optional_parentheses(node: "SgNode") -> bool:
+    if node.kind() == "formal_parameters":
+        return True
+    return node.kind() == "parenthesized_expression" and bool(_TAKES_WHOLE_EXPRESSION.fullmatch(parent_kind(node)))
