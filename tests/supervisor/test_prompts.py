@@ -112,6 +112,16 @@ def test_only_the_first_planner_judges_the_spec_and_only_one_that_can_skip_a_sta
     assert all('"criteria"' in prompt and '"covers"' in prompt for prompt in (first, later))
 
 
+def test_a_planner_is_not_asked_again_about_the_spec_and_its_verdict_outlives_a_new_checkpoint(goal):
+    answered = goal.told("doer", replace(PLAN, decisions=("Euros (Asked: Which currency?)",)))
+    assert "--spec-verdict" in answered and "block now" not in answered
+
+    judged = replace(PLAN, checkpoint=replace(CHECKPOINT, spec_verdict="Nothing is open"))
+    assert "--spec-verdict" not in goal.told("doer", judged)
+    task = work.write_checkpoint(goal.workspace, goal.begin("doer", judged), PLAN.id, CHECKPOINT)
+    assert task.checkpoint.spec_verdict == "Nothing is open"
+
+
 def test_a_plans_reviewer_rules_on_skipping_and_checks_the_cause_and_any_commands(goal):
     checkpoint = replace(CHECKPOINT, spec_verdict="Nothing is open", root_cause="The cache is never cleared")
     direct = replace(ENTRY, coding_allocation=True)

@@ -106,6 +106,13 @@ def release(task: Task) -> Task:
 
 def write_checkpoint(task: Task, turn: Turn, checkpoint: Checkpoint) -> Task:
     require_claim(task, turn, [Stage.EXECUTING], "given a checkpoint")
+    earlier = task.checkpoint
+    if earlier:  # These two are findings, which a change of plan does not undo.
+        checkpoint = replace(
+            checkpoint,
+            spec_verdict=checkpoint.spec_verdict or earlier.spec_verdict,
+            root_cause=checkpoint.root_cause or earlier.root_cause,
+        )
     return replace(task, checkpoint=checkpoint)
 
 

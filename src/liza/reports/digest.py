@@ -91,9 +91,20 @@ def _plan(workspace: Workspace, plan: Task) -> str:
         _item(plan),
         *(f"  - read {reading_copy.folder(workspace)}/{path}" for path in plans.documents(workspace, plan)),
     ]
+    if plan.checkpoint:
+        judgments = {
+            "the spec is ready": plan.checkpoint.spec_verdict,
+            "root cause": plan.checkpoint.root_cause,
+            "it assumes": plan.checkpoint.assumptions,
+        }
+        lines += [f"  - {label}: {one_line(words, 400)}" for label, words in judgments.items() if words]
     if plan.output:
-        lines.append(f"  - it makes {plural(len(plan.output), 'task')} ({', '.join(plan.transitions_due)}):")
-        lines += [f"    {line}" for line in truncated([f"- {one_line(entry.desc, 72)}" for entry in plan.output])]
+        route = ", ".join(plan.transitions_due)
+        if workspace.pipeline.skips_planning(plan):
+            route = "straight to coders, with no further plan"
+        lines.append(f"  - it makes {plural(len(plan.output), 'task')} ({route}):")
+        entries = [f"- {one_line(entry.title or entry.desc, 72)}" for entry in plan.output]
+        lines += [f"    {line}" for line in truncated(entries)]
     return "\n".join([*lines, f"  - to change it: edit there, then `liza replan {plan.id}`"])
 
 

@@ -44,7 +44,7 @@ def protected(spec: CheckSpec, changed: Collection[str]) -> Finding | None:
     ask = f"if the work needs it, say why with `{spec.wording.block}`"
     if spec.task:
         opening = shlex.join(["liza", "open-path", spec.task, *paths[:10]])
-        ask += f", and ask the human to run `{opening}`"
+        ask = f"if the work needs it, ask with `{spec.wording.block} --for-human` that the human run `{opening}`"
     return Finding("protected-path", Strength.REFUSE, detail, f"put it back as the base has it; {ask}.")
 
 
