@@ -5,10 +5,14 @@ from contextlib import closing
 
 import apsw
 import pytest
+from msgspec.structs import replace
 
 from liza.git.goal_paths import GoalPaths
+from liza.model.goal import Progress
 from liza.operations import hints
-from liza.operations.goal import naming
+from liza.operations.goal import catalog, naming
+from liza.operations.workspace import Workspace
+from liza.reports import goal_list
 from support import STORED
 from support.project import wait_until
 from support.streams import streaming
@@ -91,6 +95,20 @@ def test_do_takes_a_ticket_to_a_branch_of_its_own_in_two_turns(project):
     assert all(f"````text\n{ticket}\n````" in turn["prompt"] for turn in project.turns())
     do(project, "--file", "-", stdin=ticket)
     assert len(project.turns()) == 2
+
+
+def test_the_list_reads_a_finished_goals_board_again_only_once_it_has_changed(project, monkeypatch):
+    project.liza("init", "Tidy", "--name", "tidy", "--entry-point", "task")
+    board = Workspace(project.root, "tidy").board  # While it is open, its changes are only in SQLite's log.
+    board.set(replace(board.goal, status=Progress.COMPLETED))
+    listed = goal_list.goals(project.root)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(catalog, "summary", lambda board: pytest.fail("it was read again"))
+        assert goal_list.goals(project.root) == listed
+    board.set(replace(board.goal, status=Progress.IN_PROGRESS))
+
+    assert [entry.state for entry in (*listed, *goal_list.goals(project.root))] == ["complete", "idle"]
 
 
 @pytest.mark.slow

@@ -75,7 +75,7 @@ class _FinishedGoals:
     def read(self, name: str, board: str) -> Entry:
         version = _version_of(name, board)
         entry = self._before.get(version) or _as_stored(name, Path(board))
-        if version and entry.state is State.COMPLETE:
+        if entry.state is State.COMPLETE:
             self._now[version] = entry
         return entry
 
@@ -86,12 +86,13 @@ class _FinishedGoals:
 
 
 def _version_of(name: str, board: str) -> str:
-    """Empty while the board is open, when its newest changes are in another file."""
-    with suppress(FileNotFoundError):
-        if not os.path.exists(f"{board}-wal"):
-            stat = os.stat(board)
-            return f"{name} {stat.st_ino} {stat.st_ctime_ns} {stat.st_size}"
-    return ""
+    """It changes with each write. The newest are in SQLite's log, which a run may leave behind when it ends."""
+    parts = [name]
+    for file in (board, f"{board}-wal"):
+        with suppress(FileNotFoundError):
+            stat = os.stat(file)
+            parts.append(f"{stat.st_ino}:{stat.st_mtime_ns}:{stat.st_size}")
+    return " ".join(parts)
 
 
 def _as_stored(name: str, board: Path) -> Entry:
