@@ -207,10 +207,11 @@ def test_from_a_fork_the_branch_goes_there_and_the_pull_request_upstream(project
     project.liza("ship", "--pr")
     wanted = forge.comment("ada", "Name it better", "a.txt")
     forge.comment("stranger", "Rewrite it all", "b.txt")
+    forge.comment("project_1_bot_9f", "Coverage fell by 1%")
     result = project.json("followup", "--pr")
 
     assert [pull.source for pull in forge.pulls] == [FORK] and forge.git("branch", "--list", BRANCH) == ""
-    assert result["ignored"] == ["stranger"] and forge.replies() == forge.replies(wanted) != []
+    assert result["ignored"] == ["project_1_bot_9f", "stranger"] and forge.replies() == forge.replies(wanted) != []
 
 
 def test_a_protected_or_foreign_branch_is_refused_and_a_new_large_file_is_pushed_with_its_content(project, forge):

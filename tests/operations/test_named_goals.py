@@ -232,6 +232,7 @@ def test_an_archived_goal_goes_on_on_a_branch_of_its_own(project):
 
     assert project.landed_files(f"liza/{old}") == {"specs/vision.md", "old.txt", "more.txt"}
     assert project.git("merge-base", "main", "integration") == project.git("rev-parse", "main")
+    assert "several goals" in project.refused("tell", "code-1", "Hurry")["message"]
     assert "Add old" in (project.root / project.json("-g", old, "report")["path"]).read_text()
 
 

@@ -21,7 +21,7 @@ PROGRAMS = Path(__file__).parents[2] / ".tools/forges/bin"
 TOKEN = "made-up-forge-token"
 PROJECT, FORK = "acme/app", "me/app"
 PAGE = 2
-USERS = {"me": 1, "ada": 2, "reader": 3, "stranger": 4}
+USERS = {"me": 1, "ada": 2, "reader": 3, "stranger": 4, "project_1_bot_9f": 5}
 
 
 @dataclass
@@ -430,7 +430,8 @@ class GitLab(ScriptedForge):
         return 201, self.note(thread, *thread.comments[-1]), {}
 
     def member(self, given, user):
-        levels = {USERS["ada"]: 30, USERS["reader"]: 20} | ({} if self.is_outsider else {USERS["me"]: 40})
+        levels = {USERS["ada"]: 30, USERS["reader"]: 20, USERS["project_1_bot_9f"]: 30}
+        levels |= {} if self.is_outsider else {USERS["me"]: 40}
         return {"access_level": levels[int(user)]} if int(user) in levels else self.NOT_FOUND
 
     def jobs(self, given, pipeline):

@@ -6,6 +6,7 @@ from liza.checkouts.checkout import SetupFailed
 from liza.commands.call import Call
 from liza.model import review
 from liza.model.config import Mode
+from liza.model.goal import Progress
 from liza.model.task import Task
 from liza.model.turn import Turn
 from liza.operations.goal import checkpoints
@@ -15,6 +16,13 @@ from liza.util.refusal import Refusal
 from liza.util.text import decode, one_line
 
 _MAX_NOTE_BYTES = 4096
+
+
+def workspace_to_steer(call: Call) -> Workspace:
+    """A finished unnamed goal has nothing to steer, so the person probably means one of the others."""
+    if call.workspace.board.goal.status is Progress.COMPLETED:
+        call.require_certain_goal()
+    return call.workspace
 
 
 def note_text(data: bytes) -> str:

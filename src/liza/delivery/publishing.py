@@ -53,9 +53,11 @@ class CannotMerge(Refusal):
 
 class NotOpen(Refusal):
     def __init__(self, pull: PullRequest) -> None:
+        # After a squash or a rebase on the forge, the next one would list the merged commits again.
+        squash = " --squash" if pull.state is State.MERGED else ""
         super().__init__(
             f"The pull request {pull.url} is {pull.state}, so nothing was pushed.",
-            remedy="for another pull request of this goal: liza ship --pr --branch NEW_NAME",
+            remedy=f"for another pull request of this goal: liza ship --pr --branch NEW_NAME{squash}",
             code="illegal_transition",
         )
 

@@ -15,7 +15,7 @@ def command(call: Call, task_id: str, text: str | None, changed_by: str) -> Repl
 
     Nothing is committed or removed. TEXT is a message to go with it.
     """
-    workspace = call.workspace
+    workspace = by_hand.workspace_to_steer(call)
     message = by_hand.note_text(text.encode(errors="replace")) if text else ""
     changes = steering.give(workspace, task_id, message, changed_by, "given back to the agents")
     task = workspace.board.task(task_id)

@@ -16,7 +16,7 @@ def command(call: Call, task_id: str, changed_by: str) -> Reply:
     The agent's turn ends and its files stay. A submission that has not merged is taken back. Afterwards, `liza give`
     returns the task to an agent, or `liza submit-for-review` sends your own work to review.
     """
-    workspace = call.workspace
+    workspace = by_hand.workspace_to_steer(call)
     taken = steering.take(workspace, task_id, changed_by)
     running = claims.still_running(workspace, taken.interrupted)
     if running:

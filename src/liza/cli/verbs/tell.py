@@ -19,7 +19,7 @@ def command(call: Call, task_id: str, text: str, doer: bool, changed_by: str) ->
     The agent goes on in the same conversation, with its files as they were. If no agent has the task, the next one
     reads the message. TEXT may be - for standard input. See also `liza diff`, `liza take` and `liza give`.
     """
-    workspace = call.workspace
+    workspace = by_hand.workspace_to_steer(call)
     message = by_hand.note_text(call.read("-") if text == "-" else text.encode(errors="replace"))
     told = steering.tell(workspace, task_id, message, changed_by, to_doer=doer)
     task = workspace.board.task(task_id)

@@ -22,6 +22,8 @@ from liza.delivery.forges.base import (
 
 _DEVELOPER = 30  # The lowest access level that may push.
 _STATES = {"merged": State.MERGED, "closed": State.CLOSED}  # It is `locked` for a moment while it is being merged.
+# The users behind access tokens. They are members, and many comment after each push.
+_BOT_NAME = re.compile(r"(project|group)_\d+_bot|service_account_")
 _SECTION_MARK = re.compile(r"section_(start|end):\d+:[\w.-]+(\[.*?\])?\s")
 
 
@@ -219,11 +221,16 @@ def _pull_request(request: _MergeRequest) -> PullRequest:
     )
 
 
+def _comment(note: _Note) -> Comment:
+    is_bot = _BOT_NAME.match(note.author.username)
+    return Comment(str(note.id), note.author.username, "" if is_bot else str(note.author.id), note.body)
+
+
 def _thread(pull: PullRequest, thread_id: str, notes: list[_Note]) -> Thread:
     position = notes[0].position or _Position()
     return Thread(
         id=thread_id,
-        comments=tuple(Comment(str(note.id), note.author.username, str(note.author.id), note.body) for note in notes),
+        comments=tuple(_comment(note) for note in notes),
         is_resolved=all(note.resolved for note in notes),
         path=position.new_path or "",
         line=position.new_line or position.old_line,
