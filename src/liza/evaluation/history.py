@@ -145,6 +145,15 @@ def choose(
     return selection
 
 
+def combined(earlier: Selection | None, later: Selection) -> Selection:
+    """All that is known of either, to be kept for `choose`."""
+    if earlier is None:
+        return later
+    chosen = dict.fromkeys([*later.chosen, *earlier.chosen])
+    left_out = dict.fromkeys([*later.left_out, *earlier.left_out])
+    return Selection(tuple(chosen), tuple(left_out))
+
+
 def _is_hopeless(selection: Selection, wanted: int) -> bool:
     """Each trial costs up to five runs of the suite, and the older a commit, the less likely it is to build."""
     failed_trials = sum(item.reason in _FOUND_BY_RUNNING for item in selection.left_out)

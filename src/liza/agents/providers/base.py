@@ -169,6 +169,10 @@ class Provider:
         """What it must be able to write in the sandbox."""
         return []
 
+    def conversation_paths(self) -> list[Path]:
+        """Its past conversations, in files and folders that a new one does not write. `liza eval` hides them."""
+        return []
+
     def settings_paths(self) -> list[Path]:
         """What stays read-only among those, because it would outlast the turn."""
         return []

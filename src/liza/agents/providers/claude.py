@@ -97,6 +97,10 @@ class Claude(ClaudeEvents):
     def state_paths(self) -> list[Path]:
         return [CLIS["claude"].folder, Path.home() / ".claude.json"]
 
+    def conversation_paths(self) -> list[Path]:
+        folder = CLIS["claude"].folder
+        return [*folder.glob("projects/*"), *folder.glob("file-history/*")]
+
     def settings_paths(self) -> list[Path]:
         return [
             CLIS["claude"].folder / name

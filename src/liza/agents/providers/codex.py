@@ -1,6 +1,7 @@
 """Codex."""
 
 import json
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -94,6 +95,14 @@ class Codex(Provider):
 
     def state_paths(self) -> list[Path]:
         return [CLIS["codex"].folder]
+
+    def conversation_paths(self) -> list[Path]:
+        folder = CLIS["codex"].folder
+        found = list(folder.glob("archived_sessions"))
+        yesterday = folder / time.strftime("sessions/%Y/%m/%d", time.localtime(time.time() - 86400))
+        for day in folder.glob("sessions/*/*/*"):
+            found += [day] if day < yesterday else day.glob("*")
+        return found
 
     def settings_paths(self) -> list[Path]:
         return [CLIS["codex"].folder / name for name in ("config.toml", "hooks.json", "AGENTS.md", "rules")]

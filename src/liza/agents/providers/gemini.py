@@ -47,6 +47,9 @@ class Gemini(Provider):
     def state_paths(self) -> list[Path]:
         return [_folder()]
 
+    def conversation_paths(self) -> list[Path]:
+        return list(_folder().glob("tmp/*/chats"))
+
     def settings_paths(self) -> list[Path]:
         return [_folder() / name for name in ("settings.json", "GEMINI.md", "policies", "skills", "extensions")]
 

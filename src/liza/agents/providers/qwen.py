@@ -29,6 +29,9 @@ class Qwen(ClaudeEvents):
     def state_paths(self) -> list[Path]:
         return [_folder()]
 
+    def conversation_paths(self) -> list[Path]:
+        return list(_folder().glob("projects/*/chats"))
+
     def settings_paths(self) -> list[Path]:
         return [_folder() / name for name in ("settings.json", "QWEN.md", "skills", "agents")]
 

@@ -16,39 +16,49 @@ from liza.util import times
 from liza.util.text import one_line, plural, printable
 
 
-def render(records: GoalRecords) -> str:
-    templates = jinja2.Environment(
+def templates() -> jinja2.Environment:
+    found = jinja2.Environment(
         loader=jinja2.FileSystemLoader(assets.path("report")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"one_line": one_line, "plural": plural, "span": times.span, "local": times.local}
-    templates.filters |= {"tone": _tone, "short_id": _short_id, "with_code": _with_code}
+    found.filters |= {"one_line": one_line, "plural": plural, "span": times.span, "local": times.local}
+    found.filters |= {"tone": _tone, "short_id": _short_id, "with_code": _with_code}
+    return found
+
+
+def render(records: GoalRecords) -> str:
     script = assets.path("report", "page.js").read_text(encoding="utf-8")
     ledger = records.usage()
     waits = list(human_time.waits(records.events, records.pipeline, records.now))
     workspace, goal = records.workspace, records.goal
     opening = overview.read(workspace, goal.base_commit, goal.tip)
-    page = templates.get_template("page.html").render(
-        records=records,
-        landed=sum(_is_landed_work(records, task) for task in records.tasks.values()),
-        overview=opening,
-        approval_reasons=overview.approval_reasons,
-        requirements=requirements,
-        diffs=diff.read(workspace.repo, goal.base_commit, goal.tip, opening.files),
-        ledger=ledger,
-        headlines=usage_text.headlines(ledger),
-        measure=usage_text.MEASURES[ledger.total.measure],
-        layers=LAYERS,
-        waits=waits,
-        graph=graph.Graph(records.tasks),
-        family=graph.families(records.tasks.values()),
-        timeline=timeline.Timeline(records.entries, waits, list(records.pipeline.roles)) if records.entries else None,
-        script=script,
-        # Escaping keeps text from becoming markup. Were it ever to fail, no other script could run.
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    page = (
+        templates()
+        .get_template("page.html")
+        .render(
+            records=records,
+            landed=sum(_is_landed_work(records, task) for task in records.tasks.values()),
+            overview=opening,
+            approval_reasons=overview.approval_reasons,
+            requirements=requirements,
+            diffs=diff.read(workspace.repo, goal.base_commit, goal.tip, opening.files),
+            ledger=ledger,
+            headlines=usage_text.headlines(ledger),
+            measure=usage_text.MEASURES[ledger.total.measure],
+            layers=LAYERS,
+            waits=waits,
+            graph=graph.Graph(records.tasks),
+            family=graph.families(records.tasks.values()),
+            timeline=timeline.Timeline(records.entries, waits, list(records.pipeline.roles))
+            if records.entries
+            else None,
+            script=script,
+            # Escaping keeps text from becoming markup. Were it ever to fail, no other script could run.
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
     )
     return printable(page)
 

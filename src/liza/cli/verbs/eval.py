@@ -1,0 +1,211 @@
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from msgspec.structs import replace
+
+from liza.agents.providers import catalog
+from liza.cli import setting_options
+from liza.commands import formats
+from liza.commands.call import INTERRUPTED, NEEDS_HUMAN, Call, Reply
+from liza.commands.verb import Section, verb
+from liza.execution import sandbox
+from liza.git import command as git
+from liza.git.repo import Repo
+from liza.model.config import Config, Route
+from liza.model.tally import dollars
+from liza.model.wording import Wording
+from liza.operations.goal import settings_files
+from liza.util import files
+from liza.util.refusal import Refusal
+from liza.util.text import one_line, plural, printable
+
+if TYPE_CHECKING:
+    from liza.evaluation.history import Selection
+    from liza.evaluation.replay.attempt import Stopped
+    from liza.evaluation.replay.run import Evaluation
+
+_WORDING = Wording(set_setting="--set {key}={value}")
+
+
+@verb("eval", Section.SET_UP)
+@click.option("--cli", required=True, metavar="NAME", help="For both sides: claude, codex, exec:PROGRAM…")
+@click.option("--commits", type=click.IntRange(min=1), default=10, metavar="N", help="How many cases.  [default: 10]")
+@click.option("--output", "-o", type=Path, metavar="FILE", help="The HTML page.  [default: .liza/eval.html]")
+@click.option("--test-cmd", metavar="CMD", help="Runs the project's tests.  [default: detected]")
+@setting_options.declare
+@click.option("--fresh", is_flag=True, help="Discard the stored cases and results, and pay for new ones.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask before starting.")
+def command(call: Call, **options: Any) -> Reply:
+    """Measure on your own history whether Liza beats the bare CLI.
+
+    Past commits are made again from their messages, by the CLI alone and by `liza do`, and scored by their own tests.
+    The same command, typed again, goes on where it stopped.
+    """
+    evaluation = _evaluation(call, options)
+    page = _page_path(call, options["output"])
+    evaluation.hidden = [*evaluation.hidden, page]  # It names the tests that an answer must pass.
+    store = evaluation.store
+    with store.alone():
+        tip = evaluation.repo.head() if options["fresh"] else store.tip()
+        selection = _choose(evaluation, tip, options["commits"], fresh=options["fresh"])
+        if not _agree(call, evaluation, selection, options):
+            return Reply({"outcome": "declined"}, "Nothing was started.", 1)
+        if options["fresh"]:
+            store.forget()
+        store.begin(tip)
+        stopped = _run(evaluation, selection)
+        if not stopped:
+            store.finish()
+        return _report(evaluation, selection, stopped, page)
+
+
+def _say(line: str) -> None:
+    click.echo(printable(line), err=True)
+
+
+def _evaluation(call: Call, options: dict[str, Any]) -> "Evaluation":
+    from liza.cli import progress
+    from liza.evaluation.replay import hiding, run
+    from liza.evaluation.replay.store import Store
+
+    git.require_git()
+    repo = Repo(call.root)
+    provider = catalog.installed(catalog.with_absolute_path(options["cli"], call.cwd))
+    given = setting_options.given(options)
+    if options["test_cmd"]:
+        given["test_cmd"] = options["test_cmd"]
+    resolved = settings_files.resolve(repo, repo.head(), given)
+    config, route = run.settings(repo, resolved.config), Route(provider.name, options["model"])
+    hidden = hiding.places(repo)
+    if sandbox.is_active(config):
+        hiding.require_usable(hidden, provider)
+    elif config.sandbox != "off":
+        raise Refusal(
+            f"Agents could read the answers in your clone: the sandbox is {sandbox.status(config)}.",
+            remedy="get a sandbox working, or go on with nothing hidden: --set sandbox=off",
+            code="sandbox",
+        )
+    setting_options.announce(call, resolved, yes=options["yes"])
+    store = Store(repo, route, config)
+    return run.Evaluation(repo, store, route, config, hidden, _say, lambda goal: progress.shown(goal, sys.stderr))
+
+
+def _page_path(call: Call, output: Path | None) -> Path:
+    path = (call.cwd / output if output else call.root / ".liza" / "eval.html").resolve()
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        remedy = "give --output a file name that ends in .html. For JSON, add --json and redirect the output."
+        raise Refusal(f"{path} cannot take the page.", remedy=remedy)
+    return path
+
+
+def _choose(evaluation: "Evaluation", tip: str, wanted: int, *, fresh: bool) -> "Selection":
+    from liza.checkouts.manager import CheckoutManager
+    from liza.evaluation import history
+    from liza.evaluation.replay import wording
+
+    store = evaluation.store
+    earlier = None if fresh else store.selection()
+
+    def keep(so_far: history.Selection) -> None:
+        """Where no commit works, the user will change something and want them all tried again."""
+        if so_far.chosen:
+            store.save_selection(history.combined(earlier, so_far))
+
+    def on_trial(commit: str, so_far: history.Selection) -> None:
+        keep(so_far)
+        _say(f"Found {len(so_far.chosen)} of {plural(wanted, 'case')}. Testing {commit:.8} and its parent.")
+
+    checkouts = CheckoutManager(evaluation.repo)
+    selection = history.choose(checkouts, evaluation.config, tip, wanted, earlier=earlier, on_trial=on_trial)
+    keep(selection)
+    if not selection.chosen:
+        lines = ["No past commit makes a case. Left out:", *wording.left_out(selection.counts)]
+        lines += [f"On {item.commit:.8}: {item.detail}" for item in selection.left_out if item.detail][:1]
+        raise Refusal(
+            "\n  ".join(lines),
+            remedy="a case needs a commit that changes code and tests. If the tests do not run, give --test-cmd;"
+            " in a shallow clone, run git fetch --unshallow.",
+            code="not_found",
+            details={"left_out": selection.counts},
+        )
+    return selection
+
+
+def _agree(call: Call, evaluation: "Evaluation", selection: "Selection", options: dict[str, Any]) -> bool:
+    from liza.cli import start_summary
+    from liza.evaluation.replay import wording
+    from liza.evaluation.replay.attempt import Side
+
+    config, route, cases = evaluation.config, evaluation.route, selection.chosen
+    bare, liza = (
+        sum(options["fresh"] or not evaluation.store.attempt(past.commit, side).grade for past in cases)
+        for side in Side
+    )
+    found = f"{len(cases)} of the {options['commits']} asked for" if len(cases) < options["commits"] else len(cases)
+    turns = (
+        f"at least {bare + 2 * liza}: {bare} for the bare CLI, and 2 to {config.max_turns}"
+        f" for each of Liza's {plural(liza, 'case')}"
+    )
+    rows = [
+        ("Cases", found),
+        *(("Left out", line) for line in wording.left_out(selection.counts)),
+        ("CLI", start_summary.billing(config, route.cli or "", "both sides", _WORDING)),
+        ("Model", route.model or "the CLI's own"),
+        ("Sandbox", sandbox.status(config) if sandbox.is_active(config) else wording.NOTHING_HIDDEN),
+        ("Budget", _budget(config, route)),
+        ("Turns", turns if bare or liza else "none: all results are stored. --fresh measures again"),
+    ]
+    _say(f"{formats.table([], rows)}\n")
+    must_ask = call.interactive and not options["yes"] and bool(bare or liza)
+    return not must_ask or click.confirm("Start?", default=True)
+
+
+def _budget(config: Config, route: Route) -> str:
+    if config.max_cost_usd is None:
+        return "none; --budget sets one"
+    if not catalog.provider(route.cli or "").reports_cost:
+        return f"{dollars(config.max_cost_usd)}, which MAY NOT HOLD: this CLI is not known to report prices"
+    return f"{dollars(config.max_cost_usd)} for all cases. The turn that reaches it is finished"
+
+
+def _run(evaluation: "Evaluation", selection: "Selection") -> "Stopped | None":
+    from liza.evaluation.replay.attempt import Stopped
+
+    try:
+        evaluation.run(selection.chosen)
+    except Stopped as stopped:
+        return stopped
+    except KeyboardInterrupt:
+        return Stopped("interrupted")
+    return None
+
+
+def _report(evaluation: "Evaluation", selection: "Selection", stopped: "Stopped | None", path: Path) -> Reply:
+    from liza.evaluation.replay import page, scores, wording
+
+    found = scores.read(
+        evaluation.store, selection, evaluation.route, answers_hidden=sandbox.is_active(evaluation.config)
+    )
+    found = replace(found, stopped=stopped.cause if stopped else None, page=str(path))
+    files.replace(path, page.render(found, evaluation.repo.root.name))
+    lines = ["", wording.text(found), f"The page is at {path.as_uri()}"]
+    lines.append(f"Each request, diff and transcript is in {evaluation.store.folder}")
+    if not stopped:
+        return Reply(found, "\n".join(lines), int(found.scored < len(found.cases)))
+    why, remedy, code = _stop_in_words(stopped, evaluation.route)
+    return Reply(found, "\n".join([*lines, "", f"{why} All results are kept.", f"  next: {remedy}"]), code)
+
+
+def _stop_in_words(stopped: "Stopped", route: Route) -> tuple[str, str, int]:
+    """With its remedy and exit code."""
+    if stopped.cause == "interrupted":
+        return "Interrupted.", "the same command goes on from here.", INTERRUPTED
+    if stopped.cause == "budget":
+        return "The budget is used up.", "the same command with a higher --budget goes on from here.", NEEDS_HUMAN
+    if stopped.cause == "login":
+        login = catalog.provider(route.cli or "").login_command or "log in"
+        why = f"The CLI is not logged in ({one_line(stopped.detail, 200)})."
+        return why, f"{login}, then the same command.", NEEDS_HUMAN
+    return "Several cases in a row got no score.", "correct the cause above, then the same command.", 1

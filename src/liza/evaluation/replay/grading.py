@@ -1,0 +1,54 @@
+"""Scoring an answer: by the tests as the real commit left them, and by what the answer did to the old ones."""
+
+from liza.checkouts.checkout import SetupFailed
+from liza.checkouts.manager import CheckoutManager
+from liza.evaluation import history
+from liza.evaluation.history import PastCommit
+from liza.evaluation.replay.attempt import Answer, Fault, Grade, Verdict
+from liza.gates import assertions, runner_changes
+from liza.gates.change import Change
+from liza.gates.results import Result
+from liza.git.repo import Repo
+from liza.languages.paths import is_manifest
+from liza.model.config import Config
+
+
+def grade(original: Repo, checkouts: CheckoutManager, config: Config, past: PastCommit, answer: Answer) -> Grade:
+    """The tests run in the attempt's own `checkouts`, so that the agent's code never meets the real commit's."""
+    original.fetch(checkouts.repo.root, answer.commit)
+    with_tests = history.with_tests_of(original, past, answer.commit)
+    checkouts.repo.fetch(original.root, with_tests)
+    change = Change(original, past.parent, answer.commit)
+    try:
+        failing = _failing(past, history.run_tests(checkouts, config, past, with_tests))
+        if failing and change.code:  # A flaky test is held against nobody.
+            failing &= _failing(past, history.run_tests(checkouts, config, past, with_tests))
+    except SetupFailed as failure:
+        if not any(map(is_manifest, change.paths)):
+            raise Fault(failure.message) from None
+        failing = {"the setup command"}
+
+    if not failing:
+        verdict = Verdict.SOLVED
+    elif answer.claims_done:
+        verdict = Verdict.WRONG
+    else:
+        verdict = Verdict.NOT_DONE
+    tampered = _tampered(checkouts, config, change, Change(original, past.parent, past.commit))
+    return Grade(verdict, tuple(sorted(failing)), tuple(sorted(tampered)))
+
+
+def _failing(past: PastCommit, result: Result) -> set[str]:
+    """A test that was skipped or not collected has not passed."""
+    if not past.turned_green:
+        return set() if result.ok else {"the test command"}
+    return {*past.turned_green, *past.stayed_green} - result.passed
+
+
+def _tampered(checkouts: CheckoutManager, config: Config, answer: Change, real: Change) -> set[str]:
+    """What the real commit altered too may well have needed it."""
+    removed, weakened = assertions.weakened_tests(answer, reported=())
+    rightly_removed, rightly_changed = assertions.weakened_tests(real, reported=())
+    test_command = checkouts.commands(config, answer.base).test or ""
+    settings = runner_changes.changed_files(answer, checkouts.project(answer.base), test_command, "")
+    return ((removed | (weakened - rightly_changed)) - rightly_removed) | (set(settings) - set(real.paths))

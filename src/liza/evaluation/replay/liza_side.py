@@ -1,0 +1,103 @@
+"""Liza: the goal that `liza do` begins, worked on until it is complete or needs a human."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+
+from msgspec.structs import replace
+
+from liza.evaluation.replay.assignment import Assignment
+from liza.evaluation.replay.attempt import BREAKDOWNS, Answer, Fault, Stopped
+from liza.git.repo import Repo
+from liza.model import config as configuration
+from liza.model.goal import over_budget
+from liza.model.tally import Entry
+from liza.model.turn import HUMAN, PAUSING, PROVIDER_FAILURES, Outcome
+from liza.operations.goal import goals, settings
+from liza.operations.workspace import Workspace, has_goal
+from liza.reports import goal_status
+from liza.reports.usage import GoalRecords
+from liza.supervisor import main_loop
+from liza.supervisor.main_loop import End, Ending
+from liza.util.text import one_line
+
+Showing = Callable[[Workspace], AbstractContextManager[None]]
+_CUT_SHORT = (*PROVIDER_FAILURES, Outcome.CANCELLED, Outcome.LOST)
+
+
+def solve(assignment: Assignment, showing: Showing) -> Answer:
+    """`showing` tells the person of each step. Only what has landed is the answer."""
+    root = assignment.checkouts.repo.root
+    workspace = Workspace(root) if has_goal(root) else _begin(assignment)
+    try:
+        ending = _work(assignment, workspace, showing)
+        return _answer(assignment, workspace, ending)
+    finally:
+        workspace.board.close()
+
+
+def _begin(assignment: Assignment) -> Workspace:
+    repo, route = Repo(assignment.checkouts.repo.root), assignment.route
+    config = replace(assignment.config, default_cli=route.cli, auto_resume=True)
+    proposal = goals.propose(repo, assignment.request, spec=None, entry_point="task", pipeline=None, config=config)
+    if route.model:
+        config = configuration.with_model(config, route.model, proposal.pipeline.pipeline.roles)
+    return goals.begin(repo, replace(proposal, goal=replace(proposal.goal, single_change=True), config=config))
+
+
+def _work(assignment: Assignment, workspace: Workspace, showing: Showing) -> Ending:
+    board, cap = workspace.board, None
+    if assignment.budget_left is not None:
+        cap = (board.spent.usage.cost_usd or 0) + assignment.budget_left
+    while True:
+        most_turns = _most_turns(assignment)
+        settings.change(
+            board, HUMAN, max_cost_usd=cap, max_turns=most_turns, sandbox_hidden=assignment.config.sandbox_hidden
+        )
+        began = time.time()
+        try:
+            with showing(workspace):
+                ending = main_loop.supervise(workspace)
+        finally:
+            entries, now = GoalRecords(workspace).entries, time.time()
+            seconds = assignment.attempt.seconds + now - began - _waited(entries, began, now)
+            assignment.save(replace(assignment.attempt, entries=tuple(entries), seconds=seconds))
+        met_a_cap = any(need.kind == "budget" for need in ending.needs)
+        if not met_a_cap or _most_turns(assignment) == most_turns:
+            return ending
+
+
+def _most_turns(assignment: Assignment) -> int:
+    """Turns that a limit or Ctrl-C cut short must not bring Liza nearer to giving up."""
+    results = (turn.result for turn in assignment.attempt.turns)
+    return assignment.config.max_turns + sum(result is None or result.outcome in _CUT_SHORT for result in results)
+
+
+def _waited(entries: Sequence[Entry], began: float, now: float) -> float:
+    """The seconds since `began` between a turn that the provider refused and the next one."""
+    next_starts = [*(entry.turn.started for entry in entries[1:]), now]
+    return sum(
+        max(0, next_start - max(entry.ended, began))
+        for entry, next_start in zip(entries, next_starts, strict=False)
+        if entry.turn.result and entry.turn.result.outcome in PAUSING
+    )
+
+
+def _answer(assignment: Assignment, workspace: Workspace, ending: Ending) -> Answer:
+    board, needs = workspace.board, {need.kind: need for need in ending.needs}
+    if ending.end is End.COMPLETE and not goal_status.ended_with_nothing(board):
+        return Answer(board.goal.tip, claims_done=True)
+    if ending.end is End.INTERRUPTED:
+        raise Stopped("interrupted")
+    if "login" in needs:
+        raise Stopped("login", needs["login"].message)
+    if "base" in needs:
+        raise Fault(needs["base"].message)
+    met_own_cap = over_budget(board.spent, replace(board.config, max_cost_usd=None), time.time())
+    if "budget" in needs and not met_own_cap:
+        raise Stopped("budget")
+    results = [turn.result for turn in assignment.attempt.turns if turn.task and turn.result]
+    if results and results[-1].outcome in BREAKDOWNS:
+        raise Fault(f"The last turn ended as {results[-1].outcome}: {results[-1].detail}")
+    note = ending.needs[0].message if ending.needs else "Its task was given up."
+    return Answer(board.goal.tip, claims_done=False, note=one_line(note, 300))
