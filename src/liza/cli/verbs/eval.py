@@ -58,7 +58,8 @@ def command(call: Call, **options: Any) -> Reply:
         stopped = _run(evaluation, selection)
         if not stopped:
             store.finish()
-        return _report(evaluation, selection, stopped, page)
+        again = "the same command without --fresh" if options["fresh"] else "the same command"
+        return _report(evaluation, selection, stopped, page, again)
 
 
 def _say(line: str) -> None:
@@ -182,7 +183,10 @@ def _run(evaluation: "Evaluation", selection: "Selection") -> "Stopped | None":
     return None
 
 
-def _report(evaluation: "Evaluation", selection: "Selection", stopped: "Stopped | None", path: Path) -> Reply:
+def _report(
+    evaluation: "Evaluation", selection: "Selection", stopped: "Stopped | None", path: Path, again: str
+) -> Reply:
+    """`again` is how to go on."""
     from liza.evaluation.replay import page, scores, wording
 
     found = scores.read(
@@ -194,18 +198,18 @@ def _report(evaluation: "Evaluation", selection: "Selection", stopped: "Stopped 
     lines.append(f"Each request, diff and transcript is in {evaluation.store.folder}")
     if not stopped:
         return Reply(found, "\n".join(lines), int(found.scored < len(found.cases)))
-    why, remedy, code = _stop_in_words(stopped, evaluation.route)
+    why, remedy, code = _stop_in_words(stopped, evaluation.route, again)
     return Reply(found, "\n".join([*lines, "", f"{why} All results are kept.", f"  next: {remedy}"]), code)
 
 
-def _stop_in_words(stopped: "Stopped", route: Route) -> tuple[str, str, int]:
+def _stop_in_words(stopped: "Stopped", route: Route, again: str) -> tuple[str, str, int]:
     """With its remedy and exit code."""
     if stopped.cause == "interrupted":
-        return "Interrupted.", "the same command goes on from here.", INTERRUPTED
+        return "Interrupted.", f"{again} goes on from here.", INTERRUPTED
     if stopped.cause == "budget":
-        return "The budget is used up.", "the same command with a higher --budget goes on from here.", NEEDS_HUMAN
+        return "The budget is used up.", f"raise --budget, and {again} goes on from here.", NEEDS_HUMAN
     if stopped.cause == "login":
         login = catalog.provider(route.cli or "").login_command or "log in"
         why = f"The CLI is not logged in ({one_line(stopped.detail, 200)})."
-        return why, f"{login}, then the same command.", NEEDS_HUMAN
-    return "Several cases in a row got no score.", "correct the cause above, then the same command.", 1
+        return why, f"{login}, then {again}.", NEEDS_HUMAN
+    return "Several cases in a row got no score.", f"correct the cause above, then {again}.", 1

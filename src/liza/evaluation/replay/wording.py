@@ -96,7 +96,7 @@ def remarks(scores: Scores) -> list[str]:
     for case in scores.cases:
         fault = case.bare.fault or case.liza.fault
         if fault:
-            lines.append(f"No score for {case.commit:.8}, which the same command tries again: {one_line(fault, 300)}")
+            lines.append(f"No score for {case.commit:.8}, which the next run tries again: {one_line(fault, 300)}")
     lines.append(LEAKS if scores.answers_hidden else NOTHING_HIDDEN)
     return lines
 
