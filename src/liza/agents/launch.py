@@ -8,13 +8,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from liza.agents import confinement, instructions
+from liza.agents import confinement, instructions, keyring, trial
 from liza.agents.providers import catalog
 from liza.agents.providers.base import Ended
 from liza.agents.spec import Request, Response, TurnSpec
 from liza.agents.transcript import Transcript
 from liza.agents.turn_socket import TurnSocket
-from liza.checkouts.checkout import Checkout
+from liza.checkouts.checkout import Checkout, Interrupted
 from liza.execution import process
 from liza.hooks import documents
 from liza.model.turn import Outcome, TurnResult
@@ -28,6 +28,13 @@ async def run(
     spec: TurnSpec, checkout: Checkout, answer: Callable[[Request], Awaitable[Response]], log: Path | None
 ) -> TurnResult:
     """`answer` takes the agent's `liza` commands. Setting `checkout.stop` cancels the turn."""
+    try:
+        # At its own screen, a person sees what is wrong.
+        failure = None if spec.interactive else await trial.failure_before_turn(catalog.provider(spec.cli), checkout)
+    except Interrupted:
+        return TurnResult(Outcome.CANCELLED)
+    if failure:
+        return failure
     if log:
         make_folder(log.parent)
     result, opened = await _run_once(spec, checkout, answer, log)
@@ -62,9 +69,11 @@ class _Running:
         self._answer = answer
         self._started = time.monotonic()
         self._settled = False
+        self._has_called = False
         self._interruption: Ended | None = None
 
     async def _relay(self, request: Request) -> Response:
+        self._has_called = True
         response = await self._answer(request)
         self._settled |= response.settled
         self.transcript.last_progress = time.monotonic()
@@ -94,7 +103,15 @@ class _Running:
             )
         if spec.interactive and not (ended.code or self._interruption):
             return TurnResult(Outcome.FINISHED)
-        return self.transcript.result(ended.code, self._interruption)
+        result = self.transcript.result(ended.code, self._interruption)
+        if result.outcome is Outcome.LOGIN_FAILED:
+            return replace(result, remedy=keyring.login_remedy(self.provider, checkout))
+        began = spec.interactive or self._has_called or self.transcript.began_work(ended.code)
+        if result.outcome is Outcome.CRASHED and not began:
+            # Each turn has other folders, and the same error must read the same.
+            detail = result.detail.replace(str(checkout.path), "CHECKOUT").replace(str(self.scratch), "SCRATCH")
+            return replace(result, detail=detail, launched=False)
+        return result
 
     def _environment(self) -> dict[str, str]:
         return confinement.environment(self.checkout, self.provider, self.socket) | {

@@ -77,6 +77,7 @@ class Transcript:
         self._resets_at: float | None = None
         self._model: str | None = None
         self._retrying = ""
+        self._has_worked = False
         self._errors: deque[str] = deque(maxlen=5)
 
     def on_stdout(self, line: str) -> None:
@@ -85,6 +86,7 @@ class Transcript:
         self._retrying = next((event.cause for event in events if isinstance(event, Retrying)), "")
         if not self._retrying:
             self.last_progress = time.monotonic()
+        self._has_worked |= any(isinstance(event, Said | Did) for event in events)
         for event in events:
             self._note(event)
 
@@ -141,6 +143,15 @@ class Transcript:
         session = Session(self._session_id, self._earlier + (usage or Usage())) if self._session_id else None
         detail = self._mask(ended.detail)[:1000]
         return TurnResult(ended.outcome, detail, session, usage, self._model, self._resets_at)
+
+    def began_work(self, code: int) -> bool:
+        """Whether the CLI got as far as the prompt. Only then can a crash be the task's doing."""
+        if self.opened or self._has_worked:
+            return True
+        if not self._provider.is_plain_program:
+            return False
+        could_not_be_run = code in (126, 127) or any(line.startswith("bwrap: ") for line in self._errors)
+        return not could_not_be_run  # It need not print anything.
 
     def _unannounced(self, code: int) -> Ended:
         errors = " ".join(self._errors)

@@ -1,46 +1,36 @@
 """Checking that what was installed is in force."""
 
-import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from liza.agents import trial
 from liza.agents.providers import catalog
 from liza.execution import sandbox
 from liza.git import command as git
 from liza.hooks import documents
 from liza.hooks.clis import CLIS
-from liza.install import home, native, probes, project, receipt
+from liza.install import home, native, probes, project, receipt, run_readiness
 from liza.install.changes import LeftAlone, Link, Setting
+from liza.install.checks import FAIL, OK, WARN, Check
 from liza.install.receipt import Stored
-from liza.util.record import Record
+from liza.install.run_readiness import Base
+from liza.model.config import Config
 from liza.util.refusal import Refusal
-
-OK, WARN, FAIL = "ok", "warn", "fail"
-
-
-class Check(Record, frozen=True):
-    state: str
-    subject: str
-    detail: str
-    remedy: str = ""
+from liza.util.text import one_line
 
 
-def run_checks(root: Path | None) -> Iterator[Check]:
-    try:
-        git.require_git()
-    except Refusal as refusal:
-        yield Check(FAIL, "git", refusal.message, refusal.remedy)
-        return
+def run_checks(root: Path | None, config: Config, base: Base | None, in_use: Sequence[str]) -> Iterator[Check]:
+    """`in_use` has the CLIs that a run would launch."""
     yield Check(OK, "git", git.Git(Path("/"))("--version"))
     yield from _sandbox()
     yield from _home()
     chosen = project.choices(root) if root else Stored()
     present = [name for name, cli in CLIS.items() if shutil.which(cli.executable)]
-    if not present and not chosen.providers:
+    if not (present or chosen.providers or in_use):
         yield Check(WARN, "providers", "no coding agent is installed", catalog.provider("claude").install_command)
-    for name in dict.fromkeys([*chosen.providers, *present]):
-        yield _provider(name, installed=name in present)
+    for name in dict.fromkeys([*chosen.providers, *in_use, *present]):
+        yield _provider(name, config, base, in_use=name in in_use)
         if root and name in chosen.providers:
             yield _contract(name, root, chosen)
             if name in native.HOOK_FILES:
@@ -76,19 +66,15 @@ def _home() -> Iterator[Check]:
         yield Check(OK, "contract", "~/.liza is current" + (f", with your edits to {edited}" if edited else ""))
 
 
-def _provider(name: str, *, installed: bool) -> Check:
-    adapter = catalog.known().get(name)
-    if not installed:
-        remedy = adapter.install_command if adapter else ""
-        return Check(WARN, name, f"{CLIS[name].executable} is not on PATH", remedy or f"install {CLIS[name].title}")
-    if key := next((key for key in (adapter.key_variables if adapter else ()) if os.environ.get(key)), None):
-        return Check(OK, name, f"installed, and billed to {key}")
-    match probes.logged_in(name):
-        case None:
-            return Check(OK, name, "installed; its login cannot be checked from here")
-        case True:
-            return Check(OK, name, "installed and logged in")
-    return Check(WARN, name, "installed, and not logged in", adapter.login_command if adapter else "log in")
+def _provider(name: str, config: Config, base: Base | None, *, in_use: bool) -> Check:
+    subject = one_line(name, 40)
+    try:
+        provider = catalog.installed(name)
+        borrowed = trial.project_checkout(base.checkouts, config, base.commit) if base else trial.empty_checkout(config)
+        with borrowed as checkout:
+            return run_readiness.cli(subject, provider, checkout, in_use=in_use)
+    except Refusal as refusal:
+        return Check(WARN, subject, refusal.message, refusal.remedy)
 
 
 def _contract(name: str, root: Path, chosen: Stored) -> Check:

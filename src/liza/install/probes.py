@@ -11,17 +11,9 @@ from typing import Any
 from liza.agents.providers.base import json_line
 from liza.hooks import session
 from liza.hooks.__main__ import DENY
-from liza.hooks.clis import CLIS
-from liza.install import changes, native, project
+from liza.install import native, project
 
 _PATIENCE = 30
-_LOGIN = {"claude": ["claude", "auth", "status"], "codex": ["codex", "login", "status"]}
-
-
-def logged_in(name: str) -> bool | None:
-    if name not in _LOGIN or (name == "codex" and _codex_has_own_provider()):
-        return None
-    return _exit_code(_LOGIN[name], Path.home()) == 0
 
 
 def guard_denies(name: str, root: Path) -> bool:
@@ -44,13 +36,6 @@ def codex_trusts_hooks(root: Path) -> bool:
     return all(
         group["hooks"][0]["command"] in live for group in native.hooks("codex", project.choices(root).features).values()
     )
-
-
-def _codex_has_own_provider() -> bool:
-    try:
-        return bool(changes.parse(CLIS["codex"].folder / "config.toml").get("model_provider", "openai") != "openai")
-    except changes.LeftAlone:
-        return False
 
 
 def _exit_code(argv: list[str], cwd: Path, stdin: str = "", **env: str) -> int | None:

@@ -99,6 +99,8 @@ def _the_human(need: Need) -> str:
 
 
 def _end_of_outage(outage: Outage) -> str:
+    if outage.cause is Outcome.CRASHED:
+        return f"a repair of {outage.name}, which cannot be launched"
     if outage.until is None:
         return f"a login to {outage.name}"
     if outage.cause is Outcome.LIMITED:

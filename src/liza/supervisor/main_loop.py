@@ -24,12 +24,12 @@ from liza.model.evidence import Evidence
 from liza.model.goal import Need, Progress
 from liza.model.task import Stage
 from liza.model.turn import Outcome, Turn, TurnResult
-from liza.operations.agent import seats, turns
+from liza.operations.agent import logins, seats, turns
 from liza.operations.goal import checkpoints, sprints
 from liza.operations.health import missing_objects
 from liza.operations.workspace import STORED_PIPELINE, Workspace
 from liza.reports import goal_status
-from liza.supervisor import notify, prompts
+from liza.supervisor import cli_trials, notify, prompts
 from liza.supervisor.calls import AgentCalls
 from liza.supervisor.jobs import Jobs
 from liza.supervisor.leader import Leader
@@ -156,7 +156,7 @@ class Supervisor:
             self._wake.clear()
             version = self._board.version()
             if not self._base_works and checkpoints.running(self._board):
-                needs = await self._check_base()
+                needs = await self._try_clis() or await self._check_base()
                 if needs:
                     return Ending(End.NEEDS_HUMAN, needs)
             await self._tick()
@@ -176,6 +176,17 @@ class Supervisor:
                 " Next: write each line as NAME=value, in UTF-8."
             )
             self._board.alert(f"env:{message}", "ENV FILE NOT READ", message, urgent=True)
+
+    async def _try_clis(self) -> list[Need]:
+        """What keeps a goal from beginning. One that is under way goes on with whatever needs no such CLI."""
+        if self._fixed_seat or self._runner.detached:  # Their CLIs are tried as the first turn is launched.
+            return []
+        board = self._board
+        if not await cli_trials.any_fails(self._workspace) or board.spent.turns or board.config.fallback_clis:
+            return []
+        needs = goal_status.needs(self._workspace)
+        await notify.send(self._workspace, needs)
+        return needs
 
     async def _check_base(self) -> list[Need]:
         """A long suite can outlast a lease, and the human's patience."""
@@ -360,7 +371,7 @@ class Supervisor:
         return None
 
     def _ending_of_seat(self, needs: list[Need]) -> Ending | None:
-        needs_login = any(need.kind == "login" for need in needs)
+        needs_login = any(need.kind in logins.KINDS for need in needs)
         if needs_login and not self._staffing.retry_at and self._cannot_log_in():
             return Ending(End.NEEDS_HUMAN, needs)
         idle_seconds = time.time() - self._last_busy

@@ -116,6 +116,10 @@ class Provider:
     version_option: tuple[str, ...] = ()  # With it, the CLI starts and exits without calling a model.
     login_without_keyring = ""  # If its login may be in the keyring, which the sandbox hides: how to keep it elsewhere.
 
+    @property
+    def is_plain_program(self) -> bool:
+        return self.name.startswith("exec:")
+
     def invocation(self, launch: Launch) -> Invocation:
         raise NotImplementedError
 

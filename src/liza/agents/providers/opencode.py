@@ -23,6 +23,7 @@ class OpenCode(Provider):
     install_command = "npm install -g opencode-ai"
     login_command = "opencode auth login"
     key_variables = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "GEMINI_API_KEY")
+    version_option = ("--version",)
     interactive = ("opencode", "--prompt", "{prompt}")
     reports_cost = True
 

@@ -54,7 +54,7 @@ def command(
         main_loop.End.INTERRUPTED: "it was interrupted; its work is kept",
         main_loop.End.NEEDS_HUMAN: "you are needed",
     }[ending.end]
-    failed = any(need.kind in ("base", "login") for need in ending.needs)
+    failed = any(need.kind in ("base", "login", "launch") for need in ending.needs)
     text = "\n".join([f"{agent} has left: {why}.", *map(end_summary.describe_need, ending.needs)])
     return Reply({"agent_id": agent, "outcome": ending.end.name.lower(), "needs": ending.needs}, text, int(failed))
 

@@ -11,7 +11,7 @@ _BASE = (
     "--ro-bind / / --dev /dev --proc /proc --tmpfs /tmp --unshare-pid --die-with-parent --new-session --cap-drop ALL"
 )
 _NOT_INSTALLED = "it is not installed"
-_NAMESPACES_DENIED = re.compile(r"namespace|uid map|RTM_NEWADDR")
+NAMESPACES_DENIED = re.compile(r"namespace|uid map|RTM_NEWADDR")
 _APPARMOR_REMEDY = (
     "allow it user namespaces. On Ubuntu 24.04 AppArmor denies them, and this allows them to bubblewrap alone:"
     " echo 'abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}'"
@@ -23,6 +23,7 @@ class Bubblewrap(Sandbox):
     name = "bubblewrap"
     platform = "linux"
     ends_descendants = True
+    hides_sockets = True
 
     def prefix(self, policy: Policy) -> list[str]:
         program = shutil.which("bwrap")
@@ -39,7 +40,7 @@ class Bubblewrap(Sandbox):
     def remedy(self, error: str) -> str:
         if error == _NOT_INSTALLED:
             return "install the package bubblewrap."
-        if _NAMESPACES_DENIED.search(error):
+        if NAMESPACES_DENIED.search(error):
             return _APPARMOR_REMEDY.format(program=os.path.realpath(shutil.which("bwrap") or "/usr/bin/bwrap"))
         return "correct what it reports. In a container, it must be allowed to make namespaces and to mount /proc."
 

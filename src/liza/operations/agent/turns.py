@@ -1,5 +1,6 @@
 """Claims: beginning a turn, keeping its lease, and settling accounts when it ends."""
 
+import re
 import time
 from collections.abc import Sequence
 
@@ -168,7 +169,8 @@ def after_sleep(board: Board) -> None:
 def _is_free(board: Board, turn: Turn, outcome: Outcome) -> bool:
     outage = records.OUTAGES.get(board, on_worker(turn.provider, turn.where))
     endless = outage and outage.cause is outcome is Outcome.UNAVAILABLE and outage.probes >= _TRIES_BEFORE_BLAME
-    return turn.interrupted or (outcome in _FREE and not endless)
+    cannot_be_launched = outage is not None and outage.cause is outcome is Outcome.CRASHED
+    return turn.interrupted or cannot_be_launched or (outcome in _FREE and not endless)
 
 
 def _release(board: Board, task: Task, turn: Turn, result: TurnResult, now: float) -> None:
@@ -210,15 +212,40 @@ def _note_provider(board: Board, turn: Turn, result: TurnResult, now: float) -> 
     earlier = records.OUTAGES.get(board, name)
     if cause is Outcome.FINISHED:
         records.OUTAGES.delete(board, name)
-    elif cause in PROVIDER_FAILURES:
+    elif cause in PROVIDER_FAILURES or _fails_to_launch_again(board, turn, result):
         outage = replace(Outage.after(turn.provider, result, earlier, now), where=turn.where, peers=result.peers)
         records.OUTAGES.put(board, name, outage)
         shared_limits.publish(outage)
         if outage.until:
             _announce_pause(board, turn, outage, outage.until)
         elif not (earlier and earlier.cause is cause):
-            need = login_needed(outage)
-            board.alert(f"login:{turn.id}", "PROVIDER UNAVAILABLE", f"{need.message} Next: {need.remedy}", urgent=True)
+            _ask_for_help(board, f"login:{turn.id}", outage)
+
+
+def _fails_to_launch_again(board: Board, turn: Turn, result: TurnResult) -> bool:
+    """Whether the provider's last turn to end failed in the same words, but for numbers such as times."""
+    if result.launched:
+        return False
+    same_provider = [other for other in board.turns() if (other.provider, other.where) == (turn.provider, turn.where)]
+    ended = [other for other in same_provider if other.ended and other.id != turn.id]
+    last = max(ended, key=lambda other: other.ended or 0).result if ended else None
+    if last is None or last.launched:
+        return False
+    return re.sub(r"\d+", "", last.detail) == re.sub(r"\d+", "", result.detail)
+
+
+def set_aside(board: Board, provider: str, failure: TurnResult) -> None:
+    """A provider that failed its trial gets no turn in this run."""
+    with board.transaction():
+        now = time.time()
+        outage = Outage.after(provider, failure, None, now)
+        records.OUTAGES.put(board, provider, outage)
+        _ask_for_help(board, f"trial:{provider}:{now}", outage)
+
+
+def _ask_for_help(board: Board, key: str, outage: Outage) -> None:
+    need = login_needed(outage)
+    board.alert(key, "PROVIDER UNAVAILABLE", f"{need.message} Next: {need.remedy}", urgent=True)
 
 
 def _announce_pause(board: Board, turn: Turn, outage: Outage, until: float) -> None:
