@@ -16,7 +16,9 @@ class Gemini(Provider):
     experimental = True
     install_command = "npm install -g @google/gemini-cli"
     login_command = "start gemini and type /auth"
+    login_without_keyring = "export GEMINI_FORCE_FILE_STORAGE=true and log in again"
     key_variables = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+    version_option = ("--version",)
     interactive = ("gemini", "--skip-trust", "--prompt-interactive", "{prompt}")
 
     def invocation(self, launch: Launch) -> Invocation:

@@ -15,6 +15,7 @@ class Qwen(ClaudeEvents):
     install_command = "npm install -g @qwen-code/qwen-code"
     login_command = "start qwen and type /auth"
     key_variables = ("OPENAI_API_KEY", "DASHSCOPE_API_KEY")
+    version_option = ("--version",)
     interactive = ("qwen", "--prompt-interactive", "{prompt}")
     cumulative = base.ALL_COUNTERS
     input_includes_cached = True
