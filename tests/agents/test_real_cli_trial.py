@@ -8,7 +8,8 @@ from support.board import turns_of
 from support.project import LIZA, wait_until
 
 pytestmark = pytest.mark.vendor
-WITHOUT_USER_NAMESPACES = ["bwrap", "--unshare-user", "--disable-userns", "--dev-bind", "/", "/"]
+# Not as root, who needs none.
+WITHOUT_USER_NAMESPACES = ["bwrap", "--unshare-user", "--uid", "1000", "--disable-userns", "--dev-bind", "/", "/"]
 
 
 def only(project, *names):
