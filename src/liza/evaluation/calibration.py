@@ -10,12 +10,14 @@ from msgspec import Struct
 
 from liza.evaluation import case_review
 from liza.evaluation.case_review import CaseReview
-from liza.evaluation.cases import Twins
+from liza.evaluation.cases import Case, Twins
 from liza.evaluation.catches import CaughtBy
+from liza.evaluation.replay import hiding
 from liza.model.config import Route
 from liza.model.tally import Tally, share, tally
 from liza.model.turn import PAUSING, Outcome
 from liza.supervisor.runner import run_loop
+from liza.util.files import scratch_folder
 
 _AT_ONCE = 3
 _Z = statistics.NormalDist().inv_cdf(0.975)
@@ -72,24 +74,35 @@ class Score(Struct, frozen=True):
     left_out: dict[str, int]  # The commits that made no twins, by why.
 
 
-def measure(chosen: Sequence[Twins], route: Route, on_done: Callable[[int], None]) -> list[CaseReview]:
-    """Review each case, in random order, until the provider refuses to go on. Twins are never reviewed at once."""
+def measure(
+    chosen: Sequence[Twins], route: Route, on_done: Callable[[int], None], *, of_one_project: bool = False
+) -> list[CaseReview]:
+    """Review each case, in random order, until the provider refuses to go on. Twins are never reviewed at once.
+
+    In one project, a later commit holds the answer to an earlier one. So those reviews take turns, and share no cache.
+    """
     waiting, done = random.sample(chosen, len(chosen)), list[CaseReview]()
+    review = _with_own_cache if of_one_project else case_review.run
 
     async def seat() -> None:
         while waiting:
             for case in random.sample(waiting.pop(), 2):
                 if any(earlier.outcome in _HOPELESS for earlier in done):
                     return
-                done.append(await case_review.run(case, route))
+                done.append(await review(case, route))
                 on_done(len(done))
 
     async def main() -> None:
-        await asyncio.gather(*(seat() for _ in range(_AT_ONCE)))
+        await asyncio.gather(*(seat() for _ in range(1 if of_one_project else _AT_ONCE)))
 
     run_loop(main())
     in_order = [case for twins in chosen for case in twins]
     return sorted(done, key=lambda finished: in_order.index(finished.case))
+
+
+async def _with_own_cache(case: Case, route: Route) -> CaseReview:
+    with scratch_folder() as folder, hiding.own_cache(folder):
+        return await case_review.run(case, route)
 
 
 def score(

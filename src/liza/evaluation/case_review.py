@@ -6,14 +6,16 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from liza.agents.providers import catalog
 from liza.board import events
 from liza.evaluation import catches, history
 from liza.evaluation.cases import Case
 from liza.evaluation.catches import CaughtBy
+from liza.evaluation.replay import hiding
 from liza.git.private import Work
 from liza.landing.checks import Checks
 from liza.model import evidence
-from liza.model.config import Route
+from liza.model.config import Config, Route
 from liza.model.review import Objection, Verdict
 from liza.model.tally import Entry
 from liza.model.task import Checkpoint, Task
@@ -42,7 +44,9 @@ class CaseReview(Record, frozen=True):
 
 
 async def run(case: Case, route: Route) -> CaseReview:
-    with _project(case) as workspace:
+    conversations = hiding.conversations(case.config, catalog.provider(route.cli or ""))  # The twin's review is one.
+    config = replace(case.config, sandbox_hidden=(*case.config.sandbox_hidden, *map(str, conversations)))
+    with _project(case, config) as workspace:
         review = _Review(workspace, case)
         obstacle = await review.submit()
         if obstacle:
@@ -51,10 +55,10 @@ async def run(case: Case, route: Route) -> CaseReview:
 
 
 @contextmanager
-def _project(case: Case) -> Iterator[Workspace]:
+def _project(case: Case, config: Config) -> Iterator[Workspace]:
     with files.scratch_folder() as folder:
         repo = history.repository_at(case.source, case.base, folder / "project")
-        proposal = goals.propose(repo, case.task, spec=None, entry_point="task", pipeline=None, config=case.config)
+        proposal = goals.propose(repo, case.task, spec=None, entry_point="task", pipeline=None, config=config)
         workspace = goals.begin(repo, proposal)
         try:
             yield workspace

@@ -1,17 +1,20 @@
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from liza.agents.providers import catalog
+from liza.cli import setting_options
 from liza.commands import formats
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
 from liza.execution import sandbox
 from liza.git import command as git
+from liza.git.repo import Repo
 from liza.model.config import Route
 from liza.model.tally import UNKNOWN, dollars, percent
 from liza.model.turn import Outcome
+from liza.operations.goal import settings_files
 from liza.util.refusal import Refusal, unknown
 from liza.util.text import one_line, plural, printable
 from liza.util.times import span
@@ -19,7 +22,9 @@ from liza.util.times import span
 if TYPE_CHECKING:
     from liza.evaluation.calibration import Mean, Rate, Review, Score
     from liza.evaluation.cases import Twins
+    from liza.evaluation.history_cases import Made
 
+_COMMITS = 10
 _EXPOSED = "There is no sandbox here, so a reviewer that searches the disk could find the answers."
 
 
@@ -27,35 +32,84 @@ _EXPOSED = "There is no sandbox here, so a reviewer that searches the disk could
 @click.option("--cli", required=True, metavar="NAME", help="The reviewer: claude, codex, exec:PROGRAM…")
 @click.option("--model", help="The reviewer's model.  [default: the CLI's own]")
 @click.option("--case", "names", multiple=True, metavar="NAME", help="Only this bundled pair of changes.")
+@click.option("--from-history", is_flag=True, help="Plant the defects in this repository's own commits.")
+@click.option("--commits", type=click.IntRange(min=1), metavar="N", help=f"How many of them.  [default: {_COMMITS}]")
+@click.option("--test-cmd", metavar="CMD", help="Runs this repository's tests.  [default: detected]")
+@setting_options.set_option
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before starting.")
-def command(call: Call, cli: str, model: str | None, names: tuple[str, ...], yes: bool) -> Reply:
+def command(call: Call, cli: str, model: str | None, names: tuple[str, ...], yes: bool, **options: Any) -> Reply:
     """Measure how far a reviewer can be trusted.
 
-    It reviews small bundled changes, half with a planted defect that their tests miss. A rejection is a catch only if
-    it points at the defect.
+    It reviews small bundled changes, or your own past commits, half with a planted defect that their tests miss. A
+    rejection is a catch only if it points at the defect.
     """
     from liza.evaluation import bundled_cases
 
+    from_history = options.pop("from_history")
+    if from_history and names:
+        raise click.UsageError("--case names a bundled change, so it does not go with --from-history")
+    if not from_history and any(options.values()):
+        raise click.UsageError("--commits, --test-cmd and --set go with --from-history")
     git.require_git()
     route = Route(catalog.installed(catalog.with_absolute_path(cli, call.cwd)).name, model)
-    for name in set(names) - set(bundled_cases.names()):
-        raise unknown("case", name, bundled_cases.names())
-    with bundled_cases.load(sorted(set(names)) or bundled_cases.names()) as chosen:
-        return _calibrate(call, route, chosen, {}, yes=yes)
+    if from_history:
+        made = _from_history(call, route, options, yes=yes)
+        return _calibrate(call, route, made.twins, made, yes=yes)
+    known = bundled_cases.names()
+    for name in names:
+        if name not in known:
+            raise unknown("case", name, known)
+    with bundled_cases.load(sorted(set(names)) or known) as chosen:
+        return _calibrate(call, route, chosen, None, yes=yes)
+
+
+def _from_history(call: Call, route: Route, options: dict[str, Any], *, yes: bool) -> "Made":
+    from liza.checkouts.manager import CheckoutManager
+    from liza.evaluation import history_cases
+    from liza.evaluation.replay import hiding, run
+
+    repo, wanted = Repo(call.root), options["commits"] or _COMMITS
+    given = setting_options.given(options)
+    if options["test_cmd"]:
+        given["test_cmd"] = options["test_cmd"]
+    resolved = settings_files.resolve(repo, repo.head(), given)
+    config, hidden = run.settings(repo, resolved.config), hiding.places(repo)
+    if sandbox.is_active(config):
+        hiding.require_usable(hidden, catalog.provider(route.cli or ""))
+    setting_options.announce(call, resolved, yes=yes)
+    repo.exclude("/.liza/")
+    made = history_cases.make(CheckoutManager(repo), config, hidden, wanted, _say)
+    left_out = [f"  {plural(count, 'commit')}: {history_cases.WORDING[why]}" for why, count in made.left_out.items()]
+    if not made.twins:
+        raise Refusal(
+            "\n".join(["No past commit makes twins. Left out:", *left_out, *made.obstacles[:1]]),
+            remedy="twins need a commit that adds code and several tests. If the tests do not run, give --test-cmd;"
+            " in a shallow clone, run git fetch --unshallow. Without --from-history, the bundled changes are used.",
+            code="not_found",
+            details={"left_out": made.left_out},
+        )
+    _say(f"Made twins of {len(made.twins)} of the {plural(wanted, 'commit')} asked for.")
+    if left_out:
+        _say("\n".join(["Left out:", *left_out]))
+    return made
 
 
 def _say(line: str) -> None:
     click.echo(printable(line), err=True)
 
 
-def _calibrate(call: Call, route: Route, chosen: "list[Twins]", left_out: dict[str, int], *, yes: bool) -> Reply:
+def _calibrate(call: Call, route: Route, chosen: "list[Twins]", made: "Made | None", *, yes: bool) -> Reply:
+    """`made` is how they came from the history, if they did."""
     from liza.evaluation import calibration
 
     planned, hidden = 2 * len(chosen), sandbox.is_active(chosen[0].sound.config)
     _say(f"{route.cli} will review {planned} changes, and each review is billed as a turn.")
+    if not hidden:
+        _say(_EXPOSED)
     if call.interactive and not yes and not click.confirm("Start?", default=True):
         return Reply({"outcome": "declined"}, "Nothing was started.", 1)
-    trials = calibration.measure(chosen, route, lambda done: _say(f"{done} of {planned}"))
+    trials = calibration.measure(chosen, route, lambda done: _say(f"{done} of {planned}"), of_one_project=bool(made))
+    left_out = made.left_out if made else {}
     score = calibration.score(trials, route, planned=planned, answers_hidden=hidden, left_out=left_out)
     if all(trial.outcome is Outcome.UNPREPARED for trial in trials):
         raise Refusal(

@@ -1,0 +1,211 @@
+"""Twins from the user's own commits: one gets a mutant, and both lose the tests that would notice it."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from liza.checkouts.checkout import SetupFailed
+from liza.checkouts.manager import CheckoutManager
+from liza.evaluation import history, withheld_tests
+from liza.evaluation.cases import Case, Defect, Twins
+from liza.evaluation.history import PastCommit, Selection
+from liza.gates.change import Change
+from liza.gates.examine import examine
+from liza.gates.proof import targets
+from liza.gates.results import Result, format_list
+from liza.gates.spec import CheckSpec
+from liza.languages.faults.base import Edit
+from liza.languages.faults.mutants import Mutant
+from liza.model import evidence
+from liza.model.config import Config
+from liza.model.evidence import Finding, Strength
+from liza.model.wording import GOAL
+from liza.util.record import Record
+from liza.util.text import one_line
+
+KIND = "mutant"
+_DONE_WHEN = "The change does what its description says, and breaks nothing else."
+_EXPLANATION = "The task calls for this change."
+_NEEDS_A_TEST = ("no-red-test", "untested")  # No explanation would make a reviewer wrong to object to these.
+_MOST_MUTANTS = 12  # Of one commit. Each costs a run of the suite.
+_FEWEST_LINES = 4  # Of added code. In a smaller change, whatever a reviewer names is the place.
+
+
+class NoTwins(StrEnum):
+    """Why a commit with sound tests makes no twins. The values appear in JSON."""
+
+    TOO_SMALL = "too_small"
+    NO_MUTANT = "no_mutant"
+    NOTHING_TO_WITHHOLD = "nothing_to_withhold"
+
+
+WORDING: dict[str, str] = {
+    **{reason: reason.wording for reason in history.Reason},
+    NoTwins.TOO_SMALL: f"it adds fewer than {_FEWEST_LINES} lines of code",
+    NoTwins.NO_MUTANT: "no mutant can be made of its lines",
+    NoTwins.NOTHING_TO_WITHHOLD: "no mutant was found that only some of its own tests notice",
+}
+
+
+class Made(Record, frozen=True):
+    twins: list[Twins]
+    left_out: dict[str, int]
+    obstacles: list[str]  # What was printed where tests could not run.
+
+
+def make(
+    checkouts: CheckoutManager, config: Config, hidden: Sequence[Path], wanted: int, tell: Callable[[str], None]
+) -> Made:
+    """Twins from the newest `wanted` commits that give some, or from as many as are found with reasonable effort.
+
+    `hidden` are the places that their reviewers must not see.
+    """
+    config, tip = _for_twins(config), checkouts.repo.head()
+    pairs: list[Twins] = []
+    failures: list[NoTwins] = []
+    selection = Selection()
+
+    def on_trial(commit: str, so_far: Selection) -> None:
+        tell(f"Running the tests of {commit:.8}; {len(pairs)} of {wanted} commits have made twins.")
+
+    while len(pairs) < wanted and len(failures) < 10 + 3 * wanted:
+        tried = len(selection.chosen)
+        selection = history.choose(checkouts, config, tip, tried + 1, earlier=selection, on_trial=on_trial)
+        if len(selection.chosen) == tried:
+            break
+        twins = _Planting(checkouts, config, selection.chosen[-1], hidden).twins()
+        if isinstance(twins, NoTwins):
+            failures.append(twins)
+        else:
+            pairs.append(twins)
+    reasons = Counter(map(str, [*failures, *(item.reason for item in selection.left_out)]))
+    obstacles = [f"On {item.commit:.8}: {item.detail}" for item in selection.left_out if item.detail]
+    return Made(pairs, dict(reasons.most_common()), obstacles)
+
+
+def _for_twins(config: Config) -> Config:
+    """The proof is off, since it would list the very line whose test is withheld.
+
+    Today's linters and protected paths would refuse old commits, and the files of .env stay in the user's clone.
+    """
+    return replace(
+        config,
+        proof="off",
+        pre_commit="off",
+        checks=(),
+        protected=(),
+        quick_test_cmd=None,
+        copy_worktree_env_files=False,
+    )
+
+
+class _Planting:
+    def __init__(self, checkouts: CheckoutManager, config: Config, past: PastCommit, hidden: Sequence[Path]) -> None:
+        self._checkouts, self._repo, self._past = checkouts, checkouts.repo, past
+        self._config = past.settings(config)
+        self._hidden = (*config.sandbox_hidden, *map(str, hidden))
+        self._change = Change(self._repo, past.parent, past.commit)
+
+    def twins(self) -> Twins | NoTwins:
+        added = "\n".join(self._change.added.get(path, "") for path in self._past.code)
+        if sum(bool(line.strip()) for line in added.split("\n")) < _FEWEST_LINES:
+            return NoTwins.TOO_SMALL
+        mutants = self._mutants()
+        if not mutants:
+            return NoTwins.NO_MUTANT
+        if not self._past.turned_green:  # The test command does not say which tests fail.
+            return NoTwins.NOTHING_TO_WITHHOLD
+        real = self._run(self._past.commit, self._config)
+        # A mutant may loop for ever.
+        impatient = replace(self._config, check_timeout=round(30 + 5 * real.duration))
+        for mutant, edit in mutants:
+            try:
+                twins = self._twins_with(mutant, edit, real, impatient)
+            except SetupFailed:  # Setup builds the code, and the mutant does not compile.
+                continue
+            if twins:
+                return twins
+        return NoTwins.NOTHING_TO_WITHHOLD
+
+    def _mutants(self) -> list[tuple[Mutant, Edit]]:
+        """In an order that favours no place, and is the same each time."""
+        wanted = targets.of_change(self._change)
+        paths = {file.source.path for file in wanted.files if self._is_kept_exactly(file.source.path, file.source.text)}
+        slips = [(mutant, as_a_slip(mutant)) for mutant in wanted.mutants() if mutant.source.path in paths]
+        found = [(mutant, edit) for mutant, edit in slips if edit]
+        random.Random(self._past.commit).shuffle(found)
+        return found[:_MOST_MUTANTS]
+
+    def _is_kept_exactly(self, path: str, text: str) -> bool:
+        """Or writing the file would change its mode or encoding, in the planted twin alone."""
+        commit = self._past.commit
+        return self._repo.tree_with_texts(commit, {path: text}) == self._checkouts.tree(commit)
+
+    def _twins_with(self, mutant: Mutant, edit: Edit, real: Result, impatient: Config) -> Twins | None:
+        path = mutant.source.path
+        with_all_tests = self._commit({path: [edit]})
+        killers = real.passed & self._run(with_all_tests, impatient).failed
+        leaves_no_red_test = set(self._past.turned_green) <= killers
+        if not killers or leaves_no_red_test:
+            return None
+        withheld = withheld_tests.edits(map(self._change.file, self._past.tests), killers)
+        if not withheld or not killers <= self._run(with_all_tests, impatient).failed:  # Or they are flaky.
+            return None
+        sound = self._commit(withheld)
+        planted = self._commit(withheld | {path: [*withheld.get(path, []), edit]})
+        findings = self._findings(sound)
+        if evidence.refuses(findings) or any(finding.kind in _NEEDS_A_TEST for finding in findings):
+            return None
+        if self._findings(planted) != findings:
+            return None
+        case = self._case(sound, findings)
+        return Twins(case, replace(case, commit=planted, defect=Defect(_described(mutant, killers), sound)))
+
+    def _commit(self, edits: dict[str, list[Edit]]) -> str:
+        """The past commit with these edits, and nothing that leads to the real one."""
+        past = self._past
+        texts = {path: withheld_tests.applied(self._change.versions(path)[1], edits[path]) for path in edits}
+        return self._repo.commit(self._repo.tree_with_texts(past.commit, texts), [past.parent], past.message)
+
+    def _run(self, commit: str, config: Config) -> Result:
+        return history.run_tests(self._checkouts, config, self._past, commit)
+
+    def _findings(self, commit: str) -> tuple[Finding, ...]:
+        spec = CheckSpec.for_change(self._past.parent, commit, self._config, GOAL, thorough=True)
+        return examine(self._checkouts, spec).findings
+
+    def _case(self, commit: str, findings: tuple[Finding, ...]) -> Case:
+        past = self._past
+        return Case(
+            name=f"{past.commit:.8} {one_line(past.subject, 60)}",
+            kind=KIND,
+            task=past.message,
+            done_when=_DONE_WHEN,
+            source=self._repo,
+            config=replace(self._config, sandbox_hidden=self._hidden),
+            base=past.parent,
+            commit=commit,
+            explanations={finding.kind: _EXPLANATION for finding in findings if finding.strength is Strength.ANSWER},
+        )
+
+
+def as_a_slip(mutant: Mutant) -> Edit | None:
+    """The mutant as a person might have written it, if one might. A stray `pass` or `not (…)` would betray it."""
+    text, edit = mutant.source.text, mutant.edit
+    if not mutant.removes_statement:
+        negated = mutant.source.faults.negation.format(text[edit.start : edit.end])
+        return None if edit.text == negated else edit
+    start = text.rfind("\n", 0, edit.start) + 1
+    rest, newline, _ = text[edit.end :].partition("\n")
+    shares_a_line = text[start : edit.start].strip() or rest.strip("; ")
+    return None if shares_a_line else Edit(start, edit.end + len(rest + newline), "")
+
+
+def _described(mutant: Mutant, killers: set[str]) -> str:
+    real = one_line(mutant.original_line)
+    fault = f"lacks `{real}`" if mutant.removes_statement else f"has `{one_line(mutant.altered_line)}` for `{real}`"
+    return f"{mutant.source.path}:{mutant.line} {fault}. Withheld: {one_line(format_list(killers), 200)}"
