@@ -189,6 +189,15 @@ def test_watch_waits_out_a_rate_limit_calls_no_model_while_nothing_is_new_and_en
     assert len(forge.replies()) == 1 and len(project.turns()) == 4
     assert "is merged" in project.refused("ship", "--pr")["message"]
 
+    (
+        project.git("merge", "--squash", BRANCH),
+        project.git("commit", "-m", "Squashed"),
+        project.git("push", "origin", "main"),
+    )
+    project.liza("followup", "Add more")
+    project.liza("ship", "--pr", "--branch", "more", "--squash")
+    assert forge.git("log", "--format=", "--name-only", "main..more") == "followup-1.txt"
+
 
 def test_watch_stops_when_the_budget_is_used_up(project, forge):
     do(project, "Greet the user", "--set", "max_turns=2")

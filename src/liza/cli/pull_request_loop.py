@@ -80,7 +80,8 @@ class PullRequestLoop:
         found = self._without_stubborn_checks(followups.news(self._workspace, forge, self._pull))
         for comment in found.ignored:
             if comment.author not in self._ignored.values():
-                self._say(f"Comments by {comment.author} are left alone: {forge.NAME} shows no write access.")
+                why = f"{forge.NAME} shows no write access" if comment.author_id else "a bot, or a deleted account"
+                self._say(f"Comments by {comment.author} are left alone: {why}.")
             self._ignored[comment.id] = comment.author
         if not found.requests and not found.checks:
             return
