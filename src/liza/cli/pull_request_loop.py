@@ -14,6 +14,7 @@ from liza.delivery.forges.api import TemporaryError
 from liza.delivery.forges.base import PullRequest, State
 from liza.git.remotes import Unreachable
 from liza.model.goal import Progress
+from liza.model.task import Task
 from liza.util import times
 from liza.util.refusal import Refusal
 from liza.util.text import one_line, plural, printable
@@ -34,8 +35,7 @@ class PullRequestLoop:
         self._left_to_the_user: set[str] = set()
 
     def once(self) -> Reply:
-        stopped = self._round() if self._pull.state is State.OPEN else None
-        return self._reply(stopped)
+        return self._reply(self._round())
 
     def watch(self, interval: int) -> Reply:
         self._say(f"Watching {self._pull.url}, every {times.span(interval)}. Ctrl-C stops that.")
@@ -43,7 +43,7 @@ class PullRequestLoop:
             wait: float = interval
             try:
                 self._pull = self._read_pull_request()
-                stopped = self._round() if self._pull.state is State.OPEN else None
+                stopped = self._round()
                 if stopped or self._pull.state is not State.OPEN:
                     return self._reply(stopped)
             except (TemporaryError, Unreachable) as error:
@@ -54,9 +54,15 @@ class PullRequestLoop:
 
     def _round(self) -> Reply | None:
         """Returns the run's last words if it stopped before the work was done."""
+        if self._pull.state is not State.OPEN:
+            return None
         self._take_up_news()
         if not followups.unfinished(self._workspace, self._pull):
             return None
+        return self._work_and_push()
+
+    def _work_and_push(self) -> Reply | None:
+        """What others push meanwhile may need a task to merge it, and then another try."""
         merges = 0
         while True:
             stopped = self._work()
@@ -77,7 +83,7 @@ class PullRequestLoop:
 
     def _take_up_news(self) -> None:
         forge = self._publisher.forge
-        found = self._without_stubborn_checks(followups.news(self._workspace, forge, self._pull))
+        found = self._without_checks_fixed_too_often(followups.news(self._workspace, forge, self._pull))
         for comment in found.ignored:
             if comment.author not in self._ignored.values():
                 why = f"{forge.NAME} shows no write access" if comment.author_id else "a bot, or a deleted account"
@@ -92,24 +98,26 @@ class PullRequestLoop:
         except publishing.CannotMerge as refusal:
             first = self._add_merge_task(refusal.ref)
         for task in followups.take_up(self._workspace, forge, self._pull, found, self._by, after=first):
-            self._tasks.append(task.id)
-            self._say(f"{task.id}: {task.headline}")
+            self._announce(task)
         self._fixes.update({check.name for check in found.checks})
 
-    def _without_stubborn_checks(self, found: News) -> News:
-        stubborn = {check.name for check in found.checks if self._fixes[check.name] >= _FIXES_PER_CHECK}
-        for name in sorted(stubborn - self._left_to_the_user):
+    def _without_checks_fixed_too_often(self, found: News) -> News:
+        given_up = {check.name for check in found.checks if self._fixes[check.name] >= _FIXES_PER_CHECK}
+        for name in sorted(given_up - self._left_to_the_user):
             self._say(f"The check {one_line(name)} fails again after {_FIXES_PER_CHECK} fixes, and is left to you.")
-        self._left_to_the_user |= stubborn
-        return replace(found, checks=[check for check in found.checks if check.name not in stubborn])
+        self._left_to_the_user |= given_up
+        return replace(found, checks=[check for check in found.checks if check.name not in given_up])
 
     def _add_merge_task(self, ref: str) -> list[str]:
         task = followups.to_merge(self._workspace, ref, self._by)
         if task is None:
             return []
+        self._announce(task)
+        return [task.id]
+
+    def _announce(self, task: Task) -> None:
         self._tasks.append(task.id)
         self._say(f"{task.id}: {task.headline}")
-        return [task.id]
 
     def _work(self) -> Reply | None:
         if self._workspace.board.goal.status is Progress.COMPLETED:
@@ -153,9 +161,10 @@ class PullRequestLoop:
             text = f"{stopped.text}\nAfter that, `liza followup --pr` pushes the rest and answers for it."
             return Reply(result | stopped.result, text, stopped.code)
         if pull.state is not State.OPEN:
-            unpushed = followups.unfinished(self._workspace, pull)
-            rest = f" Work for it was not pushed, and is on {self._workspace.board.config.integration_branch}."
-            return Reply(result, f"{pull.url} is {pull.state}.{rest if unpushed else ''}")
+            text = f"{pull.url} is {pull.state}."
+            if followups.unfinished(self._workspace, pull):
+                text += f" Work for it was not pushed, and is on {self._workspace.board.config.integration_branch}."
+            return Reply(result, text)
         if self._tasks or self._answered:
             return Reply(result, f"{pull.url} is up to date.")
         return Reply(result, f"Nothing is new on {pull.url}.")

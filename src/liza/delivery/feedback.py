@@ -48,6 +48,10 @@ def answer_key(comment: Comment) -> str | None:
     return found[1] if found else None
 
 
+def may_ask_for_work(comment: Comment) -> bool:
+    return bool(comment.body.strip()) and not answer_key(comment) and not is_only_courtesy(comment)
+
+
 def is_only_courtesy(comment: Comment) -> bool:
     """Such as "LGTM, thanks!". It is worth neither an agent's turn nor a reply. In any doubt, an agent reads it."""
     without_mentions = re.sub(r"@[\w-]+", "", comment.body.lower())

@@ -79,10 +79,9 @@ def news(workspace: Workspace, forge: Forge, pull: PullRequest) -> News:
     for thread in forge.threads(pull):
         if thread.is_resolved:
             continue
-        by_people = [item for item in thread.comments if item.body.strip() and not feedback.answer_key(item)]
+        by_people = [comment for comment in thread.comments if feedback.may_ask_for_work(comment)]
         earlier = [comment for comment in by_people if comment.id in known_comments]
         unseen = [comment for comment in by_people if comment.id not in known_comments]
-        unseen = [comment for comment in unseen if not feedback.is_only_courtesy(comment)]
         new = [comment for comment in unseen if can_write(comment)]
         ignored += [comment for comment in unseen if comment not in new]
         if new:
@@ -140,8 +139,8 @@ def ready_to_answer(workspace: Workspace, pull: PullRequest) -> dict[str, TakenU
     is_complete = board.goal.status is Progress.COMPLETED
     ready = {}
     for key, record in unfinished(workspace, pull).items():
-        carriers = graph.current_tasks([record.task], board.task)
-        has_landed = bool(carriers) and all(task.stage in DELIVERED for task in carriers)
+        current = graph.current_tasks([record.task], board.task)
+        has_landed = bool(current) and all(task.stage in DELIVERED for task in current)
         if has_landed or is_complete:
             ready[key] = record
     return ready
@@ -163,9 +162,9 @@ def answer(workspace: Workspace, forge: Forge, pull: PullRequest, ready: dict[st
 
 def _reply(workspace: Workspace, record: TakenUp, head: str) -> str:
     board, mask = workspace.board, Mask(workspace.root)
-    carriers = graph.current_tasks([record.task], board.task)
-    lines = [_what_was_done(workspace, task, head) for task in carriers]
-    if not carriers:  # It was cancelled.
+    current = graph.current_tasks([record.task], board.task)
+    lines = [_what_was_done(workspace, task, head) for task in current]
+    if not current:  # It was cancelled.
         lines = [_no_change(board.task(record.task).rescope_reason)]
     return markdown.as_text(mask("\n\n".join(lines)))
 

@@ -102,8 +102,10 @@ def _result(workspace: Workspace, shipment: shipping.Shipment) -> dict[str, obje
 def _commands(workspace: Workspace, shipment: shipping.Shipment, title: str, body_file: str) -> list[str]:
     repo = workspace.repo
     remote = remotes.for_pushing(repo, shipment.base_branch) if remotes.names(repo) else "origin"
-    is_rewritten = shipment.branch_was and not repo.contains(shipment.commit, shipment.branch_was)
-    push = ["git", "push", *(["--force-with-lease"] if is_rewritten else []), "-u", remote, shipment.branch]
+    push = ["git", "push"]
+    if shipment.branch_was and not repo.contains(shipment.commit, shipment.branch_was):
+        push.append("--force-with-lease")
+    push += ["-u", remote, shipment.branch]
     project = projects.from_url(repo.settings.get(f"remote.{remote}.url", "")) or Project("", "")
     forge = registry.known_by_name(project.host) or registry.FORGES[0]
     is_draft = workspace.board.goal.status is not Progress.COMPLETED
