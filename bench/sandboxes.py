@@ -5,8 +5,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from support.fake_bwrap import with_bwrap
 from support.project import Project
-from support.sandboxes import with_bwrap
 
 AGENT = str(Path(__file__).with_name("agent.sh"))
 TASKS = 6

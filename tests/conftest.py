@@ -7,6 +7,7 @@ from liza.execution import sandbox
 from liza.hooks.clis import CLIS
 from support import sandboxes, vendors
 from support.endpoint import Endpoint
+from support.fake_bwrap import with_bwrap
 from support.project import Project
 
 SANDBOX_WORKS = sandbox.available()  # The answer is cached, so ask before any test changes PATH.
@@ -29,7 +30,7 @@ def scratch_home(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def bubblewrap_denied(request, tmp_path, monkeypatch):
     if request.node.get_closest_marker("without_bubblewrap"):
-        monkeypatch.setenv("PATH", sandboxes.with_bwrap(tmp_path / "denied", f"echo '{sandboxes.DENIED}' >&2; exit 1"))
+        monkeypatch.setenv("PATH", with_bwrap(tmp_path / "denied", f"echo '{sandboxes.DENIED}' >&2; exit 1"))
         monkeypatch.setattr(sandbox, "choose", functools.cache(sandbox.choose.__wrapped__))  # Not yet asked.
 
 

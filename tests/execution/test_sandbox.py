@@ -18,6 +18,7 @@ from liza.execution.sandboxes.seatbelt import Seatbelt
 from liza.git.repo import Repo
 from liza.model.config import Config
 from support import sandboxes, vendors
+from support.fake_bwrap import with_bwrap
 from support.project import LIZA, Project
 
 both_back_ends = pytest.mark.parametrize("back_end", sandboxes.BACK_ENDS)
@@ -229,7 +230,7 @@ def test_what_landlock_is_told_to_allow(tmp_path):
 
 def test_a_back_end_that_confines_nothing_fails_its_self_test(tmp_path, monkeypatch):
     runs_the_command = 'while [ "$1" != -- ]; do shift; done; shift; exec "$@"'
-    monkeypatch.setenv("PATH", sandboxes.with_bwrap(tmp_path / "bin", runs_the_command))
+    monkeypatch.setenv("PATH", with_bwrap(tmp_path / "bin", runs_the_command))
 
     error = self_test.error_of(Bubblewrap(), network=True)
 

@@ -175,6 +175,17 @@ def test_a_scan_gets_the_evidence_and_is_never_told_to_commit(goal):
     assert "41 passed" not in goal.told("doer", SCAN)
 
 
+def test_reviewers_are_told_what_a_finding_becomes_and_that_its_fix_may_be_the_last_word(goal):
+    lesser = replace(ENTRY, severity="low", validation=("test -f a",))
+    tried = Evidence(checks=(Check("test -f a", 1, 0),))
+
+    prompt = goal.told("reviewer", replace(SCAN, output=(lesser, replace(lesser, covers=("R1",))), evidence=tried))
+
+    assert prompt.index("It becomes a known issue") < prompt.index("It becomes a fix task, at any severity")
+    assert "exited with 1" not in prompt
+    assert "no further scan" in goal.told("reviewer", replace(ORDINARY, parent_tasks=(SCAN.id,)))
+
+
 def test_a_known_issue_that_a_scan_takes_up_leaves_the_list_with_its_fix(goal):
     board = goal.board
     with board.transaction():

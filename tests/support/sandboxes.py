@@ -25,14 +25,6 @@ def settings(first):
     return [first, under_landlock("required"), "off"]
 
 
-def with_bwrap(folder, script, path=None):
-    """A PATH on which `bwrap` is this shell script."""
-    folder.mkdir(exist_ok=True)
-    (folder / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
-    (folder / "bwrap").chmod(0o755)
-    return f"{folder}:{path or os.environ['PATH']}"
-
-
 def remove_nono(project):
     project.write({"nono_py/__init__.py": ""}, project.folder / "shadow")
     project.env["PYTHONPATH"] = str(project.folder / "shadow")

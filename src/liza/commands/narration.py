@@ -24,6 +24,7 @@ _WORDS = {
     events.ReviewClaimed.NAME: "reviewing",
     events.SubmittedForReview.NAME: "passed the gates",
     events.TransitionExecuted.NAME: "leads to",
+    events.DiscoveryLogged.NAME: "known issue",
 }
 
 

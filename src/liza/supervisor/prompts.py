@@ -12,7 +12,7 @@ from liza.board import events
 from liza.checkouts.role_hooks import RoleHooks
 from liza.execution.masking import Mask
 from liza.landing.commit_messages import CommitMessages
-from liza.model import evidence, review
+from liza.model import evidence, review, scans
 from liza.model.anomaly import Discovery
 from liza.model.config import RoleSettings
 from liza.model.task import Stage, Task
@@ -159,6 +159,9 @@ def _about_task(workspace: Workspace, task: Task) -> dict[str, object]:
         "pair": pair,
         "feeds": feeds,
         "is_scan": is_scan,
+        "needs_a_fix": scans.needs_a_fix,
+        "commands_of_findings": [command for entry in task.output if is_scan for command in entry.validation],
+        "fixes_a_finding": any(pipeline.is_scan(parent.role_pair) for parent in parents),
         "is_first_plan": bool(feeds) and not (pair.starts_when or pair.writes_code or task.parent_tasks),
         "may_skip_planning": bool(pipeline.straight_to_coders(task.role_pair)),
         "skips_planning": pipeline.skips_planning(task),
