@@ -1,5 +1,7 @@
 """Planning that fits the goal, and scans that converge."""
 
+import re
+
 import pytest
 
 from support import small_goal
@@ -16,6 +18,9 @@ def test_a_small_goal_takes_14_turns_and_one_stop_and_ships_its_lesser_findings(
     project.liza("ship")
     pull_request = (project.root / ".liza/pull_request.md").read_text()
     assert "total has no docstring" in pull_request and "returns a float" in pull_request
+    assert "3 findings: 1 for fix tasks, and 2 for the known issues" in pull_request
+    assert "Add a plan: Price a basket" in project.git("log", "--format=%s", "integration")
+    assert re.search(r"on this very commit.*\n- .* 6 passed", project.turns("integration-analyst")[0]["prompt"])
 
 
 SCAN = """

@@ -5,7 +5,7 @@ Each item is a line of plain text, with code between backticks. They hold agents
 
 from collections.abc import Iterator, Sequence
 
-from liza.board import events
+from liza.board import events, health
 from liza.model.evidence import Evidence, Strength
 from liza.model.goal import Progress
 from liza.model.requirements import Row
@@ -87,11 +87,16 @@ def _reviews(workspace: Workspace, built: Sequence[Task]) -> Iterator[str]:
 
 
 def _scans(workspace: Workspace, landed: Sequence[Task]) -> Iterator[str]:
-    last_of_each = {task.role_pair: task for task in landed}
-    for pair, scan in last_of_each.items():
-        if workspace.pipeline.pair(pair).starts_when == "work-merged":
-            found = plural(len(scan.output), "finding")
-            yield f"The last scan of the whole result (`{scan.id}`, at {scan.merge_commit:.8}) had {found}."
+    """Each of them, since a later one looks only at what changed."""
+    scans = [task for task in landed if workspace.pipeline.pair(task.role_pair).starts_when == "work-merged"]
+    lesser = [found.during for found in health.discoveries(workspace.board).values() if found.source == "scan"]
+    for scan in scans:
+        to_fix, listed = len(scan.output), lesser.count(scan.id)
+        line = f"The scan `{scan.id}` of the merged result, at {scan.merge_commit:.8}, had "
+        line += plural(to_fix + listed, "finding")
+        if to_fix or listed:
+            line += f": {to_fix} for fix tasks, and {listed} for the known issues"
+        yield f"{line}."
 
 
 def _doubts(

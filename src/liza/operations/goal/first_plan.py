@@ -20,6 +20,7 @@ def of_small_goal(board: Board, pipeline: Pipeline) -> Task | None:
     return Task(
         id=f"{pipeline.slug(pair)}-1",
         role_pair=pair,
+        title=f"Add a plan: {goal.title}",  # Its merge must not read as if it built the goal.
         description=goal.description,
         done_when="Each requirement is planned, in parts that can be built and checked one by one.",
         spec_ref=goal.spec_ref,
