@@ -8,7 +8,7 @@ import pytest
 
 from liza.gates import secrets, text_checks
 from liza.gates.change import Change
-from liza.git.repo import Repo
+from liza.git.repo import LARGEST_TEXT, Repo
 from liza.model.wording import GOAL
 
 SPEC = "# Café rules\r\n\r\nText.\r\n\r\nLimits\r\n------\r\n"
@@ -59,3 +59,14 @@ def test_a_large_binary_is_searched_for_secrets_without_being_held_in_memory(pro
     assert "tests/model.bin" in finding.detail
     assert before != after
     assert peak < len(data)
+
+
+@pytest.mark.slow
+def test_a_large_text_file_is_searched_like_a_binary_and_is_in_no_patch(project):
+    data = b"ghp_" + b"a1" * 18 + b"\n" + b"1,2\n" * (LARGEST_TEXT // 4)
+    change = change_that_adds(project, "tests/rows.csv", data)
+
+    [finding] = secrets.committed(change, (), GOAL)
+
+    assert "tests/rows.csv" in finding.detail
+    assert not change.added and len(change.versions("tests/rows.csv")[1]) < 100

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from liza.gates.file_change import FileChange
 from liza.git import blobs, streams
-from liza.git.repo import Repo
+from liza.git.repo import LARGEST_TEXT, Repo
 from liza.languages.parsing.syntax import LARGEST_FILE
 from liza.languages.paths import is_manifest, is_prose, is_test_code
 from liza.languages.registry import language_of, syntax_of
@@ -81,8 +81,8 @@ class Change:
     def _text(self, commit: str, path: str) -> str:
         """A large binary file stands as one line, which differs when the file does."""
         git, name = self.repo.git, f"{commit}:{path}"
-        is_large = blobs.sizes(git, [name]).get(name, 0) > LARGEST_FILE
-        if is_large and b"\0" in streams.blob_start(git, name, _BINARY_PROBE):
+        size = blobs.sizes(git, [name]).get(name, 0)
+        if size > LARGEST_TEXT or (size > LARGEST_FILE and b"\0" in streams.blob_start(git, name, _BINARY_PROBE)):
             return f"binary {git('rev-parse', name)}\n"
         return self.repo.read(commit, path) or ""
 

@@ -14,6 +14,7 @@ from liza.gates import secret_patterns
 from liza.gates.change import Change, added_lines
 from liza.gates.results import format_list
 from liza.git import blobs, streams
+from liza.git.repo import PATCH_SETTINGS
 from liza.languages.paths import is_manifest, is_test_code
 from liza.model.evidence import Finding, Strength
 from liza.model.wording import Wording
@@ -24,7 +25,7 @@ _PLACEHOLDER = re.compile(r"x{8}|X{8}|\$\{|\{\{|<\w+>")
 _SHORTEST_RANDOM = 16
 _LONG_LINE = 2000  # Some of the patterns take quadratic time.
 _LOG = (
-    "-c core.quotePath=false log -p -U0 -M --diff-merges=first-parent --no-color --no-ext-diff --no-textconv"
+    "log -p -U0 -M --diff-merges=first-parent --no-color --no-ext-diff --no-textconv"
     " --no-show-signature --src-prefix=a/ --dst-prefix=b/"
 )
 _BINARY = re.compile(r'^Binary files .* and "?b/(.+?)"? differ$', re.MULTILINE)
@@ -59,7 +60,8 @@ def committed(change: Change, allowed: Collection[str], wording: Wording) -> Ite
 
 def _additions(change: Change) -> Iterator[tuple[str, str, str]]:
     """The text that each commit adds to each file, and its message."""
-    log = change.repo.git(*_LOG.split(), "--format=commit %H%n%w(0,1,1)%B", f"{change.base}..{change.commit}", "--")
+    commits = f"{change.base}..{change.commit}"
+    log = change.repo.git(*PATCH_SETTINGS, *_LOG.split(), "--format=commit %H%n%w(0,1,1)%B", commits, "--")
     for entry in re.split(r"^commit (?=[0-9a-f]{40})", log, flags=re.MULTILINE)[1:]:
         commit, _, message = entry.partition("\ndiff --git ")[0].partition("\n")
         lines = {_MESSAGE: [message]}

@@ -13,6 +13,8 @@ from liza.util.files import scratch_folder
 from liza.util.record import Record
 from liza.util.refusal import Refusal
 
+LARGEST_TEXT = 10_000_000  # Bytes. A larger file is taken for binary, since a patch takes ten times its size in memory.
+PATCH_SETTINGS = ("-c", "core.quotePath=false", "-c", f"core.bigFileThreshold={LARGEST_TEXT}")
 _UNREADABLE = re.compile(r"promisor remote|is corrupt|unable to (read|unpack)")
 
 
@@ -115,7 +117,7 @@ class Repo:
         return [] if base == commit else self.git.names("diff-tree", "-r", "-z", "--name-only", base, commit)
 
     def diff(self, base: str, commit: str, *options: str) -> str:
-        return self.git("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", base, commit, *options)
+        return self.git(*PATCH_SETTINGS, "diff-tree", "-r", "-p", "-M", base, commit, *options)
 
     def tree_with(self, commit: str, paths: Collection[str], *, source: str) -> str:
         """The tree of a commit, with these paths as `source` has them or lacks them."""
