@@ -59,6 +59,18 @@ EVENTS = {
         {"type": "init", "session_id": "s", "model": "m"},
         {"type": "result", "status": "error", "error": _ERROR, "stats": _COUNTS},
     ],
+    "copilot": [
+        {"type": "session.error", "data": {"errorType": "quota"} | _ERROR},
+        {"type": "result", "sessionId": "s", "exitCode": 0},
+    ],
+    "pi": [
+        {"type": "message_end", "message": {"role": "assistant", "content": [], "usage": {"cost": {"total": 1}}}},
+        {"type": "agent_end", "messages": [{"stopReason": "error", "errorMessage": "429: usage limit"}]},
+    ],
+    "cursor": [
+        {"type": "tool_call", "subtype": "started", "tool_call": {"function": {"name": "f", "arguments": "{}"}}},
+        {"type": "result", "usage": {"inputTokens": 1}},
+    ],
     "acp:agent": [{"session": "s"}, {"cost_usd": 1}, {"stop": "end_turn", "usage": _COUNTS}, {"error": "", "code": 1}],
 }
 

@@ -2,13 +2,16 @@
 
 import io
 import json
+import os
+import re
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
 from liza.agents.providers import catalog, failures
-from liza.agents.providers.base import Launch
+from liza.agents.providers.base import Did, Launch
 from liza.agents.transcript import Transcript
 from liza.util.refusal import Refusal
 from support.board import turns_of
@@ -55,6 +58,14 @@ def opencode_error(name, **data):
     return {"type": "error", "error": {"name": name, "data": data}}
 
 
+def copilot_error(kind, message):
+    return {"type": "session.error", "data": {"errorType": kind, "message": message}}
+
+
+def pi_error(message):
+    return {"type": "agent_end", "messages": [{"stopReason": "error", "errorMessage": message}]}
+
+
 def failed(message):
     return {"type": "result", "status": "error", "is_error": True, "error": {"message": message}}
 
@@ -86,6 +97,13 @@ def failed(message):
         ("gemini", failed("You exceeded your current quota. Suggested retry after 7384s."), "usage-limit", True),
         ("gemini", failed("[API Error: No] To increase your limits, request a quota increase"), "usage-limit", False),
         ("gemini", failed("The input token count (5) exceeds the maximum"), "context-full", False),
+        ("gemini", failed("This client is no longer supported for Gemini Code Assist."), "login-failed", False),
+        ("copilot", copilot_error("quota", "No credits are left"), "usage-limit", False),
+        ("copilot", copilot_error("rate_limit", "Please try again in 2 hours."), "usage-limit", True),
+        ("copilot", copilot_error("context_limit", "Too much"), "context-full", False),
+        ("copilot", copilot_error("quota", "Of a subagent") | {"agentId": "helper"}, "crashed", False),
+        ("pi", pi_error("500: Something broke"), "unavailable", False),
+        ("pi", pi_error("401: No") | {"willRetry": True}, "crashed", False),
         ("qwen", failed("Quota exhausted: wait"), "usage-limit", False),
         ("qwen", failed("[API Error: 400 The maximum context length is 9]"), "context-full", False),
         ("acp:agent", {"error": "No", "code": -32000}, "login-failed", False),
@@ -141,7 +159,8 @@ def test_a_secret_is_masked_in_what_is_stored_and_does_not_garble_the_events(mon
     [
         ("claude", {"input_tokens": 100, "cache_read_input_tokens": 80}, 180),
         ("qwen", {"input_tokens": 100, "cache_read_input_tokens": 80}, 100),
-        ("cursor", {"inputTokens": 100}, None),
+        ("cursor", {"inputTokens": 100, "cacheReadTokens": 80}, 180),
+        ("cursor", {"promptTokens": 100}, None),
     ],
 )
 def test_cached_tokens_count_once_and_strange_counters_are_unknown(cli, counts, tokens):
@@ -160,7 +179,72 @@ def test_a_cli_that_refuses_to_start_without_a_login_is_understood():
     assert transcript.result(41, None).outcome == "login-failed"
 
 
-@pytest.mark.parametrize("cli", [*catalog._ADAPTERS, "cursor", "kimi", "devin", "vibe", "acp:agent", "exec:agent"])
+@pytest.mark.parametrize(
+    ("cli", "errors", "outcome"),
+    [
+        ("copilot", ["Error: No authentication information found.", *["Advice"] * 7], "login-failed"),
+        ("pi", ["No API key found for the selected model.", *["Advice"] * 5], "login-failed"),
+        ("kimi", ["error: failed to run prompt: No model configured. Run `kimi`", "See log"], "login-failed"),
+        ("kimi", ["error: failed to run prompt: provider.api_error: 500 Something broke"], "unavailable"),
+        ("kimi", ["FAILED test_client.py - Error: 429 rate limit"], "crashed"),  # From a command of its agent's.
+    ],
+)
+def test_a_failure_that_is_only_on_standard_error(tmp_path, cli, errors, outcome):
+    transcript = Transcript(catalog.provider(cli), None, None)
+    transcript.on_stdout(json.dumps({"type": "session", "id": "printed-by-pi"}))
+    for line in errors:
+        transcript.on_stderr(line)
+
+    transcript.on_exit(Launch("", "", tmp_path, tmp_path, False), 1)
+
+    assert transcript.result(1, None).outcome == outcome
+
+
+@pytest.mark.parametrize(("cli", "name"), [("copilot", "usage.json"), ("vibe", "reports/export.json")])
+@pytest.mark.parametrize("spoil", [os.mkfifo, os.mkdir, lambda path: path.write_bytes(b"\xff[")])
+def test_a_report_that_the_agent_has_spoilt_is_ignored(tmp_path, cli, name, spoil):
+    (tmp_path / "reports").mkdir()
+    spoil(tmp_path / name)
+    transcript = Transcript(catalog.provider(cli), None, None)
+
+    transcript.on_exit(Launch("", "", tmp_path, tmp_path, False), 0)
+
+    assert transcript.result(0, None).usage is None
+
+
+@pytest.mark.parametrize(
+    ("call", "action"),
+    [
+        ({"readToolCall": {"args": {"path": "a.py"}}, "toolCallId": "1"}, "read a.py"),
+        ({"shellToolCall": {"args": {"command": "make test"}}}, "make test"),
+        ({"function": {"name": "delete", "arguments": '{"path": "b.py"}'}}, "delete b.py"),
+    ],
+)
+def test_a_tool_call_of_cursors_is_shown_once(call, action):
+    events = [{"type": "tool_call", "subtype": stage, "tool_call": call} for stage in ("started", "completed")]
+
+    assert [found for event in events for found in catalog.provider("cursor").parse(json.dumps(event))] == [Did(action)]
+
+
+@pytest.mark.parametrize("name", ["kimi", "copilot", "devin"])
+def test_a_users_entry_replaces_ours(tmp_path, name):
+    (tmp_path / "home/.liza").mkdir()
+    (tmp_path / "home/.liza/providers.yaml").write_text(f"{name}: {{command: [mine]}}")
+
+    assert catalog.provider(name).executable == "mine"
+
+
+def test_each_version_that_is_called_verified_is_the_pinned_one():
+    pins = Path(__file__).parents[1] / "vendor"
+    pinned = json.loads((pins / "package.json").read_text())["dependencies"]
+    pinned |= dict(line.split("==") for line in (pins / "requirements.in").read_text().split())
+
+    claimed = [re.match(r"real CLI ([\d.]+)", provider.verified) for provider in catalog.known().values()]
+
+    assert sorted(found[1] for found in claimed if found) == sorted(pinned.values())
+
+
+@pytest.mark.parametrize("cli", [*catalog._ADAPTERS, *catalog._REPLACEABLE, "devin", "acp:agent", "exec:agent"])
 def test_no_cli_gets_its_prompt_as_an_argument(tmp_path, cli):
     prompt = "A requirement.\n" * 70_000
     invocation = catalog.provider(cli).invocation(Launch("A rule.\n" * 20_000, prompt, tmp_path, tmp_path, False))
@@ -195,7 +279,7 @@ def test_the_list_says_what_is_installed_and_how_far_it_is_verified(project):
 
     assert {name for name, entry in listed.items() if entry["experimental"]} == {"gemini", "vibe"}
     unrun = {name for name, entry in listed.items() if entry["verified"] == "documentation only"}
-    assert unrun == {"cursor", "kimi", "devin", "vibe"}
+    assert unrun == {"cursor", "devin"}
     assert listed["streaming"]["installed"]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from liza.agents import confinement, instructions, keyring, trial
+from liza.agents import confinement, first_start, instructions, keyring, trial
 from liza.agents.providers import catalog
 from liza.agents.providers.base import Ended
 from liza.agents.spec import Request, Response, TurnSpec
@@ -92,6 +92,8 @@ class _Running:
         launch = replace(launch, contract=contract, prompt=spec.prompt, model=spec.model, session=session)
         invocation = self.provider.at_terminal(launch) if spec.interactive else self.provider.invocation(launch)
         env = self._environment() | invocation.env
+        first_start.run_if_needed(checkout, self.provider, env, self.scratch)
+        self.transcript.last_progress = time.monotonic()
         with confinement.turn_command(checkout, self.provider, invocation.argv, env, self.scratch) as command:
             ended = process.run(
                 command,
@@ -103,6 +105,7 @@ class _Running:
             )
         if spec.interactive and not (ended.code or self._interruption):
             return TurnResult(Outcome.FINISHED)
+        self.transcript.on_exit(launch, ended.code)
         result = self.transcript.result(ended.code, self._interruption)
         if result.outcome is Outcome.LOGIN_FAILED:
             return replace(result, remedy=keyring.login_remedy(self.provider, checkout))

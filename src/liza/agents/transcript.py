@@ -10,7 +10,20 @@ from typing import TextIO
 from msgspec.structs import asdict
 
 from liza.agents.providers import failures
-from liza.agents.providers.base import Did, Ended, Event, Metered, Opened, Overage, Provider, Retrying, Said, Used
+from liza.agents.providers.base import (
+    Did,
+    Ended,
+    Event,
+    Exited,
+    Launch,
+    Metered,
+    Opened,
+    Overage,
+    Provider,
+    Retrying,
+    Said,
+    Used,
+)
 from liza.execution.masking import Mask
 from liza.model.turn import PAUSING, Outcome, Session, TurnResult, Usage
 
@@ -78,7 +91,7 @@ class Transcript:
         self._model: str | None = None
         self._retrying = ""
         self._has_worked = False
-        self._errors: deque[str] = deque(maxlen=5)
+        self._errors: deque[str] = deque(maxlen=10)
 
     def on_stdout(self, line: str) -> None:
         events = list(self._provider.parse(line))  # Unmasked: a secret's value may be a word of the format.
@@ -97,17 +110,24 @@ class Transcript:
         if not self._provider.reports_end:
             self.last_progress = time.monotonic()
 
+    def on_exit(self, launch: Launch, code: int) -> None:
+        exited = Exited(code, self._session_id, self.ended is not None, tuple(self._errors))
+        for event in self._provider.after_exit(launch, exited):
+            self._note(event)
+
     def _keep(self, line: str) -> None:
         if self._log and self._room > 0:
             self._room -= self._log.write(f"{line}\n")
 
     def _note(self, event: Event) -> None:
         match event:
-            case Opened(session, model) if _SESSION_ID.fullmatch(session):
+            case Opened(session, model, is_late) if _SESSION_ID.fullmatch(session):
                 if session != self._session_id:
                     self._earlier = Usage()
                 self._session_id, self._model = session, model and model[:200]
-                self.opened, self.ended = True, None
+                self.opened = True
+                if not is_late:
+                    self.ended = None
             case Did():
                 self.ended = None  # It has gone back to work, as Claude Code does after a background command.
             case Metered(call, usage) if call != self._last_call:

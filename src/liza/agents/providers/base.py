@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,7 @@ class Invocation(Record, frozen=True):
 class Opened(Record, frozen=True):
     session: str
     model: str | None = None
+    is_late: bool = False  # Named only once the turn was over, so how it ended still stands.
 
 
 class Said(Record, frozen=True):
@@ -96,6 +97,20 @@ class Ended(Record, frozen=True):
 Event = Opened | Said | Did | Retrying | Used | Metered | Overage | Ended
 
 
+class Exited(Record, frozen=True):
+    """What is known of a turn when its process has gone."""
+
+    code: int
+    session: str | None
+    has_ended: bool  # Its events have said how.
+    errors: tuple[str, ...]  # The last lines of standard error.
+
+    def error_after(self, prefix: str) -> str | None:
+        """The rest of the last line that starts so, if the process failed."""
+        found = [line.removeprefix(prefix) for line in self.errors if line.startswith(prefix)]
+        return found[-1] if found and self.code else None
+
+
 class Provider:
     name: str
     executable: str
@@ -108,6 +123,7 @@ class Provider:
     key_wins = False  # A key that is set pays even though the user is logged in.
     model_option: tuple[str, ...] = ("--model", "{model}")
     interactive: tuple[str, ...] = ()  # The command that opens its own screen on a prompt.
+    first_start: tuple[str, ...] = ()  # A command that sets up its state, where two turns at once would collide.
     reports_tokens = True
     reports_cost = False
     reports_end = True  # Without an `Ended` event, its turn crashed whatever the exit code.
@@ -125,6 +141,10 @@ class Provider:
 
     def parse(self, line: str) -> Iterable[Event]:
         raise NotImplementedError
+
+    def after_exit(self, launch: Launch, exited: Exited) -> Iterable[Event]:
+        """What the CLI has left in files or on standard error, and not in its events."""
+        return ()
 
     def retry_notice(self, error_line: str) -> str | None:
         """The cause, if this line of standard error is the CLI's own word that a model call failed."""
@@ -169,6 +189,10 @@ class Provider:
         """What the user has added to the CLI, and turns do not get."""
         return Extensions()
 
+    def needs_first_start(self) -> bool:
+        """Whether `first_start` has work to do."""
+        return False
+
     def state_paths(self) -> list[Path]:
         """What it must be able to write in the sandbox."""
         return []
@@ -212,7 +236,26 @@ def price(value: Any) -> float | None:
 
 
 def did(tool: str, arguments: dict[str, Any]) -> Did:
-    return Did(str(arguments.get("command") or f"{tool} {arguments.get('file_path') or arguments.get('filePath', '')}"))
+    path = arguments.get("file_path") or arguments.get("filePath") or arguments.get("path", "")
+    return Did(str(arguments.get("command") or f"{tool} {path}"))
+
+
+def did_from_json(tool: str, arguments: str) -> Did:
+    decoded = json_line(arguments)
+    return did(tool, decoded if isinstance(decoded, dict) else {})
+
+
+def texts(blocks: list[Any]) -> Iterator[Said]:
+    for block in blocks:
+        match block:
+            case {"type": "text", "text": str(text)}:
+                yield Said(text)
+
+
+def leading_status(message: str) -> int | None:
+    """The HTTP status with which OpenAI's and Anthropic's libraries begin an error."""
+    found = re.match(r"\d{3}\b", message)
+    return int(found[0]) if found else None
 
 
 def error_message(event: dict[str, Any]) -> str:

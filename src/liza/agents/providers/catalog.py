@@ -10,22 +10,30 @@ from liza.agents.providers.acp import Acp
 from liza.agents.providers.base import Provider
 from liza.agents.providers.claude import Claude
 from liza.agents.providers.codex import Codex
+from liza.agents.providers.copilot import Copilot
+from liza.agents.providers.cursor import Cursor
 from liza.agents.providers.described import Described, Entry
 from liza.agents.providers.gemini import Gemini
+from liza.agents.providers.kimi import Kimi
 from liza.agents.providers.opencode import OpenCode
+from liza.agents.providers.pi import Pi
 from liza.agents.providers.program import Program
 from liza.agents.providers.qwen import Qwen
+from liza.agents.providers.vibe import Vibe
 from liza.util import documents
 from liza.util.documents import InvalidValue
 from liza.util.refusal import Refusal, unknown
 
 _ADAPTERS: dict[str, Provider] = {each.name: each for each in (Claude(), Codex(), OpenCode(), Qwen(), Gemini())}
+# A user's own entry may have one of these names, and then replaces ours.
+_REPLACEABLE: dict[str, Provider] = {each.name: each for each in (Cursor(), Kimi(), Vibe(), Copilot(), Pi())}
 _ALIASES = {"mistral": "vibe"}
 
 
 def known() -> dict[str, Provider]:
     return (
         _ADAPTERS
+        | _REPLACEABLE
         | _described(assets.path("providers.yaml"), "documentation only")
         | _described(Path.home() / ".liza" / "providers.yaml", "not verified: your own entry")
     )

@@ -20,6 +20,7 @@ _PHRASES = {
     r"|spend (cap|limit)",
     Outcome.LOGIN_FAILED: r"(invalid|incorrect|missing) api key|api key (not valid|expired)|not logged in"
     r"|(log|sign) ?in again|run /login|authentication (required|failed)|missing environment variable"
+    r"|no longer supported for Gemini Code Assist"
     r"|set an auth method|no auth type|must specify the \w+_API_KEY"
     r"|could not load .{0,30}credentials|with your ChatGPT plan, upgrade",  # No wait mends a plan that is too small.
     Outcome.UNAVAILABLE: r"high demand|overloaded|at capacity|internal server error|service unavailable"

@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from liza.agents.providers import base, failures
+from liza.agents.providers import base, failures, own_settings
 from liza.agents.providers.base import Ended, Event, Invocation, Launch, Opened, Provider, Retrying, Said, Used
+from liza.agents.providers.own_settings import Extensions
+from liza.model.config import ALL_SERVERS, Config
 from liza.model.turn import Outcome, Usage
 
 
@@ -15,7 +17,7 @@ class Gemini(Provider):
     verified = "real CLI 0.72.0: a task, resuming, failed login"
     experimental = True
     install_command = "npm install -g @google/gemini-cli"
-    login_command = "start gemini and type /auth"
+    login_command = "set GEMINI_API_KEY; with Code Assist Standard or Enterprise, start gemini and type /auth"
     login_without_keyring = "export GEMINI_FORCE_FILE_STORAGE=true and log in again"
     key_variables = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
     version_option = ("--version",)
@@ -24,6 +26,7 @@ class Gemini(Provider):
     def invocation(self, launch: Launch) -> Invocation:
         argv = [self.executable, "--output-format", "stream-json", "--approval-mode", "yolo", "--skip-trust"]
         argv += ["--include-directories", str(launch.scratch), *self.model_arguments(launch)]
+        argv += server_options(launch.config)
         if launch.session:
             return Invocation([*argv, "--resume", launch.session], launch.prompt)
         return Invocation(argv, launch.briefing)  # Its system prompt can be replaced, but not added to.
@@ -46,6 +49,13 @@ class Gemini(Provider):
                 finished = event.get("status") == "success"
                 yield Ended(Outcome.FINISHED) if finished else failures.ended(base.error_message(event))
 
+    def at_terminal(self, launch: Launch) -> Invocation:
+        return Invocation([*super().at_terminal(launch).argv, *server_options(launch.config)], "")
+
+    def left_out(self, project: Path, config: Config) -> Extensions:
+        servers = own_settings.server_names([_folder() / "settings.json", project / ".gemini/settings.json"])
+        return Extensions(tuple(own_settings.servers_left_out(servers, config)))
+
     def state_paths(self) -> list[Path]:
         return [_folder()]
 
@@ -54,6 +64,13 @@ class Gemini(Provider):
 
     def settings_paths(self) -> list[Path]:
         return [_folder() / name for name in ("settings.json", "GEMINI.md", "policies", "skills", "extensions")]
+
+
+def server_options(config: Config) -> list[str]:
+    """Qwen Code has the same option. An empty list would allow every server, so it gets a name that none has."""
+    if ALL_SERVERS in config.mcp_servers:
+        return []
+    return [f"--allowed-mcp-server-names={name}" for name in config.mcp_servers or ["liza-allows-none"]]
 
 
 def _folder() -> Path:

@@ -3,12 +3,15 @@
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from liza.agents.providers import base, failures
+from liza.agents.providers import base, failures, own_settings
 from liza.agents.providers.base import Ended, Event, Invocation, Launch, Opened, Provider, Said, Used
+from liza.agents.providers.own_settings import Extensions
+from liza.model.config import Config
 from liza.model.turn import Outcome, Usage
 
 _INLINE_SETTINGS = "OPENCODE_CONFIG_CONTENT"
@@ -23,8 +26,9 @@ class OpenCode(Provider):
     install_command = "npm install -g opencode-ai"
     login_command = "opencode auth login"
     key_variables = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "GEMINI_API_KEY")
-    version_option = ("--version",)
     interactive = ("opencode", "--prompt", "{prompt}")
+    version_option = ("--version",)
+    first_start = ("opencode", "db", "select 1")  # It migrates its database, which crashes a second process.
     reports_cost = True
 
     def invocation(self, launch: Launch) -> Invocation:
@@ -33,9 +37,12 @@ class OpenCode(Provider):
         argv += ["--print-logs", "--log-level", "ERROR"]  # Its events say nothing while it waits to retry.
         argv += self.model_arguments(launch)
         argv += ["--session", launch.session] if launch.session else []
-        settings = base.json_line(os.environ.get(_INLINE_SETTINGS, "")) or {}
+        settings = _turn_settings(launch)
         settings["instructions"] = [*settings.get("instructions", ()), launch.file("contract.md", launch.contract)]
         return Invocation(argv, launch.prompt, {_INLINE_SETTINGS: json.dumps(settings)})
+
+    def at_terminal(self, launch: Launch) -> Invocation:
+        return Invocation(super().at_terminal(launch).argv, "", {_INLINE_SETTINGS: json.dumps(_turn_settings(launch))})
 
     def parse(self, line: str) -> Iterator[Event]:
         match base.json_line(line):
@@ -57,6 +64,17 @@ class OpenCode(Provider):
     def retry_notice(self, error_line: str) -> str | None:
         return found[1] if (found := _FAILED_CALL.match(error_line)) else None
 
+    def needs_first_start(self) -> bool:
+        """It has no database, or has been installed anew since that was last written."""
+        try:
+            written = [path.stat().st_mtime for path in _folder("DATA", ".local/share").glob("opencode*.db*")]
+            return max(written, default=0) < os.stat(shutil.which(self.executable) or "").st_ctime
+        except OSError:
+            return True
+
+    def left_out(self, project: Path, config: Config) -> Extensions:
+        return Extensions(tuple(own_settings.servers_left_out(_servers(project), config)))
+
     def state_paths(self) -> list[Path]:
         return [_folder("DATA", ".local/share"), _folder("STATE", ".local/state"), _folder("CONFIG", ".config")]
 
@@ -67,6 +85,30 @@ class OpenCode(Provider):
 
 def _folder(kind: str, usual: str) -> Path:
     return Path(os.environ.get(f"XDG_{kind}_HOME") or Path.home() / usual) / "opencode"
+
+
+def _inline_settings() -> dict[str, Any]:
+    return own_settings.table(base.json_line(os.environ.get(_INLINE_SETTINGS, "")))
+
+
+def _turn_settings(launch: Launch) -> dict[str, Any]:
+    settings = _inline_settings()
+    left_out = own_settings.servers_left_out(_servers(launch.cwd), launch.config)
+    if left_out:
+        settings["mcp"] = own_settings.table(settings, "mcp") | {name: {"enabled": False} for name in left_out}
+    return settings
+
+
+def _servers(project: Path) -> list[str]:
+    personal = _folder("CONFIG", ".config")
+    folders = [personal, Path.home() / ".opencode", project, project / ".opencode"]
+    if os.environ.get("OPENCODE_CONFIG_DIR"):
+        folders.append(Path(os.environ["OPENCODE_CONFIG_DIR"]))
+    paths = [personal / "config.json", Path(os.environ.get("OPENCODE_CONFIG", ""))]
+    paths += [folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc")]
+    return list(
+        dict.fromkeys([*own_settings.server_names(paths, "mcp"), *own_settings.table(_inline_settings(), "mcp")])
+    )
 
 
 def _failure(name: str, data: dict[str, Any]) -> Ended:

@@ -1,6 +1,7 @@
 """Reading a CLI's own settings files, to learn what it would start by itself."""
 
 import json
+import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
@@ -23,9 +24,16 @@ def read(path: Path) -> dict[str, Any]:
     """JSON or TOML. A file that cannot be read has no settings here: that is for its CLI to report."""
     try:
         text = path.read_text(encoding="utf-8-sig") if path.is_file() else ""
-        return table(tomllib.loads(text) if path.suffix == ".toml" else json.loads(text))
+        return table(tomllib.loads(text) if path.suffix == ".toml" else json.loads(_plain_json(text)))
     except (OSError, ValueError, RecursionError):
         return {}
+
+
+def _plain_json(text: str) -> str:
+    """Several CLIs allow comments, and a comma after the last item."""
+    for extra in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
+        text = re.sub(rf'("(?:[^"\\]|\\.)*")|{extra}', lambda found: found[1] or "", text, flags=re.DOTALL)
+    return text
 
 
 def table(settings: object, *keys: str) -> dict[str, Any]:
@@ -33,6 +41,12 @@ def table(settings: object, *keys: str) -> dict[str, Any]:
     for key in keys:
         settings = settings.get(key) if isinstance(settings, dict) else None
     return settings if isinstance(settings, dict) else {}
+
+
+def server_names(paths: Iterable[Path], key: str = "mcpServers") -> list[str]:
+    """The MCP servers that these files declare under this key, and do not switch off."""
+    servers = {name: entry for path in paths for name, entry in table(read(path), key).items()}
+    return [name for name, entry in servers.items() if table(entry).get("enabled", True)]
 
 
 def servers_left_out(names: Iterable[str], config: Config) -> list[str]:

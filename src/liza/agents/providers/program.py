@@ -24,12 +24,17 @@ class Program(Provider):
             ) from None
         self._same = next((cli for cli in known if cli.executable == Path(self.executable).name), Provider())
         self.login_command, self.key_variables = self._same.login_command, self._same.key_variables
+        if self._same.first_start:
+            self.first_start = (self.executable, *self._same.first_start[1:])
 
     def invocation(self, launch: Launch) -> Invocation:
         return Invocation(self.argv, launch.briefing)
 
     def parse(self, line: str) -> Iterable[Event]:
         return [Said(line)]
+
+    def needs_first_start(self) -> bool:
+        return self._same.needs_first_start()
 
     def state_paths(self) -> list[Path]:
         return self._same.state_paths()
