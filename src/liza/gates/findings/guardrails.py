@@ -16,7 +16,7 @@ from liza.model.evidence import Finding, Strength
 _INSTRUCTIONS = re.compile(
     r"^GUARDRAILS\.md$|^\.github/(copilot-instructions\.md$|instructions/)|^opencode\.jsonc?$|^\.mcp\.json$"
     r"|(^|/)(AGENTS|CLAUDE|GEMINI|QWEN)(\.local|\.override)?\.md$"
-    r"|(^|/)\.(claude|codex|agents|gemini|qwen|opencode|cursor|cursorrules|windsurfrules|clinerules)(/|$)",
+    r"|(^|/)\.(claude|codex|agents|gemini|qwen|opencode|kimi-code|pi|vibe|cursor|cursorrules|windsurfrules|clinerules)(/|$)",
     re.IGNORECASE,
 )
 
