@@ -9,7 +9,7 @@ from liza.commands.verb import Section, verb
 
 _NOTES = """
 "Real CLI" means that Liza's tests drive that version against a scripted model, not a real one.
-Experimental: its models have not kept to the contract reliably, and more prompting does not mend that.
+Experimental: its models may not keep to the contract, so it is used only when you name it.
 Also: --cli 'acp:COMMAND' for an agent that speaks the Agent Client Protocol, --cli 'exec:PROGRAM' for any program,
 or an entry of your own in ~/.liza/providers.yaml."""
 
