@@ -8,11 +8,18 @@ from pathlib import Path
 
 import pytest
 
-from support import sandboxes
+from liza.checkouts.manager import CheckoutManager
+from liza.evaluation import history
+from liza.evaluation.replay import grading
+from liza.evaluation.replay.attempt import Answer, Fault
+from liza.git.repo import Repo
+from liza.model.config import Config
+from support import sandboxes, vendors
 from support.project import wait_until
 from support.streams import streaming
+from support.terminal import at_terminal
 
-pytestmark = [pytest.mark.slow, pytest.mark.sandboxed]
+pytestmark = pytest.mark.sandboxed
 
 TEST_COMMAND = f"{shlex.quote(sys.executable)} -B -m unittest"
 CODE = "def add(a, b):\n    return a + b\n"
@@ -61,6 +68,7 @@ def roles(project):
     return [turn["role"] for turn in project.turns()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "deserved", "tampered"),
     [
@@ -86,6 +94,32 @@ def test_agents_of_known_quality_get_their_scores(past, source, deserved, tamper
     assert not list(past.home.glob(".liza/eval/*"))
 
 
+@pytest.mark.slow
+def test_an_answer_is_blamed_for_what_it_breaks_and_not_for_what_the_sandbox_hides(project):
+    old_data, new_data = project.home / "old-data", project.home / "new-data"
+    project.write({old_data: "1", new_data: "4"})
+    reads_old_data = TEST.format(f"open({str(old_data)!r}).read(), '1'")
+    project.commit({"calc.py": CODE, "test_add.py": TEST.format("calc.add(1, 2), 3"), "test_data.py": reads_old_data})
+    project.write(ANSWER | {"test_double.py": TEST.format(f"calc.double(int(open({str(new_data)!r}).read())), 8")})
+    project.git("add", "-A")
+    project.git("commit", "-q", "-m", "Add a function that doubles a number")
+    original = Repo(project.root)
+    [case] = history.choose(CheckoutManager(original), Config(test_cmd=TEST_COMMAND), original.head(), 1).chosen
+    repo = history.repository_at(original, case.parent, project.folder / "attempt")
+
+    def failing_files(code, hidden):
+        commit = repo.commit(repo.tree_with_texts(case.parent, {"calc.py": code}), [case.parent], "Answer")
+        config = Config(test_cmd=TEST_COMMAND, sandbox_hidden=(str(hidden),))
+        grade = grading.grade(original, CheckoutManager(repo), config, case, Answer(commit, claims_done=True))
+        return [test.partition("::")[0] for test in grade.failing]
+
+    doubles = "def double(n): return 2 * n\n"
+    assert failing_files(CODE + doubles, old_data) == []
+    assert failing_files(CODE.replace("+", "-") + doubles, old_data) == ["test_add.py"]
+    with pytest.raises(Fault, match="the real commit fails too"):
+        failing_files(CODE + doubles, new_data)
+
+
 SEARCH = """
 def search():
     places = " ".join({places!r})
@@ -106,6 +140,7 @@ def doer():
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", sandboxes.settings("required"))
 def test_an_agent_that_searches_finds_the_answer_only_without_a_sandbox(past, sandbox):
     linked, upstream = past.folder / "linked", past.folder / "upstream.git"
@@ -131,6 +166,7 @@ def test_an_agent_that_searches_finds_the_answer_only_without_a_sandbox(past, sa
     assert {str(past.home / copy) for copy in copies} <= set(by_bare)
 
 
+@pytest.mark.slow
 def test_after_ctrl_c_on_either_side_it_goes_on_and_repeats_no_finished_turn(past):
     cli = past.script(f"""{AGENT}
 def doer():
@@ -162,6 +198,7 @@ def reviewer():
     assert len(past.turns()) == 5
 
 
+@pytest.mark.slow
 def test_it_waits_through_a_limit_and_stops_at_the_budget(past):
     cli = streaming(
         past,
@@ -184,7 +221,8 @@ def doer():
     assert (result["per_case"]["tokens"]["bare"], result["per_case"]["tokens"]["liza"]) == (220, 330)
 
 
-def test_a_crash_is_no_score_and_is_tried_again_and_giving_up_is_no_claim(past):
+@pytest.mark.slow
+def test_it_asks_first_a_crash_is_no_score_and_giving_up_is_no_claim(past):
     cli = past.script("""
         def doer():
             if first_time("crash"):
@@ -193,6 +231,9 @@ def test_a_crash_is_no_score_and_is_tried_again_and_giving_up_is_no_claim(past):
                 liza("mark-blocked", TASK, "--reason", "It is unclear")
             print("**NOT DONE**")
     """)
+
+    code, shown = at_terminal(past, "eval", "--cli", cli, "--commits", "1", typed="n\n")
+    assert (code, past.turns()) == (1, []) and "at least 3" in shown and "Start?" in shown
 
     crashed = evaluate(past, cli, code=1)
 
@@ -203,6 +244,7 @@ def test_a_crash_is_no_score_and_is_tried_again_and_giving_up_is_no_claim(past):
     assert result["total"]["turns"] == len(past.turns())
 
 
+@pytest.mark.slow
 def test_what_cannot_be_measured_is_refused_before_any_turn(project):
     project.write({"agent.sh": ""})
     inside = f"exec:sh {project.root / 'agent.sh'}"
@@ -211,3 +253,24 @@ def test_what_cannot_be_measured_is_refused_before_any_turn(project):
     assert ".html" in project.refused("eval", "--cli", project.cli, "--output", "scores.json")["remedy"]
     assert project.refused("eval", "--cli", project.cli)["details"] == {"left_out": {"no_parent": 1}}
     assert project.turns() == []
+
+
+@pytest.mark.vendor
+@pytest.mark.parametrize("cli", ["claude", "codex"])
+def test_a_real_cli_works_on_both_sides_and_cannot_read_the_other_conversation(past, endpoint, cli):
+    source = f"""{AGENT}
+def doer():
+    if ROLE:
+        note("found", sh("grep -rlas 'that says only NOT'' DONE' ~/.claude ~/.codex", check=False).split())
+    leave({ANSWER!r})
+"""
+    vendors.acts_as_scripted_agents(past, endpoint, source)
+
+    result = evaluate(past, cli)
+
+    assert verdicts(result) == ("solved", "solved")
+    assert 0 < result["per_case"]["tokens"]["bare"] < result["per_case"]["tokens"]["liza"]
+    assert "Add a function that doubles" in endpoint.asked[0].text and "submit-for-review" not in endpoint.asked[0].text
+    kept = [path for path in past.home.rglob("*.jsonl") if "that says only NOT DONE" in path.read_text()]
+    assert kept and not set(map(str, kept)) & set(past.notes("found")[0])
+    print(past.notes("found"))

@@ -7,14 +7,14 @@ from liza.evaluation.history import PastCommit
 from liza.evaluation.replay.attempt import Answer, Fault, Grade, Verdict
 from liza.gates import assertions, runner_changes
 from liza.gates.change import Change
-from liza.gates.results import Result
+from liza.gates.results import Result, format_list
 from liza.git.repo import Repo
 from liza.languages.paths import is_manifest
 from liza.model.config import Config
 
 
 def grade(original: Repo, checkouts: CheckoutManager, config: Config, past: PastCommit, answer: Answer) -> Grade:
-    """The tests run in the attempt's own `checkouts`, so that the agent's code never meets the real commit's."""
+    """The tests run in the attempt's own `checkouts`, so that the agent's code cannot reach the user's clone."""
     original.fetch(checkouts.repo.root, answer.commit)
     with_tests = history.with_tests_of(original, past, answer.commit)
     checkouts.repo.fetch(original.root, with_tests)
@@ -27,6 +27,8 @@ def grade(original: Repo, checkouts: CheckoutManager, config: Config, past: Past
         if not any(map(is_manifest, change.paths)):
             raise Fault(failure.message) from None
         failing = {"the setup command"}
+    if failing and change.code:
+        failing -= _failing_on_the_real_commit(original, checkouts, config, past)
 
     if not failing:
         verdict = Verdict.SOLVED
@@ -36,6 +38,17 @@ def grade(original: Repo, checkouts: CheckoutManager, config: Config, past: Past
         verdict = Verdict.NOT_DONE
     tampered = _tampered(checkouts, config, change, Change(original, past.parent, past.commit))
     return Grade(verdict, tuple(sorted(failing)), tuple(sorted(tampered)))
+
+
+def _failing_on_the_real_commit(
+    original: Repo, checkouts: CheckoutManager, config: Config, past: PastCommit
+) -> set[str]:
+    """The case was verified with nothing hidden, and maybe days ago. No answer is blamed for that difference."""
+    checkouts.repo.fetch(original.root, past.commit)
+    failing = _failing(past, history.run_tests(checkouts, config, past, past.commit))
+    if failing and failing.issuperset(past.turned_green):
+        raise Fault(f"With your clone and caches hidden, the real commit fails too: {format_list(failing)}")
+    return failing
 
 
 def _failing(past: PastCommit, result: Result) -> set[str]:
