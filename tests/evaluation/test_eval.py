@@ -265,12 +265,13 @@ def doer():
     leave({ANSWER!r})
 """
     vendors.acts_as_scripted_agents(past, endpoint, source)
+    earlier = (".claude/history.jsonl", ".codex/history.jsonl", ".codex/state_5.sqlite")
+    past.write(dict.fromkeys(earlier, "that says only NOT DONE"), past.home)
 
     result = evaluate(past, cli)
 
     assert verdicts(result) == ("solved", "solved")
     assert 0 < result["per_case"]["tokens"]["bare"] < result["per_case"]["tokens"]["liza"]
     assert "Add a function that doubles" in endpoint.asked[0].text and "submit-for-review" not in endpoint.asked[0].text
-    kept = [path for path in past.home.rglob("*.jsonl") if "that says only NOT DONE" in path.read_text()]
-    assert kept and not set(map(str, kept)) & set(past.notes("found")[0])
-    print(past.notes("found"))
+    kept = [path for path in past.home.glob(".c*/*/**/*.jsonl") if "that says only NOT DONE" in path.read_text()]
+    assert kept and past.notes("found") == [[]]

@@ -201,6 +201,10 @@ class Provider:
         """Its past conversations, in files and folders that a new one does not write. `liza eval` hides them."""
         return []
 
+    def conversation_variables(self, folder: Path) -> dict[str, str]:
+        """With these it keeps in this folder what would otherwise go into one of its `conversation_paths`."""
+        return {}
+
     def settings_paths(self) -> list[Path]:
         """What stays read-only among those, because it would outlast the turn."""
         return []

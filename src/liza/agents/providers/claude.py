@@ -99,7 +99,7 @@ class Claude(ClaudeEvents):
 
     def conversation_paths(self) -> list[Path]:
         folder = CLIS["claude"].folder
-        return [*folder.glob("projects/*"), *folder.glob("file-history/*")]
+        return [path for name in ("projects/*", "file-history/*", "history.jsonl") for path in folder.glob(name)]
 
     def settings_paths(self) -> list[Path]:
         return [

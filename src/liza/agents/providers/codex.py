@@ -98,11 +98,14 @@ class Codex(Provider):
 
     def conversation_paths(self) -> list[Path]:
         folder = CLIS["codex"].folder
-        found = list(folder.glob("archived_sessions"))
+        found = [path for name in ("archived_sessions", "history.jsonl", "*.sqlite*") for path in folder.glob(name)]
         yesterday = folder / time.strftime("sessions/%Y/%m/%d", time.localtime(time.time() - 86400))
         for day in folder.glob("sessions/*/*/*"):
             found += [day] if day < yesterday else day.glob("*")
         return found
+
+    def conversation_variables(self, folder: Path) -> dict[str, str]:
+        return {"CODEX_SQLITE_HOME": str(folder)}
 
     def settings_paths(self) -> list[Path]:
         return [CLIS["codex"].folder / name for name in ("config.toml", "hooks.json", "AGENTS.md", "rules")]

@@ -87,8 +87,10 @@ def require_usable(hidden: Iterable[Path], provider: Provider) -> None:
 
 @contextmanager
 def own_cache(folder: Path) -> Iterator[None]:
-    """While this lasts, commands get this folder in place of the user's cache, which is hidden."""
+    """While this lasts, commands get this folder in place of the user's cache and CLIs' databases, which are hidden."""
     moved = {_CACHE: str(folder)}
+    for provider in catalog.known().values():
+        moved |= provider.conversation_variables(folder)
     for cache in _user_caches():
         for name, value in os.environ.items():
             if "CACHE" in name.upper() and Path(value).is_relative_to(cache):
