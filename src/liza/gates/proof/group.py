@@ -71,8 +71,13 @@ class Group:
             raise Unusable(trial.output)
         self.reached = marks_in(trial.events)
         self.lost = self._expected - trial.passed
+        self._expected |= trial.passed & self._witnesses.expected  # A runner may run more than it was asked to.
         self._witnesses.excluded |= self.lost
         self.output = trial.output
+
+    @property
+    def has_every_test(self) -> bool:
+        return self._expected == self._witnesses.expected
 
     def _start_forking(self, resources: ExitStack) -> bool:
         with ExitStack() as server:

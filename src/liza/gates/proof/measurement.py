@@ -24,7 +24,7 @@ from liza.util.record import Record
 NO_TIME = "proof_budget ran out"
 _NOT_USABLE = "the tests do not pass on instrumented code"
 _SHARE_OF_MUTANTS = 1 / 12  # Of the budget. They mostly give only a note, which is not worth a long wait.
-_FEWEST_MUTANTS = 6  # These are tried beyond that share.
+_FEWEST_MUTANTS = 3  # These are tried beyond that share. Where code is compiled, each takes seconds.
 
 
 class Place(Record, frozen=True):

@@ -1,5 +1,6 @@
 """Two ways to run tests under a fault: by starting the test command, or in a fork of a runner that waits."""
 
+import math
 import time
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -69,7 +70,8 @@ class Command:
 class FreshRuns:
     def __init__(self, command: Command, only: tuple[str, ...] | None, expected: set[str]) -> None:
         self._command, self._only, self._expected = command, only, expected
-        self._usual_seconds = 0.0
+        self._usual_seconds = 0.0  # Of the first run, which may compile as that of a mutant does.
+        self._fastest_seconds = math.inf  # Of a run in which every test passed.
 
     @property
     def runs_left(self) -> float:
@@ -81,7 +83,7 @@ class FreshRuns:
         command = self._command
         if command.seconds_left <= self._usual_seconds / 2:
             raise OutOfTime
-        limit = _SLOWDOWN * self._usual_seconds + _SPARE_FOR_COMMAND if self._usual_seconds else command.seconds_left
+        limit = self._limit()
         is_last_chance = limit >= command.seconds_left
         command.switch_to(fault)
         options = ProofOptions(min(limit, command.seconds_left), stop_at_failure=stop_at_failure)
@@ -90,12 +92,22 @@ class FreshRuns:
             raise OutOfTime
         if not self._usual_seconds:
             self._usual_seconds = max(result.duration, 0.001)
+        if result.ok:
+            self._fastest_seconds = min(self._fastest_seconds, result.duration)
         trial = self._trial(result, output)
         trial.events = command.code.events()
         has_results = any("::" in test for test in result.tests)
         was_reached = bool(marks_in(trial.events).intersection(fault.reached_through))
         trial.compiled = was_reached if fault.reached_through else has_results or result.ok
         return trial
+
+    def _limit(self) -> float:
+        """An endless loop slows the tests down, and not the compiler."""
+        if not self._usual_seconds:
+            return self._command.seconds_left
+        testing = min(self._fastest_seconds, self._usual_seconds)
+        compiling = self._usual_seconds - testing
+        return compiling + _SLOWDOWN * testing + _SPARE_FOR_COMMAND
 
     def _trial(self, result: Result, output: str) -> Trial:
         if self._expected == {""}:  # The command reports no tests, so its exit code stands for one.

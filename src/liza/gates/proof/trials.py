@@ -64,7 +64,7 @@ class Trials:
             self._witnesses.excluded -= self._witnesses.expected
             self.left_out |= dict.fromkeys(blamed, "it does not compile with a fault")
         self._groups.append(group)
-        del self._waiting[0]
+        self._waiting = [] if group.has_every_test else self._waiting[1:]
 
     def _started(self, only: tuple[str, ...] | None) -> Group:
         group = Group(self._command, only, self._witnesses)
