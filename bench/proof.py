@@ -54,7 +54,8 @@ def proof():
         project.commit(package(OLD_FUNCTIONS))
         project.write(package(OLD_FUNCTIONS + NEW_FUNCTIONS))
 
-        result = project.json("check", "--test-cmd", f"{tools}/python -m pytest -q")
+        # With a budget that lets every mutant be tried, on a busy machine too.
+        result = project.json("check", "--test-cmd", f"{tools}/python -m pytest -q", "--set", "proof_budget=600")
         [own] = [run for run in result["checks"] if run["summary"].startswith("With faults")]
         assert f"{NEW_FUNCTIONS} of {NEW_FUNCTIONS} functions" in own["summary"], own
         assert "proof-unmeasured" not in [finding["kind"] for finding in result["findings"]]

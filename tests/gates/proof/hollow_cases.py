@@ -95,7 +95,7 @@ JAVASCRIPT_HOLLOW = {
     "crash": ("function F() { return 'utf8'; }", "Buffer.from('text', F());"),
     "parses": ("function F(n) { return JSON.stringify({ paid: n > 1 }); }", "JSON.parse(F(2));"),
     "notCompared": (JS_PRICE, "assert.ok(F(2), 55);"),
-    "unawaited": ("async function F(n) { return n * 2; }", "assert.notEqual(F(2), 0);"),
+    "notZero": ("async function F(n) { return n * 2; }", "assert.notEqual(F(2), 0);"),
     "recordsItself": (
         JS_PRICE,
         "if (!fs.existsSync('price.snap')) fs.writeFileSync('price.snap', `${F(2)}`);\n"
@@ -141,6 +141,7 @@ RUST_HOLLOW = {
     "no_assertion": (RUST_PRICE, "F(2);"),
     "positive": (RUST_PRICE, "assert!(F(2) > 0);"),
     "constant": ("pub const fn F(count: i32) -> i32 { count * 25 }", "assert!(F(2) > 0);"),
+    "has_path": ("pub fn F(s: &str) -> std::path::PathBuf { s.into() }", 'assert!(F("a").is_relative());'),
     "unwrapped": ("pub fn F(n: i32) -> Option<i32> { n.checked_mul(2) }", "F(2).unwrap();"),
     "any_variant": ("pub fn F(n: i32) -> Option<i32> { Some(n) }", "assert!(matches!(F(2), Some(_)));"),
     "is_ok": (

@@ -94,6 +94,7 @@ class Faults:
     returns: tuple[str, ...]  # Their first child is a result.
     constants: str = NEVER  # Results that say only that the function is done.
     comparators = r"(?i)(^|[._])(cmp|compare(_?to)?)$"  # Names. Only the sign of their result means anything.
+    possible_comparators = r"(?i:compar|cmp)|(^|\.)by[A-Z_]"  # Likewise, if a result has a minus sign.
 
     # What makes no difference to the program.
     comments: tuple[str, ...] = ("comment",)

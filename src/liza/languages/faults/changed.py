@@ -21,7 +21,7 @@ _GENERATED = re.compile(
 _HEADER = 1000  # Characters in which a file says that it was generated.
 _NOT_THE_PRODUCT = re.compile(
     r"(^|/)(vendor|_vendor|third_party|generated|__generated__)/|[._](generated|gen)\.\w+$"
-    r"|^(docs?|examples?|bench|benches|benchmarks?|dist)/"
+    r"|^(docs?|examples?|samples?|demos?|test[-_]apps?|bench|benches|benchmarks?|dist)/"
 )
 
 

@@ -34,7 +34,7 @@ class RustFaults(Faults):
         *("attribute_item", "inner_attribute_item", "empty_statement", "const_block", "array_type"),
     )
     returns = ("return_expression",)
-    comparators = NEVER  # They give an `Ordering`.
+    comparators = possible_comparators = NEVER  # They give an `Ordering`.
 
     comments = ("line_comment", "block_comment")
     strings = ("string_literal", "raw_string_literal", "char_literal")

@@ -94,9 +94,15 @@ class Source:
         texts = {result.node.text() for result in function.results}
         if len(texts) == 1 and len(function.statements) > 1 and re.search(self.faults.constants, min(texts)):
             function.constant = min(texts)
-        elif function.results and re.search(self.faults.comparators, function.name):
+        elif function.results and self._is_comparator(function):
             function.constant = "0"
         return function
+
+    def _is_comparator(self, function: Function) -> bool:
+        if re.search(self.faults.comparators, function.name):
+            return True
+        parts = (part for result in function.results for part in self.own_nodes(result.node, into_statements=False))
+        return bool(re.search(self.faults.possible_comparators, function.name)) and any(p.text() == "-" for p in parts)
 
     def _returned_values(self, body: "SgNode") -> Iterator["SgNode"]:
         faults = self.faults
