@@ -141,3 +141,10 @@ def test_the_fault_of_a_comparator_is_to_return_zero(code, is_comparator):
     [file] = changed_files({}, {"a.js": code})
 
     assert (file.functions[0].function.constant == "0") == is_comparator
+
+
+@pytest.mark.parametrize(("parameters", "are_new"), [("width: int, height", False), ("width, height, depth=1", True)])
+def test_new_parameters_are_told_from_new_types(parameters, are_new):
+    [file] = changed_files({"a.py": AREA}, {"a.py": AREA.replace("width, height", parameters).replace("*", "+")})
+
+    assert file.functions[0].has_new_parameters == are_new

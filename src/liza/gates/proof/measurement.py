@@ -149,11 +149,12 @@ class _Work:
             self.found.survivors.append(Place(mutant.source.path, mutant.line, text, why=why))
 
     def doubt_what_only_old_tests_prove(self, trials: Trials) -> None:
-        """The old tests notice a function's wrong result, whatever a change adds to it and however hollow its test."""
+        """Any test that uses a new parameter is red on the base, and the old tests notice the decisive fault."""
         first_survivors = {
             mutant.function: mutant
             for mutant in reversed(self._survivors)
-            if mutant.function and self._verdicts.get(mutant.function) == decisive.PROVEN
+            if mutant.function and mutant.function.has_new_parameters
+            if self._verdicts.get(mutant.function) == decisive.PROVEN
         }
         if not first_survivors:
             return

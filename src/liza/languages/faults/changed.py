@@ -31,6 +31,7 @@ class ChangedFunction:
     function: Function
     is_new: bool
     statements: list[Statement]  # The new and altered ones.
+    has_new_parameters: bool = False  # Of a function that existed before.
 
 
 @dataclass(eq=False)
@@ -52,6 +53,11 @@ class _Version:
     @cached_property
     def tokens(self) -> Tokens:
         return self.source.tokens(self.node)
+
+    @cached_property
+    def parameters(self) -> Tokens:
+        declared = self.node.field("parameters") or self.node.field("parameter")
+        return self.source.tokens(declared) if declared else ()
 
     @cached_property
     def local_names(self) -> set[str]:
@@ -95,7 +101,7 @@ class _Comparison:
         blocks = SequenceMatcher(None, before, after, autojunk=False).get_matching_blocks()
         kept = {block.b + offset for block in blocks for offset in range(block.size)}
         statements = [statement for index, statement in enumerate(function.statements) if index not in kept]
-        return ChangedFunction(new.source, function, False, statements)
+        return ChangedFunction(new.source, function, False, statements, old.parameters != new.parameters)
 
     def _top_level(self, source: Source) -> list["SgNode"]:
         rewritten = [node for node in source.top_level if node.text() not in self._old_top_level]
