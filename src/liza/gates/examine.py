@@ -1,6 +1,5 @@
 """The one way into the gates."""
 
-import asyncio
 import threading
 from contextlib import suppress
 
@@ -37,6 +36,8 @@ def _examine_once(checkouts: CheckoutManager, spec: CheckSpec, stop: threading.E
 
 async def examine_in_thread(checkouts: CheckoutManager, spec: CheckSpec) -> Evidence:
     """Cancelling this call ends the gates."""
+    import asyncio  # Slow to load, and `liza check` does without it.
+
     stop = threading.Event()
     try:
         return await asyncio.to_thread(examine, checkouts, spec, stop)

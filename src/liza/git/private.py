@@ -169,7 +169,9 @@ class PrivateRepo:
             self.git("update-ref", f"refs/heads/{branch}", commit)
 
     def clean(self, keep: Iterable[str]) -> None:
-        self._filling("clean", "-ffdxq", *(f"--exclude={literal_pattern(path)}" for path in keep))
+        # It reads no file's content, so not even a filter runs.
+        git = Git(self.path, options=(_ONLY_HERE, *_NO_HOOKS)) if self._is_new else self.git
+        git("clean", "-ffdxq", *(f"--exclude={literal_pattern(path)}" for path in keep))
 
     def untracked(self) -> set[str]:
         return {path.rstrip("/") for path in self.git.names("ls-files", "--others", "--directory", "-z")}

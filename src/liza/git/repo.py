@@ -104,8 +104,8 @@ class Repo:
 
     def files(self, commit: str) -> dict[str, str]:
         """Each path with the id of its content."""
-        entries = (entry.split("\t", 1) for entry in self.git.names("ls-tree", "-r", "-z", commit))
-        return {path: info.split()[2] for info, path in entries}
+        entries = (entry.partition("\t") for entry in self.git.names("ls-tree", "-r", "-z", commit))
+        return {path: info.rpartition(" ")[2] for info, _, path in entries}
 
     def read(self, commit: str, path: str) -> str | None:
         found = self.git.run("cat-file", "blob", f"{commit}:{path}", ok=(0, 128))

@@ -97,15 +97,14 @@ def _tested_modules(project: Project) -> list[str]:
     """`go test ./...` stops at a folder with a go.mod of its own."""
     modules = _module_folders(project)
     tested = modules & {"."}
-    for path in project.files:
-        if path.endswith("_test.go"):
-            holders = [folder for folder in modules if path.startswith(f"{folder}/")]
-            tested.update(sorted(holders, key=len)[-1:])
+    for path in project.ending_in("_test.go"):
+        holders = [folder for folder in modules if path.startswith(f"{folder}/")]
+        tested.update(sorted(holders, key=len)[-1:])
     return sorted(folder for folder in tested if not _NOT_OUR_MODULE.search(folder))
 
 
 def _module_folders(project: Project) -> set[str]:
-    return {posixpath.dirname(path) or "." for path in project.files if f"/{path}".endswith("/go.mod")}
+    return {posixpath.dirname(path) or "." for path in project.named("go.mod")}
 
 
 def _download(project: Project, modules: list[str]) -> str | None:

@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,24 @@ class Project:
     def near_top(self) -> list[str]:
         """The files at the top and in first-level folders: in a large project, few of all."""
         return [path for path in self.files if path.count("/") < 2]
+
+    def ending_in(self, *ends: str) -> list[str]:
+        """The files whose path has one of these ends, each of which includes an extension, as `_test.go` does."""
+        extensions = dict.fromkeys(end.rpartition(".")[2] for end in ends)
+        candidates = (path for extension in extensions for path in self._by_extension.get(extension, ()))
+        return [path for path in candidates if path.endswith(ends)]
+
+    def named(self, *names: str) -> list[str]:
+        """The files with one of these names, in any folder. Each name has an extension."""
+        return [path for path in self.ending_in(*names) if path.rpartition("/")[2] in names]
+
+    @cached_property
+    def _by_extension(self) -> dict[str, list[str]]:
+        """Every language and runner looks for its files, and a pass over all paths for each is slow."""
+        found = defaultdict(list)
+        for path in self.files:
+            found[path.rpartition(".")[2]].append(path)
+        return found
 
     def has(self, *paths: str) -> bool:
         """Whether any of these is a file."""

@@ -140,9 +140,9 @@ class Ruby(Language):
 
 def _test_commands(project: Project, prefix: str) -> dict[str, str]:
     """By name, the best first. `prefix` goes before each program."""
-    rakefile = "\n".join(project.text(path) for path in sorted(project.files) if _RAKEFILES.fullmatch(path))
+    rakefile = "\n".join(project.text(path) for path in sorted(project.near_top) if _RAKEFILES.fullmatch(path))
     rake = f"{prefix}rake compile" if "ExtensionTask" in rakefile else f"{prefix}rake"
-    tests = sorted(filter(is_ruby_test, project.files))
+    tests = sorted(filter(is_ruby_test, project.ending_in(".rb")))
     specs = [path for path in tests if path.startswith("spec/")]
     uses_rspec = _uses_rspec(project, specs)
     others = [path for path in tests if re.match(r"tests?/|[^/]+$", path)]

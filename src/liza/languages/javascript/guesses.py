@@ -46,7 +46,7 @@ def guesses(project: Project) -> list[Guess]:
 
 
 def _has_node_tests(project: Project) -> bool:
-    return any(_NODE_TEST.search(path) for path in project.files)
+    return any(_NODE_TEST.search(path) for path in project.ending_in(".js", ".cjs", ".mjs"))
 
 
 def _dependencies(project: Project) -> set[str]:

@@ -126,7 +126,7 @@ def _declares_needs(metadata: Metadata) -> bool:
 
 def _has_tests(project: Project) -> bool:
     patterns = (_FOUND_BY_PYTEST, _OTHER_TEST, _IN_TEST_FOLDER)
-    return any(pattern.search(path) for path in project.files if path.endswith(".py") for pattern in patterns)
+    return any(pattern.search(path) for path in project.ending_in(".py") for pattern in patterns)
 
 
 def _pytest(metadata: Metadata) -> list[list[str]]:

@@ -51,7 +51,7 @@ def makefile(metadata: Metadata) -> Recipe | None:
 
 
 def runner_script(metadata: Metadata) -> Recipe | None:
-    scripts = sorted(filter(_RUNNER_SCRIPT.fullmatch, metadata.project.files), key=len)
+    scripts = sorted(filter(_RUNNER_SCRIPT.fullmatch, metadata.project.near_top), key=len)
     return Recipe("runtests", tests=[["python", scripts[0]]]) if scripts else None
 
 
@@ -60,7 +60,7 @@ def django(metadata: Metadata) -> Recipe | None:
     scripts = sorted(path for path in project.near_top if re.fullmatch(r"([\w-]+/)?manage\.py", path))
     scripts = [path for path in scripts if "django" in project.text(path) and not re.match(r"example|demo|docs", path)]
     pytest_settings = metadata.tool("pytest") or "tool:pytest" in metadata.setup_cfg
-    uses_pytest = pytest_settings or any(path.endswith(("pytest.ini", "conftest.py")) for path in project.files)
+    uses_pytest = pytest_settings or project.ending_in("pytest.ini", "conftest.py")
     if not scripts or uses_pytest:
         return None
     folder = min(scripts, key=len).rpartition("/")[0]

@@ -3,9 +3,6 @@
 import re
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
 from liza.languages.python import commands
 from liza.languages.python.metadata import Metadata
 from liza.languages.python.recipe import Recipe
@@ -20,7 +17,7 @@ _UNKNOWN = "${unknown}"  # Stands for `${{ ... }}`, which only GitHub can fill i
 
 def recipe(metadata: Metadata) -> Recipe | None:
     jobs = []
-    for path in sorted(filter(_WORKFLOW.fullmatch, metadata.project.files)):
+    for path in sorted(filter(_WORKFLOW.fullmatch, metadata.project.ending_in(".yml", ".yaml"))):
         workflow = _parse(metadata.project.text(path))
         for name, job in table(workflow, "jobs").items():
             title = f"{path.rpartition('/')[2]} {name}"
@@ -39,6 +36,9 @@ def recipe(metadata: Metadata) -> Recipe | None:
 def _parse(text: str) -> dict[str, Any]:
     if not re.search(r"pytest|py\.test|python|coverage", text):
         return {}
+    from ruamel.yaml import YAML  # Slow to load, and every check loads this module.
+    from ruamel.yaml.error import YAMLError
+
     try:
         return table(YAML(typ="safe").load(text))
     except (YAMLError, ValueError):

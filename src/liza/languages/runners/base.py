@@ -3,11 +3,13 @@
 import shutil
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from liza import assets
 from liza.languages.base import NOTHING
+from liza.languages.project import Project
 
 Outcome = Literal["passed", "flaky", "skipped", "failed"]
 
@@ -42,6 +44,11 @@ class Run:
     command: str
     env: dict[str, str]
     proof: ProofOptions | None = None
+
+    @cached_property
+    def files(self) -> Project:
+        """The tracked ones, to search and to read."""
+        return Project(self.tracked, self.text)
 
     def text(self, path: str) -> str:
         file = self.checkout / path

@@ -4,7 +4,6 @@ import re
 import shlex
 
 from liza.languages.javascript.scripts import scripts_of
-from liza.languages.project import Project
 from liza.languages.runners import node_probes
 from liza.languages.runners.base import Case, Outcome, Run, Runner
 
@@ -98,7 +97,7 @@ class BunTest(Runner):
         run = self.run
         if run.typed not in ("bun run test", "pnpm test", "yarn test"):
             return run.typed
-        return scripts_of(Project(run.tracked, run.text)).get("test", "")
+        return scripts_of(run.files).get("test", "")
 
     def watch(self, line: str) -> None:
         start = _START.match(line)

@@ -169,5 +169,5 @@ class CargoTest(Runner):
     @cached_property
     def _packages(self) -> list[str]:
         """The folders with a manifest, the deepest first."""
-        folders = [posixpath.dirname(path) for path in self.run.tracked if f"/{path}".endswith("/Cargo.toml")]
+        folders = [posixpath.dirname(path) for path in self.run.files.named("Cargo.toml")]
         return sorted(folders, key=lambda folder: (-len(folder), folder))

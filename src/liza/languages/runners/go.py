@@ -135,7 +135,7 @@ class GoTest(Runner):
     @cached_property
     def _modules(self) -> dict[str, str]:
         """The folder of each, by its name."""
-        manifests = [path for path in self.run.tracked if f"/{path}".endswith("/go.mod")]
+        manifests = self.run.files.named("go.mod")
         return {name: _folder(path) for path in manifests for name in _MODULE.findall(self.run.text(path))}
 
     @cached_property

@@ -39,7 +39,7 @@ class JvmRunner(Runner):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._builds = [path for path in run.tracked if path.rpartition("/")[2] in self.build_files]
+        self._builds = run.files.named(*self.build_files)
         self._old_reports: dict[Path, int] = {}
         self._build_failures: dict[str, str] = {}
         self._compile_errors: dict[str, str] = {}

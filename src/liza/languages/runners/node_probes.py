@@ -47,7 +47,7 @@ def uninstall(run: Run) -> None:
 
 def script_text(run: Run) -> str:
     """The command, and the files that may hold what it starts."""
-    if not any(path.endswith("package.json") for path in run.tracked):
+    if not run.files.ending_in("package.json"):
         return run.typed
     paths = sorted((path for path in run.tracked if path.endswith(_SCRIPT_FILES)), key=len)
     return "\n".join([run.typed, *map(run.text, paths[:_MOST_SCRIPT_FILES])])

@@ -60,7 +60,7 @@ class Pytest(Runner):
         if self.run.only is None:
             return ""
         kept = {part for path in map(PurePosixPath, self.run.only) for part in (path, *path.parents)}
-        others = (PurePosixPath(path) for path in self.run.tracked if path.endswith(".py") and is_test_file(path))
+        others = (PurePosixPath(path) for path in self.run.files.ending_in(".py") if is_test_file(path))
         # A file as well as its folder, which counts for nothing if the command names it.
         ignored = {part for path in others for part in (path, *path.parents) if part not in kept}
         options = shlex.join(f"--ignore={self.run.checkout / path}" for path in sorted(ignored))

@@ -21,7 +21,7 @@ class RubyRunner(Runner):
     def install(self) -> None:
         run = self.run
         is_installed = (run.scratch / _PROBE).exists()
-        has_ruby = any(path.endswith(".rb") for path in run.tracked)
+        has_ruby = bool(run.files.ending_in(".rb"))
         fits_in_rubyopt = not re.search(r"\s", str(run.scratch))  # Ruby splits it at spaces, and knows no quotes.
         if is_installed or not has_ruby or not fits_in_rubyopt:
             return

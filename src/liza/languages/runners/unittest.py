@@ -30,7 +30,7 @@ class Unittest(Runner):
         cases = probes.read_cases(self.run, self.name)
         if cases is None:
             return None
-        modules = TestModules([path for path in self.run.tracked if path.endswith(".py")])
+        modules = TestModules(self.run.files.ending_in(".py"))
         return [case if "::" in case.name else case._replace(name=modules.file(case.name)) for case in cases]
 
     def found_no_tests(self, code: int, output_end: str) -> bool:
