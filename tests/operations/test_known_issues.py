@@ -47,6 +47,29 @@ def test_a_serious_issue_that_the_human_accepts_stays_listed(project):
 
 
 @pytest.mark.slow
+def test_only_the_human_can_dismiss_a_serious_issue(project):
+    project.script("""
+        def coder():
+            liza("log-discovery", "Passwords are logged", "--severity", "critical")
+            liza("log-discovery", "Passwords are logged", "--severity", "low", "--urgency", "immediate")
+            deliver()
+
+        def orchestrator():
+            while liza("get", "tasks", "first")["status"] != "MERGED":
+                time.sleep(0.1)
+            for disposition in ("first", "dismissed"):
+                note("settled", liza("set-discovery-disposition", "disc-1", disposition)["converted_to_task"])
+    """)
+    project.init(tasks=["first"])
+
+    assert "Serious known issues are open: disc-1" in project.run(code=3).stdout
+    assert project.notes("settled") == ["deferred", "deferred"]
+    assert listed(project) == [("disc-1", "critical")]
+    project.liza("set-discovery-disposition", "disc-1", "dismissed")
+    assert listed(project) == []
+
+
+@pytest.mark.slow
 def test_neither_a_question_for_the_human_nor_a_note_for_a_task_wakes_the_orchestrator(project):
     project.script("""
         def coder():
@@ -72,6 +95,33 @@ def test_giving_up_the_only_task_is_not_called_complete(project):
 
     for said in (project.run().stdout, project.liza("status").stdout):
         assert "nothing was built" in said and "is complete" not in said
+
+
+@pytest.mark.slow
+def test_a_plan_whose_only_task_is_given_up_is_not_called_complete(project):
+    project.script("""
+        def code_planner():
+            checkpoint()
+            commit({"specs/plan.md": "# Plan"})
+            output({})
+            submit()
+    """)
+    project.init(tasks=[{"id": "plan", "role_pair": "code-planning-pair"}])
+    project.run(code=3)
+    project.liza("resume")
+    project.liza("resume")
+    [coding] = set(project.statuses()) - {"plan"}
+    project.liza("cancel-task", coding, "Not needed")
+
+    for said in (project.run().stdout, project.liza("status").stdout):
+        assert "nothing was built" in said and "is complete" not in said
+
+
+def test_the_least_turns_count_the_tasks_that_are_there(project):
+    project.init(tasks=["a", "b", "c"])
+    project.liza("stop")
+
+    assert "at least 8;" in project.run(code=3).stdout  # Two for each, and two for the scan.
 
 
 def finding(name, **fields):

@@ -70,7 +70,7 @@ def _complete(workspace: Workspace, merged: list[Task]) -> list[str]:
     change = workspace.repo.git("diff-tree", "-r", "--shortstat", goal.base_commit, goal.tip).strip() or "no change"
     given_up = [task.id for task in board.tasks(DROPPED) if not task.superseded_by]
     of_given_up = [f"Given up: {one_line(', '.join(given_up), 300)}"] if given_up else []
-    if goal_status.ended_with_nothing(board):
+    if goal_status.ended_with_nothing(workspace):
         return [f"The goal has ended, and nothing was built: {one_line(goal.title)}", *of_given_up]
     lines = [
         f"The goal is complete{', but for what was given up' if given_up else ''}: {one_line(goal.title)}",

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from liza.agents.providers import catalog
+from liza.board.board import Board
 from liza.checkouts.manager import CheckoutManager
 from liza.commands import formats
 from liza.execution import sandbox
@@ -16,6 +17,7 @@ from liza.model import routing
 from liza.model.config import Config
 from liza.model.goal import Goal
 from liza.model.pipeline import Pipeline
+from liza.model.task import LIVE
 from liza.model.wording import GOAL, Wording
 from liza.util.refusal import Refusal
 from liza.util.text import one_line
@@ -43,8 +45,16 @@ def with_clis(pipeline: Pipeline, config: Config, *, here: bool = True) -> Confi
 
 
 def describe(
-    checkouts: CheckoutManager, goal: Goal, pipeline: Pipeline, config: Config, base_note: str, *, here: bool = True
+    checkouts: CheckoutManager,
+    goal: Goal,
+    pipeline: Pipeline,
+    config: Config,
+    base_note: str,
+    *,
+    here: bool = True,
+    board: Board | None = None,
 ) -> str:
+    """A goal that has begun has a `board`."""
     caps = {
         "turns": config.max_turns,
         "tokens": config.max_tokens,
@@ -69,7 +79,7 @@ def describe(
         rows.append(("Overage", "allowed: at a subscription's limit, turns go on as paid extra usage (use_overage)"))
     rows += _hidden_tests(config, here=here)
     if goal.tip == goal.base_commit:
-        rows.append(("Turns", _least_turns(pipeline, config, goal)))
+        rows += _least_turns(pipeline, config, goal, board)
     rows += [("Warning", text) for text in _uncounted_cap_warnings(pipeline, config)]
     if folder := checkouts.repo.checked_out_at(config.integration_branch):
         rows.append(("Warning", f"nothing can land until {folder} has another branch checked out"))
@@ -91,14 +101,21 @@ def _left_out(project: Path, config: Config, name: str) -> Iterator[str]:
         yield f"{name}'s plugins {names}. To load them: liza config set {missing.setting_for_plugins}"
 
 
-def _least_turns(pipeline: Pipeline, config: Config, goal: Goal) -> str:
-    entry_point = goal.entry_point
-    names = [entry_point] if entry_point else list(pipeline.entry_points)
-    work = min(pipeline.least_turns(pipeline.entry_pair(name)) for name in names)
+def _least_turns(pipeline: Pipeline, config: Config, goal: Goal, board: Board | None) -> list[tuple[str, str]]:
+    if board and board.any_task():  # They take the place of the first planning.
+        open_tasks = [(pair, count) for (pair, stage), count in board.counts().items() if stage in LIVE]
+        if not open_tasks:
+            return []
+        further_tasks = sum(count for _, count in open_tasks) - 1
+        work = max(pipeline.least_turns(pair) for pair, _ in open_tasks) + 2 * further_tasks
+    elif goal.entry_point:
+        work = pipeline.least_turns(pipeline.entry_pair(goal.entry_point))
+    else:
+        orchestrator = 1
+        work = orchestrator + min(pipeline.least_turns(pipeline.entry_pair(name)) for name in pipeline.entry_points)
     scanners = [] if goal.single_change else pipeline.started_by("work-merged", config)
     scans = sum(map(pipeline.least_turns, scanners))
-    orchestrator = 0 if entry_point else 1
-    return f"at least {orchestrator + work + scans}; each further task, and each rejection, adds 2"
+    return [("Turns", f"at least {work + scans}; each further task, and each rejection, adds 2")]
 
 
 def _hidden_tests(config: Config, *, here: bool) -> list[tuple[str, str]]:

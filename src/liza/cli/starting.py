@@ -67,7 +67,7 @@ def resume(call: Call, options: dict[str, Any], *, here: bool, ask: bool) -> boo
     config = start_summary.with_clis(workspace.pipeline, wanted, here=here)
     config = goal_options.with_model(config, workspace.pipeline, options)
     terms = start_summary.describe(
-        workspace.checkouts, board.goal, workspace.pipeline, config, "the work so far", here=here
+        workspace.checkouts, board.goal, workspace.pipeline, config, "the work so far", here=here, board=board
     )
     agreed = _agree(call, terms, ask=ask and not board.spent.turns)
     if agreed:

@@ -12,4 +12,7 @@ from liza.views import health_shapes
 def command(call: Call, discovery_id: str, disposition: str) -> Reply:
     """Say what becomes of a discovery."""
     settled = observations.settle_discovery(call.workspace.board, call.caller, discovery_id, disposition)
-    return Reply(health_shapes.discovery_shape(settled), f"{discovery_id}: {disposition}.")
+    text = f"{discovery_id}: {settled.converted_to_task}."
+    if settled.converted_to_task != disposition:
+        text += " Only a person can close a serious one without new work, and will be asked before the goal ends."
+    return Reply(health_shapes.discovery_shape(settled), text)

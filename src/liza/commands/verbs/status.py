@@ -112,7 +112,7 @@ def _next_steps(workspace: Workspace, result: Shape) -> Iterator[str]:
     board = workspace.board
     for need in result["needs"]:
         yield f"\n{need.message}\n  next: {need.remedy}"
-    if goal_status.ended_with_nothing(board):
+    if goal_status.ended_with_nothing(workspace):
         yield "\nThe goal has ended, and nothing was built: its tasks were given up."
     elif board.goal.status is Progress.COMPLETED:
         yield f"\nThe goal is complete, on {board.config.integration_branch}.\n  next: liza ship"

@@ -85,7 +85,7 @@ def _waited(entries: Sequence[Entry], began: float, now: float) -> float:
 
 def _answer(assignment: Assignment, workspace: Workspace, ending: Ending) -> Answer:
     board, needs = workspace.board, {need.kind: need for need in ending.needs}
-    if ending.end is End.COMPLETE and not goal_status.ended_with_nothing(board):
+    if ending.end is End.COMPLETE and not goal_status.ended_with_nothing(workspace):
         return Answer(board.goal.tip, claims_done=True)
     if ending.end is End.INTERRUPTED:
         raise Stopped("interrupted")

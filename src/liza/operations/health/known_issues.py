@@ -31,6 +31,8 @@ def add(
     same = next((old for old in listed(board) if old.description == description), None)
     if same and _rank(same.severity) <= _rank(severity) and urgency in (same.urgency, "deferred"):
         return same
+    if same:  # It may only have become more urgent.
+        severity = min(same.severity, severity, key=_rank)
     found = Discovery(
         id=same.id if same else f"disc-{len(known) + 1}",
         by=by,

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from liza.board import events, health, records
 from liza.board.board import Board
 from liza.model import anomaly
-from liza.model.anomaly import DEFERRED, DISMISSED, Discovery, Severity, Urgency
+from liza.model.anomaly import DEFERRED, DISMISSED, SERIOUS, Discovery, Severity, Urgency
+from liza.model.task import LIVE
 from liza.operations.agent import orchestration
 from liza.operations.health import known_issues
 from liza.operations.workspace import Caller
@@ -67,9 +68,17 @@ def settle_discovery(board: Board, caller: Caller, discovery_id: str, dispositio
         if disposition not in SET_ASIDE and not board.has(disposition):
             remedy = "give `deferred`, `dismissed` or the id of a task that you have added."
             raise unknown("task", disposition, SET_ASIDE, remedy=remedy)
+        if found.severity in SERIOUS and not caller.human and _would_close_at_once(board, disposition):
+            disposition = DEFERRED  # It stays listed, for a person to decide.
         is_accepted = caller.human and disposition in SET_ASIDE
         settled = replace(found, converted_to_task=disposition, settled_by_human=is_accepted)
         records.DISCOVERIES.put(board, discovery_id, settled)
         records.WAKE_CAUSES.delete(board, discovery_id)
         board.log(events.DiscoverySettled(message=f"{discovery_id}: {disposition}"), caller.name)
     return settled
+
+
+def _would_close_at_once(board: Board, disposition: str) -> bool:
+    if disposition in SET_ASIDE:
+        return disposition == DISMISSED
+    return board.task(disposition).stage not in LIVE
