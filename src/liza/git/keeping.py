@@ -23,9 +23,8 @@ class Kept:
     def add(self, commit: str) -> None:
         self._git("update-ref", f"{self._folder}/{commit}", commit)
 
-    def add_tip(self, tip: str) -> None:
-        """Keep the integration branch's tip, which then stands for all that it contains."""
-        self.add(tip)
+    def release_ancestors(self, tip: str) -> None:
+        """The integration branch's tip, once it is kept, stands for all that it contains."""
         contained = _refs(self._git, f"--merged={tip}", self._folder)
         _delete(self._git, (ref for ref in contained if ref != f"{self._folder}/{tip}"))
 

@@ -49,6 +49,14 @@ def templates() -> jinja2.Environment:
     return environment
 
 
+def compile_templates() -> None:
+    """Those that doers and reviewers share. Or each of the turns that start together would compile them."""
+    environment = templates()
+    parts = environment.list_templates(filter_func=lambda name: name.startswith("_"))
+    for name in ("doer.md", "reviewer.md", *parts):
+        environment.get_template(name)
+
+
 class _Overflow:
     """Cuts long text in the prompt, and keeps the whole of it in a file that the prompt names."""
 

@@ -47,7 +47,7 @@ def land(workspace: Workspace, landing: Landing, approved: Sequence[Task]) -> bo
         records.LANDING.put(workspace.board, landing)
         landed = _swap(workspace, landing, approved)
         if landed:
-            workspace.repo.kept.add_tip(landing.new)
+            workspace.repo.kept.release_ancestors(landing.new)
         return landed
 
 

@@ -73,7 +73,8 @@ def begin(repo: Repo, proposal: Proposal) -> Workspace:
         _require_room(paths)
         remove_all_worktrees(repo, config, goal.tip)
         _move_branch_to_base(repo, proposal)
-        repo.kept.add_tip(goal.tip)
+        repo.kept.add(goal.tip)
+        repo.kept.release_ancestors(goal.tip)
         if has_goal(repo.root, paths.name):
             archive.put_away_unnamed_goal(repo.root)
         # Built under another name, so that a kill leaves a whole board or none.
