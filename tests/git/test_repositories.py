@@ -58,6 +58,18 @@ def test_a_required_filter_that_fails_is_one_clear_error_and_no_launch(project):
     assert "smudge filter vault failed" in need["message"] and not project.turns()
 
 
+@pytest.mark.sandboxed
+def test_a_filter_that_a_file_needs_is_run_and_only_in_the_sandbox(project):
+    project.commit({".gitattributes": "*.bin filter=loud\n", "data.bin": "quiet"})
+    project.git("config", "filter.loud.smudge", f"touch {project.root}/escaped; tr a-z A-Z")
+    project.git("config", "filter.loud.clean", "tr A-Z a-z")
+    project.write({"new.txt": "x"})
+
+    checked = project.json("check", "--test-cmd", "grep QUIET data.bin", "--explain", "no-red-test=A note")
+
+    assert checked["checks"] and not (project.root / "escaped").exists()
+
+
 def test_commit_hooks_apply_to_agents_and_signing_is_off_by_announcement(project):
     project.write({".git/hooks/pre-commit": "#!/bin/sh\ngrep -q fixed a.txt && exit\necho fixed > a.txt; exit 1\n"})
     (project.root / ".git/hooks/pre-commit").chmod(0o755)

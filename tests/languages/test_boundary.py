@@ -8,7 +8,7 @@ from support import ROOT
 ALLOWED = {
     "languages",
     "assets",
-    "cases.py",  # The projects that Liza itself ships.
+    "bundled_cases.py",  # The projects that Liza itself ships.
     "digests.py",  # A hook, which may import only the standard library.
 }
 NAMES = re.compile(

@@ -360,7 +360,8 @@ def test_an_urgent_discovery_wakes_the_orchestrator_and_a_deferred_one_waits(pro
     project.run()
 
     [woken] = project.turns("orchestrator")
-    assert "Passwords are logged" in woken["prompt"] and "stale" not in woken["prompt"]
+    causes, _, known_issues = woken["prompt"].partition("Known issues so far")
+    assert "Passwords are logged" in causes and "stale" not in causes and "stale" in known_issues
     found = project.json("get", "discovered")
     assert [(item["during"], item["converted_to_task"]) for item in found] == [("a", None), ("a", "a")]
     digest = (project.root / ".liza/sprint_summary.md").read_text()

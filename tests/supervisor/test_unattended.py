@@ -129,7 +129,7 @@ def test_an_agent_that_prints_errors_is_not_taken_for_a_provider_that_has_them(p
 def test_a_failed_login_ends_a_cli_that_would_go_on_retrying(project):
     script = """
         def coder():
-            emit(type="system", subtype="api_retry", error="authentication_failed")
+            emit(type="system", subtype="api_retry", error="authentication_failed", attempt=3)
             wait_for("never")
     """
     one_task(project, streaming(project, script, login="streaming log-in"))

@@ -73,8 +73,14 @@ class Checkout:
         self.repo, self.path, self.config = repo, path, config
         self.stop = stop or threading.Event()
         self.sandbox = sandbox.in_force(config)
-        git_prefix = self.sandbox.prefix(policy.build(repo, config, writable=[path])) if self.sandbox else []
-        self.private = PrivateRepo(repo, path, git_prefix, registry.TOOL_FILES)
+        self.private = PrivateRepo(repo, path, lambda: self._git_prefix, registry.TOOL_FILES)
+
+    @cached_property
+    def _git_prefix(self) -> Sequence[str]:
+        """Made only when needed: it is slow to make, and most borrowed checkouts never run git in the sandbox."""
+        if not self.sandbox:
+            return []
+        return self.sandbox.prefix(policy.build(self.repo, self.config, writable=[self.path]))
 
     @cached_property
     def mask(self) -> masking.Mask:

@@ -5,8 +5,9 @@ Linked worktrees would share the stash, the config and the locks of the user's r
 
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from liza.git import lfs, nested, partial
@@ -44,14 +45,17 @@ class Work(Record, frozen=True):
 
 
 class PrivateRepo:
-    def __init__(self, source: Repo, path: Path, prefix: Sequence[str] = (), ignored: Sequence[str] = ()) -> None:
-        """`prefix` confines git, because whoever worked here could have planted a command in its config."""
+    def __init__(self, source: Repo, path: Path, prefix: Callable[[], Sequence[str]], ignored: Sequence[str]) -> None:
+        """What `prefix` returns confines git, since whoever worked here could have planted a command in its config."""
         self.source, self.path = source, path
         self.git_dir = path / ".git"
-        self.git = Git(path, prefix, (_ONLY_HERE, *_NO_HOOKS))
         self._prefix = prefix
         self._is_new = False
         self.ignored = ignored  # As gitignore patterns.
+
+    @cached_property
+    def git(self) -> Git:
+        return self.inner("")
 
     def create_git_dir(self, head: str, tags: dict[str, str]) -> None:
         """Write what `git clone --shared` would, less the remote. Unlike it, this borrows from a shallow source too."""
@@ -74,12 +78,6 @@ class PrivateRepo:
         link_to_project(self.git_dir, source)
         self._exclude([*self.ignored, "/.worktrees/", *_EDITOR_FILES])
         self._is_new = True
-
-    @property
-    def _filling(self) -> Git:
-        """In a new git folder only a filter could make git run something, and a sandbox costs more than git does."""
-        harmless = self._is_new and not any(key.startswith("filter.") for key in self.source.settings)
-        return Git(self.path, options=_NO_HOOKS) if harmless else self.git
 
     def _config(self) -> str:
         theirs = self.source.settings
@@ -107,9 +105,27 @@ class PrivateRepo:
         if branch and not self._is_new:  # The branch is private, and so protects nothing in the user's repository.
             self.source.kept.add(commit)
         partial.download_files(self.source, commit)
-        self._filling("checkout", "-q", "--force", *(["-B", branch] if branch else ["--detach"]), commit)
+        checkout = ("checkout", "-q", "--force", *(["-B", branch] if branch else ["--detach"]), commit)
+        if not (self._is_new and self._works_without_filters(checkout)):
+            self.git(*checkout)
         if (self.path / ".gitmodules").exists():
             self._check_out_submodules()
+
+    def _works_without_filters(self, command: Sequence[str]) -> bool:
+        """Try it outside the sandbox, which costs more than git does. In a new git folder only a filter is unsafe.
+
+        Installing Git LFS gives every repository a filter, used or not. Here git fails if a file needs one.
+        """
+        filters = {key.rpartition(".")[0] for key in self.source.settings if key.startswith("filter.")}
+        options = [_ONLY_HERE, *_NO_HOOKS]
+        for name in filters:
+            for setting in ("process=", "smudge=", "clean=", "required=true"):
+                options += ["-c", f"{name}.{setting}"]
+        try:
+            Git(self.path, options=options)(*command)
+        except GitError:
+            return False
+        return True
 
     def _check_out_submodules(self) -> None:
         nearby, not_initialised = [], []
@@ -135,7 +151,7 @@ class PrivateRepo:
         return nested.submodules(self.git, "-f", ".gitmodules") if (self.path / ".gitmodules").exists() else {}
 
     def inner(self, path: str) -> Git:
-        return Git(self.path / path, self._prefix, (_ONLY_HERE, *_NO_HOOKS))
+        return Git(self.path / path, self._prefix(), (_ONLY_HERE, *_NO_HOOKS))
 
     def own_commits(self, path: str) -> list[str]:
         """Of the repository at this path inside the checkout, if there is one."""

@@ -22,7 +22,10 @@ from liza.util.refusal import Refusal
 @verb("doctor", Section.SET_UP)
 @click.option("--quick", is_flag=True, help="Name the project's setup and tests without running them.")
 def command(call: Call, quick: bool) -> Reply:
-    """Check providers, logins, the sandbox, links, hooks and the project's tests. It calls no model."""
+    """Check that this machine and this project are ready.
+
+    It tries providers, logins, the sandbox, links, hooks and the project's tests, and calls no model.
+    """
     try:
         root = call.root
     except Refusal:
