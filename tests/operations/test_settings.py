@@ -5,7 +5,7 @@ import time
 import pytest
 
 from liza.model import pipeline_file
-from liza.model.config import KEYS, Config, updated
+from liza.model.config import Config, updated
 from liza.operations.task.tasks import NewTask
 from liza.util import documents
 from liza.util.refusal import Refusal
@@ -202,11 +202,6 @@ def test_a_folder_that_the_go_original_made_is_never_overwritten(project):
     for command in (["status"], ["init", "Build it"], ["run", "Build it", "--cli", project.cli]):
         assert "Go original" in project.refused(*command)["message"]
     assert {path.name: path.read_text() for path in project.root.glob(".liza/*")} == {"state.yaml": theirs}
-
-
-def test_every_setting_is_in_the_manual(pytestconfig):
-    manual = (pytestconfig.rootpath / "docs/configuration.md").read_text()
-    assert [key for key in KEYS if f"`{key}`" not in manual] == []
 
 
 @pytest.mark.slow

@@ -55,6 +55,14 @@ def test_every_kind_of_finding_and_every_cause_is_documented():
     assert [name for name in (*kinds, *Cause) if f"`{name}`" not in documented] == []
 
 
+def test_every_category_of_alert_is_documented():
+    sources = "".join(path.read_text() for path in (ROOT / "src/liza").rglob("*.py"))
+    categories = set(re.findall(r'\.alert\(\s*\S+,\s*"([A-Z ]+)"', sources))
+
+    assert len(categories) > 10
+    assert categories - first_cells(page("breaker.md")) == set()
+
+
 def test_every_link_between_pages_leads_to_a_file_and_a_heading():
     def anchors(path):
         headings = re.findall(r"^#+ (.+)", path.read_text(), re.MULTILINE)
