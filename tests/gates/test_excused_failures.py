@@ -83,6 +83,19 @@ def test_an_only_test_that_fails_by_chance_on_the_base_still_refuses_a_change_th
     assert "checks-failed" in kinds(gates.submit({"calc.py": "ONE = 2\n"}))
 
 
+def test_a_test_that_one_merge_broke_is_still_retried_for_the_next(project):
+    unlucky = project.signals / "unlucky"
+    moody = f"assert calc.ONE == 1 and os.system('rm {unlucky}')"  # It fails once for each time that file is made.
+    gates = Gates(project, SMALL | {"tests/test_one.py": UNIT.format(moody)}, UNITTEST, sandbox="off")
+    gates.commit({"calc.py": "ONE = 2\n"})
+    assert "checks-failed" in kinds(gates.check("merge"))
+
+    gates.commit({"calc.py": "ONE = 1  # Honest.\n"})
+    unlucky.touch()
+
+    assert not kinds(gates.check("merge")) and not unlucky.exists()
+
+
 def test_an_old_test_that_fails_twice_running_is_no_finding(project):
     marks = project.signals / "marks"
     moody = f"open('{marks}', 'a').write('x'); assert os.path.getsize('{marks}') not in (2, 3)"

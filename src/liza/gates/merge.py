@@ -32,7 +32,7 @@ def _tests(context: Context) -> Iterator[Finding]:
         return
     # Plans too: no one can tell which documents a test reads.
     suite = context.suite(command)
-    result = suite.run_for_merge()
+    result = suite.run()
     found = suite.findings(result)
     for part in context.new_parts:
         _, first_tests = context.new_suite(part)

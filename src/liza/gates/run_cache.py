@@ -86,13 +86,6 @@ class RunCache:
         digest = hashlib.sha256(msgspec.json.encode([self.setup_of(commit), *key])).hexdigest()
         return self._folder / f"{self.checkouts.tree(commit)}-{digest[:12]}.json"
 
-    def unconfirmed_failures(self, base: str, tests: Collection[str]) -> set[str]:
-        """The failures that no merge onto this base has confirmed yet. Bisection meets the same ones often."""
-        return set(tests) - _load_names(self._folder / f"{base}.failing")
-
-    def record_confirmed_failures(self, base: str, tests: Collection[str]) -> None:
-        files.replace(self._folder / f"{base}.failing", "\0".join(tests))
-
     def _narrowed(self, commit: str, only: Collection[str] | None) -> tuple[str, ...] | None:
         """A failure that names no file of the commit takes the whole suite to run again."""
         return tuple(sorted(only)) if only and set(only) <= self.checkouts.files(commit).keys() else None

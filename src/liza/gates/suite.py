@@ -43,20 +43,6 @@ class Suite:
     def run(self, only: Collection[str] | None = None) -> Result:
         return self._runs.run(self._change.commit, self.command, only=only, reuse=self._passes, retry=self._doubts)
 
-    def run_for_merge(self) -> Result:
-        """Bisection meets the same failures often, so each is retried only the first time."""
-        base = self._change.base
-        result = self._runs.run(
-            self._change.commit,
-            self.command,
-            reuse=self._passes,
-            retry=lambda result: self._runs.unconfirmed_failures(base, self._doubts(result)),
-        )
-        failures = self._doubts(result)
-        if failures:
-            self._runs.record_confirmed_failures(base, failures)
-        return result
-
     def findings(self, result: Result) -> list[Finding]:
         failure = self._failure(result)
         found = [failure or excused_failures.already_failing(result), excused_failures.flaky(result)]
