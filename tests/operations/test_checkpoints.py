@@ -4,12 +4,14 @@ import os
 import pty
 import subprocess
 
+import apsw
 import pytest
 
 from liza.board import events
 from liza.model.goal import Sprint
-from liza.operations.goal import branch
+from liza.operations.goal import branch, plans, sprints
 from liza.operations.workspace import Workspace
+from liza.supervisor import notify
 from support.project import LIZA, wait_until
 
 PLANNER = """
@@ -23,9 +25,9 @@ PLANNER = """
 """
 
 
-def at_the_checkpoint(project, *plans):
+def at_the_checkpoint(project, *given):
     project.script(PLANNER)
-    project.init(tasks=[{"role_pair": "code-planning-pair", **plan} for plan in plans or [{"id": "cp"}]])
+    project.init(tasks=[{"role_pair": "code-planning-pair", **plan} for plan in given or [{"id": "cp"}]])
     return project.run(code=3).stdout
 
 
@@ -201,6 +203,27 @@ def test_a_plan_made_again_keeps_its_place_among_the_others(project):
 
     assert project.task("top-code-0")["depends_on"] == ["base-replan-1-code-0"]
     assert "already been made" in project.refused("replan", "top")["message"]
+
+
+@pytest.mark.slow
+def test_git_is_asked_about_edited_plans_while_others_can_write_to_the_board(project, monkeypatch):
+    at_the_checkpoint(project, {"id": "one"}, {"id": "two"})
+    project.configure(auto_resume="true", notify_cmd="true")
+    workspace = Workspace(project.root)
+    other, start = apsw.Connection(str(workspace.board.path)), subprocess.Popen.__init__
+
+    def after_a_write(*args, **options):
+        other.execute("BEGIN IMMEDIATE; ROLLBACK")  # It does not wait, so it raises if the board is held.
+        start(*args, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(subprocess.Popen, "__init__", after_a_write)
+        assert not notify.unsent_needs(workspace)
+        sprints.resume(workspace, "human")
+        plans.proceed(workspace, "two", "code-plan-to-coding", "human")
+        sprints.advance(workspace)
+
+    assert list(project.statuses()) == ["one", "two", "two-code-0", "one-code-0"]
 
 
 @pytest.mark.slow

@@ -24,10 +24,10 @@ _MAX_MESSAGE = 4000
 def unsent_needs(workspace: Workspace) -> list[Need]:
     """What the human has not been told. Something that was settled and comes back is news again."""
     board = workspace.board
-    if not board.config.notify_cmd:
+    if not board.config.notify_cmd or sprints.auto_resumes(workspace):
         return []
     with board.transaction():
-        if sprints.can_advance(workspace):
+        if sprints.has_transition_due(workspace):
             return []
         if board.goal.status is Progress.COMPLETED:
             current = [Need(_COMPLETE, f"The goal is complete: {one_line(board.goal.title)}", "liza ship")]

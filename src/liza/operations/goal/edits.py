@@ -49,9 +49,10 @@ def take_in(workspace: Workspace, data: bytes, rendered: Rendered) -> str | None
     try:
         content = _without_records(documents.text(data, source))
         tree = documents.load(content.encode(), source, max_yaml=documents.MAX_BYTES)
+        is_sandboxed = _is_sandboxed(board.config)
         try:
             with board.transaction():
-                held = _apply(board, pipeline, tree, rendered)
+                held = _apply(board, pipeline, tree, rendered, is_sandboxed=is_sandboxed)
         except InvalidValue as invalid:
             raise documents.error_with_line(tree, invalid, source) from None
     except Refusal as refusal:
@@ -79,7 +80,7 @@ def _without_records(content: str) -> str:
     return records.sub(lambda found: "\n" * found[0].count("\n"), content)
 
 
-def _apply(board: Board, pipeline: Pipeline, tree: Any, rendered: Rendered) -> str | None:
+def _apply(board: Board, pipeline: Pipeline, tree: Any, rendered: Rendered, *, is_sandboxed: bool) -> str | None:
     _require_known(tree, [*state_files.head(board, 0), "tasks"], ())
     revision = str(_part(tree, "revision")).strip()
     if (base := revisions.snapshot(board, revision)) is None:
@@ -99,7 +100,8 @@ def _apply(board: Board, pipeline: Pipeline, tree: Any, rendered: Rendered) -> s
             settings.require_valid(key, replace(board.config, **changes), pipeline)
         except Refusal as refusal:
             raise InvalidValue(("config", key), f"{refusal.message} Instead, {refusal.remedy}") from None
-    held = {key: changes.pop(key) for key in settings.GUARDS if key in changes and _agents_could_write(board, rendered)}
+    may_be_an_agents = not is_sandboxed and _agents_ran(board, rendered)
+    held = {key: changes.pop(key) for key in settings.GUARDS if key in changes and may_be_an_agents}
     settings.change(board, HUMAN, **changes)
     return settings.hold(board, held) if held else None
 
@@ -122,11 +124,15 @@ def _fit(value: Any, shape: type[Any], place: Place) -> Any:
         raise InvalidValue((*place, *invalid.place), invalid.problem) from None
 
 
-def _agents_could_write(board: Board, rendered: Rendered) -> bool:
+def _is_sandboxed(config: Config) -> bool:
+    """It may run the sandbox's self-test: ask before a transaction."""
     from liza.execution import sandbox
 
-    ran = rendered.busy or board.next_turn_number() != rendered.next_turn
-    return ran and not (board.config.sandbox != "off" and sandbox.available())
+    return config.sandbox != "off" and sandbox.available()
+
+
+def _agents_ran(board: Board, rendered: Rendered) -> bool:
+    return rendered.busy or board.next_turn_number() != rendered.next_turn
 
 
 def _edit_task(board: Board, base: Snapshot, entry: Any, place: Place) -> None:

@@ -14,6 +14,8 @@ from liza.operations.task import tasks, transitions
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
 
+Edits = dict[str, dict[str, str]]  # By plan: each edited document, and where it was edited.
+
 
 def waiting(workspace: Workspace) -> list[Task]:
     """Merged tasks from which a person's word will make the next ones."""
@@ -41,8 +43,8 @@ def _paths(references: Sequence[str]) -> set[str]:
     return {reference.partition("#")[0] for reference in references if reference}
 
 
-def edited(workspace: Workspace) -> dict[str, dict[str, str]]:
-    """For each waiting plan that a person has changed since its approval: each document, and where."""
+def edited(workspace: Workspace) -> Edits:
+    """Of the waiting plans that a person has changed since their approval. It runs git: ask before a transaction."""
     plans = waiting(workspace)
     documents_of = {plan.id: documents(workspace, plan) for plan in plans}
     all_documents = {path for paths in documents_of.values() for path in paths}
@@ -103,8 +105,7 @@ def on_own_branch(workspace: Workspace, paths: Collection[str]) -> dict[str, str
     return found
 
 
-def require_unedited(workspace: Workspace, only: Collection[str] = ()) -> None:
-    edits = {plan: places for plan, places in edited(workspace).items() if not only or plan in only}
+def require_unedited(edits: Edits) -> None:
     if edits:
         lines = [f"  {plan}: {path}, in {place}" for plan, places in edits.items() for path, place in places.items()]
         raise Refusal(
@@ -250,6 +251,7 @@ _INHERITED = (
 def proceed(workspace: Workspace, task_id: str, name: str, by: str) -> list[Task]:
     """Make the next tasks from one plan, without waiting for the others."""
     board = workspace.board
+    edits = edited(workspace)
     with board.transaction():
         task = board.task(task_id)
         step = workspace.pipeline.transition(name)
@@ -266,7 +268,7 @@ def proceed(workspace: Workspace, task_id: str, name: str, by: str) -> list[Task
                     remedy=f"first `liza proceed {other.id} {name}`.",
                     code="illegal_transition",
                 )
-        require_unedited(workspace, only=[source.id for source in own_group])
+        require_unedited({source.id: edits[source.id] for source in own_group if source.id in edits})
         return transitions.fire(workspace, (step, own_group), by)
 
 

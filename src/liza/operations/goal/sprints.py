@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from liza.board import events, records, shared_limits
-from liza.board.board import LIZA
+from liza.board.board import LIZA, Board
 from liza.model import scans
 from liza.model.config import Mode
 from liza.model.goal import AUTO_RESUMABLE, Progress, Sprint, Trigger
@@ -36,8 +36,9 @@ def is_idle(workspace: Workspace) -> bool:
 def advance(workspace: Workspace, *, before_auto_resume: Callable[[Workspace], None] | None = None) -> None:
     """Do whatever code may do by itself at this point."""
     board = workspace.board
+    may_resume = auto_resumes(workspace)
     with board.transaction():
-        while _auto_resumes(workspace):
+        while may_resume and _waits_for_auto_resume(board):
             if before_auto_resume and board.sprint.status is Progress.CHECKPOINT:
                 before_auto_resume(workspace)
             _step(workspace, LIZA)
@@ -71,17 +72,25 @@ def all_work_has_landed(workspace: Workspace) -> bool:
 
 def can_advance(workspace: Workspace) -> bool:
     """Whether the leading process has a step left to take here."""
+    return auto_resumes(workspace) or has_transition_due(workspace)
+
+
+def has_transition_due(workspace: Workspace) -> bool:
     due = transitions.ready(workspace, None if is_idle(workspace) else "auto")
-    return _auto_resumes(workspace) or (checkpoints.running(workspace.board) and any(due))
+    return checkpoints.running(workspace.board) and any(due)
 
 
-def _auto_resumes(workspace: Workspace) -> bool:
-    board = workspace.board
+def auto_resumes(workspace: Workspace) -> bool:
+    """It may run git: ask before a transaction."""
+    return _waits_for_auto_resume(workspace.board) and not plans.edited(workspace)
+
+
+def _waits_for_auto_resume(board: Board) -> bool:
     config = board.config
     sprint = board.sprint
     waiting = sprint.status is not Progress.IN_PROGRESS and board.goal.status is Progress.IN_PROGRESS
     allowed = config.auto_resume and config.mode is Mode.RUNNING and sprint.trigger in AUTO_RESUMABLE
-    return waiting and allowed and not plans.edited(workspace)
+    return waiting and allowed
 
 
 def _end_sprint(workspace: Workspace) -> None:
@@ -154,7 +163,9 @@ def resume(workspace: Workspace, by: str) -> str:
     """One step onward by a human's word. Returns what it did."""
     with branch.locked(workspace):
         moved = _accept_tip_if_halted(workspace, by)
-        done = _resume(workspace, by)
+        edits = plans.edited(workspace)
+        warning = reading_copy.unsent_edits_warning(workspace)
+        done = _resume(workspace, by, edits, warning)
     return f"{done}\n{moved}" if moved else done
 
 
@@ -166,7 +177,8 @@ def _accept_tip_if_halted(workspace: Workspace, by: str) -> str | None:
     return None
 
 
-def _resume(workspace: Workspace, by: str) -> str:
+def _resume(workspace: Workspace, by: str, edits: plans.Edits, warning: str) -> str:
+    """`warning` is told if the goal goes past a checkpoint."""
     board = workspace.board
     with board.transaction():
         mode = board.config.mode
@@ -184,8 +196,8 @@ def _resume(workspace: Workspace, by: str) -> str:
             done = f"The pause is lifted. {sprint.id} is still at {sprint.status}; `liza resume` again goes on."
         else:
             if sprint.trigger in AUTO_RESUMABLE:
-                plans.require_unedited(workspace)
-            done = _step(workspace, by) + reading_copy.unsent_edits_warning(workspace)
+                plans.require_unedited(edits)
+            done = _step(workspace, by) + warning
     return done
 
 
@@ -263,11 +275,14 @@ def approve(workspace: Workspace, by: str) -> str:
     """Both steps of `resume`, and nothing where no checkpoint waits. Returns what the last one did."""
     board = workspace.board
     done = ""
-    moved = None
     with branch.locked(workspace):
-        if board.sprint.status is not Progress.IN_PROGRESS:
-            moved = _accept_tip_if_halted(workspace, by)
+        is_at_checkpoint = board.sprint.status is not Progress.IN_PROGRESS
+        if not is_at_checkpoint:
+            return done
+        moved = _accept_tip_if_halted(workspace, by)
+        edits = plans.edited(workspace)
+        warning = reading_copy.unsent_edits_warning(workspace)
         with board.transaction():
             while board.sprint.status is not Progress.IN_PROGRESS and board.goal.status is Progress.IN_PROGRESS:
-                done = _resume(workspace, by)
+                done = _resume(workspace, by, edits, warning)
     return f"{done}\n{moved}" if moved else done
