@@ -1,10 +1,15 @@
 """`liza check`, as a person types it."""
 
+import os
 import re
+import sys
 
 import pytest
 from gates.test_base import RUNS_THEM, SHELL
 
+from liza.checkouts.manager import CheckoutManager
+from liza.git.repo import Repo
+from liza.model.config import Config
 from support.gates import PYTEST, PYTHON, edited
 
 SUB = edited(PYTHON, {"calc.py": ("", "\n\ndef sub(a, b):\n    return a - b\n")})
@@ -122,6 +127,27 @@ def test_results_that_a_branch_brings_along_are_not_trusted(branch):
     branch.commit({".liza/evidence/forged.json": "{}"})
 
     assert "tracked by git" in branch.refused("check")["message"]
+
+
+def test_a_check_that_fails_on_the_base_too_is_a_finding_of_the_change(branch):
+    branch.write({"notes.md": "new"})
+
+    outcome = branch.refused("check", "--set", "checks=test -f mended.md")["details"]
+
+    assert (outcome["verdict"], kinds(outcome)) == ("FAILED", ["checks-failed"])
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file system refuses such a name")
+def test_a_new_file_whose_name_is_not_utf8_is_judged(branch):
+    branch.write({os.fsdecode(b"caf\xe9.md"): TOKEN})
+
+    assert kinds(branch.refused("check")["details"]) == ["secret"]
+
+
+def test_a_tasks_worktree_does_not_get_the_verdict_of_the_project(project):
+    worktree = CheckoutManager(Repo(project.root)).worktree("task", Config(), tip=project.git("rev-parse", "HEAD"))
+
+    assert "one of Liza's worktrees" in project.refused("check", cwd=worktree.path)["message"]
 
 
 def test_an_unknown_ref_is_named(branch):

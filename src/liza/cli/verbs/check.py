@@ -46,6 +46,7 @@ def command(call: Call, **options: Any) -> Reply:
     explanations = assignments(options["explain"], "--explain", "KIND=WHY")
     task = _task(call, options)
     git.require_git()
+    _require_own_checkout(call)
     repo = Repo(call.root)
     judging.prepare_state(repo)
     if options["since"]:
@@ -59,7 +60,7 @@ def command(call: Call, **options: Any) -> Reply:
         report = judging.judge(checkouts, chosen, config, explanations, progress.say, fresh=options["fresh"])
         if reviewer and report.changed:
             report = _reviewed(checkouts, report, config, reviewer, task)
-        elif task and report.changed:
+        elif (task or options["cli"]) and report.changed:
             report = report.with_gap("Whether the change does what was asked: only --review judges that.")
 
     if call.json and not report.passed:
@@ -72,6 +73,15 @@ def command(call: Call, **options: Any) -> Reply:
             file.write(f"{formats.markdown(report, where)}\n")
     shown = formats.BY_NAME[options["format"]](report, where)
     return Reply(report.as_json(), shown, int(not report.passed))
+
+
+def _require_own_checkout(call: Call) -> None:
+    """From a task's worktree the project's files would be judged, and the verdict be taken for that of the task."""
+    if not call.cwd.is_relative_to(call.root):
+        raise Refusal(
+            f"This folder is one of Liza's worktrees, and a check judges the files and branches of {call.root}.",
+            remedy="change to that folder. A task's work meets the same gates when it is submitted.",
+        )
 
 
 def _settings(call: Call, repo: Repo, base: str, options: dict[str, Any]) -> Config:

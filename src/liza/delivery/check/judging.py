@@ -63,12 +63,14 @@ def _run_gates(
         return Report(target, gaps=tuple(gaps))
 
     if changed:
-        trial = base_trial.try_base(checkouts, target.base, config, say, fresh=fresh)
+        # Only the change has to pass `checks`, so one that fails is a finding and no obstacle to judging.
+        for_trial = replace(config, checks=())
+        trial = base_trial.try_base(checkouts, target.base, for_trial, say, fresh=fresh)
         if evidence.refuses(trial.findings):
             problem = one_line(trial.findings[0].detail, 200)
             gaps.append(f"The tests do not work on the base, so no result is compared with an earlier one: {problem}")
             say("Setup or tests do not work on the base. Trying whether the change repairs them.")
-            trial = examine(checkouts, CheckSpec.for_base(target.commit, config, wording.IN_A_CHECK))
+            trial = examine(checkouts, CheckSpec.for_base(target.commit, for_trial, wording.IN_A_CHECK))
         if evidence.refuses(trial.findings):
             gap = "The change itself: setup or tests work neither on it nor on the base. --test-cmd names a command."
             return Report(target, changed, trial.findings, trial.checks, (gap,), could_not_judge=True)

@@ -1,5 +1,6 @@
 """The working tree as a commit on no branch. The user's index, HEAD and files stay as they are."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -30,9 +31,9 @@ def take(repo: Repo, head: str, *, alone: bool = False) -> Snapshot:
     own_index = Path(git("rev-parse", "--path-format=absolute", "--git-path", "index"))
     # As in an agent's worktree, what test runners and package managers leave behind is no part of a change.
     leftovers = [f"--exclude={pattern}" for pattern in TOOL_FILES]
-    untracked = git.names("ls-files", "--others", "--exclude-standard", *leftovers, "-z")
-    nested = tuple(path for path in untracked if path.endswith("/"))
-    new_files = "".join(f"{path}\0" for path in untracked if path not in nested)
+    untracked = git.exact_names("ls-files", "--others", "--exclude-standard", *leftovers, "-z")
+    nested = tuple(os.fsencode(path).decode(errors="replace") for path in untracked if path.endswith("/"))
+    new_files = "".join(f"{path}\0" for path in untracked if not path.endswith("/"))
     with scratch_folder() as folder:
         index = {"GIT_INDEX_FILE": f"{folder}/index"}
         if own_index.exists():

@@ -17,7 +17,7 @@ class Python(Language):
     faults = PythonFaults()
     source_suffixes = (".py",)
     manifests = re.compile(
-        r"(^|/)(pyproject\.toml|setup\.(py|cfg)|[\w.-]*(requirements|constraints)[\w./-]*\.(txt|in|pip)"
+        r"(^|/)(pyproject\.toml|setup\.(py|cfg)|[\w.-]*(requirements|constraints)[\w./-]*\.(txt|in|pip|lock)"
         r"|(uv|poetry|pdm|Pipfile)\.lock|Pipfile|(tox|hatch|uv|poetry|pdm)\.toml|tox\.ini|noxfile\.py)$"
     )
     test_files = re.compile(r"(^|/)tests?\.py$")
