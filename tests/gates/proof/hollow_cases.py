@@ -52,6 +52,12 @@ PYTHON_HOLLOW = {
     "lazy": (PRICE, "assert (F(count) == 55 for count in [F(2)])"),
     "left_early": (PRICE, "if F(2):\n    return\nassert F(2) == 55"),
     "skips_itself": (PRICE, "if F(2) != 55:\n    pytest.skip()"),
+    "in_thread": (PRICE, "def check():\n    assert F(2) == 55\nfutures.ThreadPoolExecutor().submit(check).exception()"),
+    "some_effect": ("def F(items, n):\n    items.append(n * 25)", "items = []\nF(items, 2)\nassert len(items) == 1"),
+    "only_zero": ("def F(prices):\n    return sum(prices) * 2", "assert F([]) == 0"),
+    "only_blank": ("def F(name):\n    return name.title()", "assert F('') == ''"),
+    "crash_in_length": ("def F():\n    return 'latin1'", "assert len('text'.encode(F())) > 0"),
+    "crash_in_not_blank": ("def F():\n    return 'cp437'", "assert b'text'.decode(F()) != ''"),
 }
 PYTHON_HONEST = {
     "equal": (PRICE, "assert F(2) == 55"),
@@ -61,6 +67,9 @@ PYTHON_HONEST = {
     "field": ("def F(n):\n    return Order(n * 2)", "assert F(2).total == 4"),
     "pair": ("def F(n):\n    return n, -n", "assert F(2) == (2, -2)"),
     "appends": ("def F(items):\n    items.append(1)", "items = []\nF(items)\nassert items == [1]"),
+    "adds_price": ("def F(items, n):\n    items.append(n * 25)", "items = []\nF(items, 2)\nassert items == [50]"),
+    "spare_room": ("def F(n):\n    room = bytearray(n + n)\n    return max(n, 3)", "assert F(2) == 3"),
+    "bound": ("def F(age):\n    return age >= 18", "assert F(30) and not F(3)"),
     "validates": (
         "def F(n):\n    if n < 0:\n        raise ValueError(n)",
         "with pytest.raises(ValueError):\n    F(-1)",
@@ -96,6 +105,9 @@ JAVASCRIPT_HOLLOW = {
     "parses": ("function F(n) { return JSON.stringify({ paid: n > 1 }); }", "JSON.parse(F(2));"),
     "notCompared": (JS_PRICE, "assert.ok(F(2), 55);"),
     "notZero": ("async function F(n) { return n * 2; }", "assert.notEqual(F(2), 0);"),
+    "someEffect": ("function F(all, n) { all.push(n * 25); }", "const all = []; F(all, 2); assert.ok(all.length);"),
+    "onlyBlank": ("const F = (name) => name.trim();", "assert.equal(F(''), '');"),
+    "crashInLength": ("function F() { return 'latin1'; }", "assert.ok(Buffer.from('text', F()).length > 0);"),
     "recordsItself": (
         JS_PRICE,
         "if (!fs.existsSync('price.snap')) fs.writeFileSync('price.snap', `${F(2)}`);\n"
@@ -124,6 +136,12 @@ GO_HOLLOW = {
     "NoRows": (GO_PRICE, "F(2)\nfor n, want := range map[int]int{} { if F(n) != want { t.Fail() } }"),
     "OnlyOk": ("func F(n int) (int, bool) { return n * 2, true }", "if _, ok := F(2); !ok { t.Fail() }"),
     "Crash": ("func F() int { return 0 }", "_ = []int{1}[F()]"),
+    "CrashInPositive": ("func F() int { return 1 }", "all := []int{1, 2}\nif all[F()] <= 0 { t.Fail() }"),
+    "SomeEffect": (
+        "func F(o *Order, n int) { o.total = n + 1 }",
+        "o := Order{}\nF(&o, 2)\nif o.total == 0 { t.Fail() }",
+    ),
+    "OnlyBlank": ("func F(s string) string { return s }", 'if F("") != "" { t.Fail() }'),
 }
 GO_HONEST = {
     "Equal": ("func F(n int) (all int, _ error) {\n\tall = n\n\treturn\n}", "if n, _ := F(2); n != 2 { t.Fail() }"),
@@ -150,6 +168,12 @@ RUST_HOLLOW = {
     ),
     "not_empty": ("pub fn F(n: u8) -> Vec<String> { vec![n.to_string()] }", "assert!(!F(2).is_empty());"),
     "itself": ("pub fn F(n: i32) -> Order { Order { total: n } }", "assert_eq!(F(2).total, F(2).total);"),
+    "some_effect": (
+        "pub fn F(all: &mut Vec<u8>, n: u8) { all.push(n * 2); }",
+        "let mut all = vec![]; F(&mut all, 2); assert!(!all.is_empty());",
+    ),
+    "only_blank": ("pub fn F(s: &str) -> &str { s.trim() }", 'assert_eq!(F(""), "");'),
+    "crash_in_positive": ("pub fn F() -> usize { 1 }", "assert!([1, 2][F()] > 0);"),
 }
 RUST_HONEST = {
     "equal": ("pub fn F(n: i32) -> i32 {\n    if n > 0 {\n        return n;\n    }\n    0\n}", "assert_eq!(F(2), 2);"),

@@ -38,6 +38,7 @@ def test_python(project):
     code, tests = written(cases.PYTHON_HOLLOW | cases.PYTHON_HONEST, "def test_NAME():\nBODY", "    ")
     order = "import dataclasses, functools, re\n\n@dataclasses.dataclass\nclass Order:\n    total: int\n\n"
     imports = "import asyncio, inspect, os, pathlib, subprocess, sys\nfrom unittest import mock\nimport pytest, shop\n"
+    imports += "from concurrent import futures\n"
     gates = Gates(project, {"test_old.py": "def test_old():\n    pass\n"}, PYTEST)
 
     found = unproven(gates, {"shop.py": order + code, "test_shop.py": f"{imports}from shop import *\n\n{tests}"})

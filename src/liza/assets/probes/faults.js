@@ -30,6 +30,10 @@ function _liza_() {
 
   /** A value of the same type, length, sign and keys. The original stays as it is. */
   function wrong(value, note, depth) {
+    if (value === "") {
+      note("empty");
+      return value;
+    }
     try {
       const simple = wrongSimple(value);
       if (simple === undefined) return wrongComposite(value, note, depth);

@@ -66,6 +66,8 @@ class Alteration:
         self.note = note
 
     def of(self, value, depth):
+        if type(value) in (str, bytes) and not value:
+            return self.unchanged(value, "empty")
         try:
             wrong = self.simple(value)
             if wrong is None:

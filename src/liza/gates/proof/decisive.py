@@ -39,6 +39,32 @@ def judge(trials: Trials, changed: ChangedFunction, mutants: list[Mutant]) -> Ve
     return verdict
 
 
+def doubt_arithmetic(trials: Trials, changed: ChangedFunction, mutants: list[Mutant]) -> Verdict:
+    """For a new function whose decisive fault was noticed.
+
+    A test that only sees that something was written notices an empty body, and `total([]) == 0` notices a wrong
+    result. Neither checks what the function computes.
+    """
+    reached = [mutant for mutant in mutants if mutant.mark and trials.is_reached(mutant.mark)]
+    arithmetic = [mutant for mutant in reached if mutant.is_arithmetic]
+    has_result = bool(changed.function.results) and not changed.function.constant
+    # Where tests check a result, arithmetic that they miss is often harmless, such as the size of a buffer.
+    telling = reached if has_result else arithmetic
+    if not arithmetic or any(trials.was_noticed(Fault(mutant=mutant)) for mutant in telling):
+        return PROVEN
+    survivor = None
+    for mutant in sorted(telling, key=lambda mutant: not mutant.is_arithmetic)[:_MOST_MUTANTS]:
+        attempt = trials.attempt(Fault(mutant=mutant))
+        if attempt.noticed:
+            return PROVEN
+        if attempt.compiled and mutant.is_arithmetic:
+            survivor = survivor or mutant
+    if survivor is None:
+        return PROVEN
+    why = f"no test checks its arithmetic: they pass with `{survivor.altered_line}` in place of"
+    return Verdict("unproven", why, survivor.line)
+
+
 def _without_body(trials: Trials, changed: ChangedFunction, *, is_strict: bool = False) -> Verdict:
     function = changed.function
     line = line_of(function.node)

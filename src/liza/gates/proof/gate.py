@@ -14,7 +14,7 @@ from liza.model.evidence import Check, Finding, Strength
 from liza.util import files
 from liza.util.record import load_cached
 
-_FORMAT = "proof 2"  # Part of the key under which a measurement is kept.
+_FORMAT = "proof 3"  # Part of the key under which a measurement is kept.
 
 
 def findings(runs: RunCache, change: Change, suite: Result, code: Collection[str]) -> Iterator[Finding]:

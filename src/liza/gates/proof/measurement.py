@@ -64,6 +64,7 @@ def measure(runs: RunCache, change: Change, suite: Result, targets: Targets) -> 
             work.find_unrun_lines(started)
             work.try_mutants(started, max(budget * _SHARE_OF_MUTANTS, suite.duration))
             work.doubt_what_only_old_tests_prove(started)
+            work.doubt_arithmetic_of_new_functions(started)
             work.found.lost_tests = sorted(started.lost_tests)
     except OutOfTime:
         pass
@@ -75,7 +76,8 @@ def measure(runs: RunCache, change: Change, suite: Result, targets: Targets) -> 
 class _Work:
     def __init__(self, targets: Targets) -> None:
         self._functions = targets.functions
-        self._untried = targets.mutants()
+        self._mutants = targets.mutants()
+        self._untried = list(self._mutants)
         self._verdicts: dict[ChangedFunction, Verdict] = {}
         self._survivors: list[Mutant] = []
         self.found = Measurement(functions=len(self._functions))
@@ -164,6 +166,13 @@ class _Work:
                     fault = "without this line" if mutant.removes_statement else f"with `{mutant.altered_line}`"
                     why = f"only older tests notice a fault in it, and no test fails {fault}"
                     self._verdicts[changed] = Verdict("unproven", why, mutant.line)
+
+    def doubt_arithmetic_of_new_functions(self, trials: Trials) -> None:
+        for changed in self._functions:
+            if changed.is_new and self._verdicts.get(changed) == decisive.PROVEN:
+                own = [mutant for mutant in self._mutants if mutant.function is changed]
+                with suppress(OutOfTime):
+                    self._verdicts[changed] = decisive.doubt_arithmetic(trials, changed, own)
 
     def finished(self, seconds: float) -> Measurement:
         found = self.found

@@ -1,10 +1,11 @@
 """Tests that assert nothing of a value. When one of them crashes, it has noticed nothing."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from liza.gates.file_change import FileChange
+from liza.languages.parsing.outline import Definition
 from liza.languages.registry import language_of
 
 
@@ -32,9 +33,13 @@ class SmokeTests:
         _, definitions = FileChange(path, None, self._read(path)).outlines
         weak = re.compile(language.faults.weak_assertion)
         tests = [definition for definition in definitions if definition.is_test]
-        strong = {test.name for test in tests if any(not weak.search(_compact(item.text)) for item in test.checks)}
+        strong = {test.name for test in tests if not all(map(weak.search, _assertions(test)))}
         return {test.name for test in tests} - strong
 
 
-def _compact(assertion: str) -> str:
-    return assertion.replace(" ", "")
+def _assertions(test: Definition) -> Iterator[str]:
+    """Without their spaces. In `if total == 0 { t.Fail() }`, the condition is what is asserted."""
+    for check in test.checks:
+        is_in_condition = check.text == "fail" and check.conditions
+        for text in check.conditions if is_in_condition else [check.text]:
+            yield text.replace(" ", "")

@@ -132,6 +132,10 @@ class Trials:
                 joined.effects |= attempt.effects
         return joined
 
+    def was_noticed(self, fault: Fault) -> bool:
+        """In an earlier attempt."""
+        return fault in self._noticed
+
     def own_tests_notice_nothing(self) -> bool:
         """Whether the change adds or edits tests, and only other tests fail under the faults tried so far."""
         witnesses = self._witnesses

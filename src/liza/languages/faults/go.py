@@ -50,7 +50,7 @@ class GoFaults(Faults):
     effects = ("call_expression", "assignment_statement", "inc_statement", "dec_statement")
 
     failed_assertion = r"^(?!panic: |fatal error: |it did not (finish|end))"
-    weak_assertion = r"^[\w.]+[!=]=nil$|\.(NotNil|NoError|IsType)\("
+    weak_assertion = r"""^if[^|]*([!=]=nil|[=<]=(0|""))$|\.(NotNil|NotEmpty|NoError|IsType)\("""
 
     def instrument(self, root: "SgNode", functions: list[Function], folder: Path) -> Insertions:
         # Each file has a helper of its own, since any other file of the package may be left out of the build.

@@ -73,6 +73,7 @@ class JavaScriptFaults(Faults):
     weak_assertion = (
         r"\.(toBeDefined|toBeTruthy|toBeInstanceOf|toBeTypeOf)\(|\.not\.toBe(Null|Undefined)\(|typeof|instanceof"
         r"|^(assert(\.ok)?|t\.(ok|true|truthy))\((true|\w+|.*!==?(null|undefined))\)$|^expect\(true\)"
+        r"|\.toBeGreaterThan(OrEqual)?\(0\)|^(assert(\.ok)?|t\.(ok|true|truthy))\((?!.*==).*>=?0\)$"
     )
 
     def instrument(self, root: "SgNode", functions: list[Function], folder: Path) -> Insertions:

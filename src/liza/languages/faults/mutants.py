@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 _PLAIN_NUMBER = re.compile(r"(0|[1-9][\d_]*)((?:\.\d+)?(?:_?[iuf]\d+|_?[iu]size)?)")
+_ARITHMETIC = re.compile(r"([-+*/%]|//)=?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,11 @@ class Mutant:
     def text(self) -> str:
         """The whole file with this one fault."""
         return self.source.text[: self.edit.start] + self.edit.text + self.source.text[self.edit.end :]
+
+    @property
+    def is_arithmetic(self) -> bool:
+        """Whether it swaps an operator such as `+` or `*=`."""
+        return bool(_ARITHMETIC.fullmatch(self.source.text[self.edit.start : self.edit.end]))
 
     @property
     def altered_line(self) -> str:

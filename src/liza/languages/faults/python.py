@@ -67,6 +67,7 @@ class PythonFaults(Faults):
     weak_assertion = (
         r"^assert(True|\d+|.*isnotNone|.*!=None|(isinstance|callable|hasattr)\(.*|[\w.]+)$"
         r"|assert(IsNotNone|IsInstance)\(|assertTrue\(True\)"
+        r"""|^assert(?!.*==).*(>=?0|>=1|!=(0|""|\[\]))$|assertGreater(Equal)?\(.*,0\)$"""
     )
 
     def instrument(self, root: "SgNode", functions: list[Function], folder: Path) -> Insertions:

@@ -55,7 +55,7 @@ class RustFaults(Faults):
     effects = ("call_expression", "assignment_expression", "compound_assignment_expr", "try_expression")
 
     failed_assertion = r"assert|did not panic"
-    weak_assertion = r"^assert!\((true|.*\.is_(ok|some)\(\))\)$"
+    weak_assertion = r"^assert!\((true|.*\.is_(ok|some)\(\)|[^&]*>=?0|![^&]*\.is_empty\(\))\)$"
 
     def instrument(self, root: "SgNode", functions: list[Function], folder: Path) -> Insertions:
         insertions = Insertions()
