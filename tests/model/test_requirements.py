@@ -20,6 +20,8 @@ from liza.model.task import Stage, Task
         ("## Requirements\n### FR-1: Adds\n- detail\n### FR-2 Lists\n- detail", "FR-1=Adds|FR-2=Lists"),
         ("| Id | Text |\n|---|---|\n| REQ-001 | Adds |\n| Total | 1 |", "REQ-001=Adds"),
         ("## Requirements\n- R1: Adds\n- Lists\n- CART-7: Sums", "R1=Adds|R2=Lists|CART-7=Sums"),
+        ("## Acceptance\n### Cart\n- AC-1: Adds\n### Till\n- AC-1: Sums\n- AC-1: Adds", "AC-1=Adds|AC-1-2=Sums"),
+        ("## Requirements\n- R1: Adds\n## Status\n- R1: Done", "R1=Adds"),
         ("## Requirements\n```\n- R1: code\n```\n## Non-goals\n- R9: Tax", ""),
         ("# Product requirements document\n## People\n- Ada\n## Plan\n- Q1: launch", ""),
     ],

@@ -41,13 +41,14 @@ class _Candidate(NamedTuple):
     text: str
     section: int
     is_item: bool
+    is_in_list: bool  # Under a heading about requirements.
 
 
 def find(spec: str) -> tuple[Requirement, ...]:
     """The spec's own ids are kept. With none, the items of its requirement and acceptance lists are R1, R2, ..."""
     if not _LISTS_REQUIREMENTS.search(spec) and not re.search(rf"(?<![A-Za-z]){_USUAL_ID}", spec):
         return ()
-    candidates = list(_candidates(spec))
+    candidates = _with_distinct_ids(list(_candidates(spec)))
     taken = {comparable(candidate.id) for candidate in candidates if candidate.id}
     free_ids = (f"R{number}" for number in count(1) if comparable(f"R{number}") not in taken)
     # Beside the spec's own ids, only an item that was left without one in the same list gets a number.
@@ -58,6 +59,24 @@ def find(spec: str) -> tuple[Requirement, ...]:
             name = candidate.id or next(free_ids)
             found.setdefault(comparable(name), Requirement(name, one_line(candidate.text, _LONGEST_TEXT)))
     return tuple(found.values())
+
+
+def _with_distinct_ids(candidates: list[_Candidate]) -> list[_Candidate]:
+    """Each story may number its criteria from `AC-1`. The second one is then `AC-1-2`, so that it is not lost."""
+    taken = {comparable(candidate.id) for candidate in candidates}
+    listed_texts: dict[str, set[str]] = {}
+    distinct = []
+    for candidate in candidates:
+        name = candidate.id
+        if name and candidate.is_item and candidate.is_in_list:
+            texts = listed_texts.setdefault(comparable(name), set())
+            if texts and candidate.text not in texts:
+                spare_ids = (f"{candidate.id}-{number}" for number in count(2))
+                name = next(spare for spare in spare_ids if comparable(spare) not in taken)
+                taken.add(comparable(name))
+            texts.add(candidate.text)
+        distinct.append(candidate._replace(id=name))
+    return distinct
 
 
 def _candidates(spec: str) -> Iterator[_Candidate]:
@@ -76,7 +95,7 @@ def _candidates(spec: str) -> Iterator[_Candidate]:
         name, text = _split_id(block.text, any_prefix=is_in_list)
         is_item = block.kind == "item"
         if text and not is_excluded and (name or (is_item and is_in_list)):
-            yield _Candidate(name, text, section, is_item)
+            yield _Candidate(name, text, section, is_item, is_in_list)
         if is_heading:
             above.append(_Heading(level, "unknown" if name else _subject(block)))
 
