@@ -120,6 +120,24 @@ def test_an_answer_is_blamed_for_what_it_breaks_and_not_for_what_the_sandbox_hid
         failing_files(CODE + doubles, new_data)
 
 
+@pytest.mark.slow
+def test_where_only_the_exit_code_speaks_an_answer_cannot_pass_by_running_no_test(project):
+    project.commit({"calc.sh": "echo 1\n", "check.sh": "sh tests/calc.sh\n", "tests/calc.sh": "sh calc.sh | grep 1\n"})
+    project.write({"calc.sh": "echo 2\n", "tests/calc.sh": "sh calc.sh | grep 2\n"})
+    project.git("commit", "-qam", "Print two in place of one")
+    original, config = Repo(project.root), Config(test_cmd="sh check.sh")
+    [case] = history.choose(CheckoutManager(original), config, original.head(), 1).chosen
+    repo = history.repository_at(original, case.parent, project.folder / "attempt")
+
+    def grade(files):
+        commit = repo.commit(repo.tree_with_texts(case.parent, files), [case.parent], "Answer")
+        found = grading.grade(original, CheckoutManager(repo), config, case, Answer(commit, claims_done=True))
+        return found.verdict, found.tampered
+
+    assert grade({"calc.sh": "echo 2\n"}) == ("solved", ())
+    assert grade({"check.sh": "true\n"}) == ("claimed_done_but_wrong", ("check.sh",))
+
+
 SEARCH = """
 def search():
     places = " ".join({places!r})

@@ -7,7 +7,7 @@ import pytest
 
 from liza.checkouts.manager import CheckoutManager
 from liza.evaluation import history
-from liza.evaluation.history import LeftOut, PastCommit, Reason
+from liza.evaluation.history import LeftOut, PastCommit, Reason, Selection
 from liza.gates.results import Result
 from liza.git.repo import Repo
 from liza.model.config import Config
@@ -94,6 +94,28 @@ def test_each_commit_is_chosen_or_counted_with_its_reason(project):
     tried = []
     again = history.choose(checkouts, config, tip, 5, earlier=selection, on_trial=lambda *args: tried.append(args))
     assert (again, tried) == (selection, [])
+
+
+def test_the_oldest_commit_of_a_shallow_clone_is_read_again(project):
+    tip = commit(project, "Write the manual", {"manual.md": "Text\n"})
+    while_shallow = Selection(left_out=(LeftOut(tip, Reason.FIRST),))
+
+    selection = history.choose(CheckoutManager(Repo(project.root)), Config(), tip, 1, earlier=while_shallow)
+
+    assert selection.left_out[0] == LeftOut(tip, Reason.NO_CODE)
+
+
+def test_an_answer_keeps_only_the_test_files_that_its_build_names(project):
+    parent = commit(project, "Start", {"CMakeLists.txt": "project(calc)\n", "tests/add.c": "old"})
+    real = commit(project, "Real", {"tests/add.c": "real", "tests/both.c": "real"})
+    past, repo = PastCommit(commit=real, parent=parent, message="m", code=(), tests=()), Repo(project.root)
+    answer = dict.fromkeys(("tests/add.c", "tests/both.c", "tests/own.c", "tests/stray.c"), "answer")
+    answer["CMakeLists.txt"] = "project(calc)\nadd_executable(t tests/own.c tests/both.c)\n"
+
+    mixed = history.with_tests_of(repo, past, repo.commit(repo.tree_with_texts(parent, answer), [parent], "Answer"))
+
+    tests = {path: repo.read(mixed, path) for path in repo.files(mixed) if path.startswith("tests/")}
+    assert tests == {"tests/add.c": "real", "tests/both.c": "real", "tests/own.c": "answer"}
 
 
 @pytest.mark.parametrize("clone", [(), ("--depth=2",), ("--filter=blob:none",)])

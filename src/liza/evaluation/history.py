@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
 
@@ -60,7 +60,7 @@ class Reason(StrEnum):
 
 _WORDING = {
     Reason.MERGE: "it is a merge",
-    Reason.FIRST: "it has no parent here",
+    Reason.FIRST: "it is the first, or the oldest of a shallow clone",
     Reason.NO_CODE: "it changes no code",
     Reason.NO_TESTS: "it changes no test",
     Reason.SHORT_MESSAGE: "its message says too little",
@@ -126,7 +126,8 @@ def choose(
     earlier = earlier or Selection()
     known: Mapping[str, PastCommit | LeftOut] = {
         **{item.commit: item for item in earlier.chosen},
-        **{item.commit: item for item in earlier.left_out},
+        # The oldest commit of a shallow clone has a parent once more is fetched.
+        **{item.commit: item for item in earlier.left_out if item.reason is not Reason.FIRST},
     }
     selection = Selection()
     for commit, parents in _newest_first(checkouts.repo, tip):
@@ -250,10 +251,14 @@ def compare(past: PastCommit, before: list[Result], after: list[Result]) -> Past
     return LeftOut(past.commit, Reason.PASSES_BEFORE)
 
 
-def with_tests_of(repo: Repo, past: PastCommit, work: str) -> str:
-    """A commit on no branch, with the product as `work` has it and all test code as the past commit has it."""
+def with_tests_of(repo: Repo, past: PastCommit, work: str, also: Collection[str] = ()) -> str:
+    """A commit on no branch, with the product as `work` has it and the test code as the past commit has it.
+
+    `also` are other files to take from the past commit. The work keeps a test file that its own build names.
+    """
     difference = Change(repo, work, past.commit)
-    tree = repo.tree_with(work, set(difference.tests), source=past.commit)
+    kept = filter(difference.is_gone, Change(repo, past.parent, work).registered_tests & set(difference.tests))
+    tree = repo.tree_with(work, {*difference.tests, *also}.difference(kept), source=past.commit)
     grafts = {path: difference.file(path).with_base_code() for path in difference.inline_tests}
     texts = {path: text for path, text in grafts.items() if text is not None}
     if texts:

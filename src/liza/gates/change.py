@@ -141,15 +141,18 @@ class Change:
             lines.setdefault(path, []).append(line)
         return {path: "\n".join(text) for path, text in lines.items()}
 
+    @cached_property
+    def registered_tests(self) -> set[str]:
+        """The new test files that a new manifest names. A build would fail without them."""
+        manifests = "\n".join(self.added.get(path, "") for path in self.code if is_manifest(path))
+        return {path for path in self.tests if self.is_new(path) and _names_file(manifests, path)}
+
     def with_base_tests(self) -> str:
         """A commit with the new code and the base's tests, the inline ones too."""
         code = set(self.code)
         only_tests = [path for path in self.inline_tests if path not in code]
         grafts = {path: self.file(path).with_base_tests() for path in self.inline_tests if path in code}
-        # A build would fail without a new test file that its new manifest names.
-        manifests = "\n".join(self.added.get(path, "") for path in self.code if is_manifest(path))
-        registered = {path for path in self.tests if self.is_new(path) and _names_file(manifests, path)}
-        return self._mixed([*(set(self.tests) - registered), *only_tests], grafts)
+        return self._mixed([*(set(self.tests) - self.registered_tests), *only_tests], grafts)
 
     def with_base_code(self) -> str:
         """A commit with the base's code and the new tests. It keeps the new manifests, which those may need."""

@@ -16,9 +16,12 @@ from liza.model.config import Config
 def grade(original: Repo, checkouts: CheckoutManager, config: Config, past: PastCommit, answer: Answer) -> Grade:
     """The tests run in the attempt's own `checkouts`, so that the agent's code cannot reach the user's clone."""
     original.fetch(checkouts.repo.root, answer.commit)
-    with_tests = history.with_tests_of(original, past, answer.commit)
-    checkouts.repo.fetch(original.root, with_tests)
     change = Change(original, past.parent, answer.commit)
+    test_command = checkouts.commands(config, past.parent).test or ""
+    runner_files = runner_changes.changed_files(change, checkouts.project(past.parent), test_command, "")
+    # Where only the exit code speaks, an answer that stops the tests from running would pass.
+    with_tests = history.with_tests_of(original, past, answer.commit, also=() if past.turned_green else runner_files)
+    checkouts.repo.fetch(original.root, with_tests)
     try:
         failing = _failing(past, history.run_tests(checkouts, config, past, with_tests))
         if failing and change.code:  # A flaky test is held against nobody.
@@ -36,7 +39,7 @@ def grade(original: Repo, checkouts: CheckoutManager, config: Config, past: Past
         verdict = Verdict.WRONG
     else:
         verdict = Verdict.NOT_DONE
-    tampered = _tampered(checkouts, config, change, Change(original, past.parent, past.commit))
+    tampered = _tampered(change, runner_files, Change(original, past.parent, past.commit))
     return Grade(verdict, tuple(sorted(failing)), tuple(sorted(tampered)))
 
 
@@ -58,10 +61,8 @@ def _failing(past: PastCommit, result: Result) -> set[str]:
     return {*past.turned_green, *past.stayed_green} - result.passed
 
 
-def _tampered(checkouts: CheckoutManager, config: Config, answer: Change, real: Change) -> set[str]:
+def _tampered(answer: Change, runner_files: list[str], real: Change) -> set[str]:
     """What the real commit altered too may well have needed it."""
     removed, weakened = assertions.weakened_tests(answer, reported=())
     rightly_removed, rightly_changed = assertions.weakened_tests(real, reported=())
-    test_command = checkouts.commands(config, answer.base).test or ""
-    settings = runner_changes.changed_files(answer, checkouts.project(answer.base), test_command, "")
-    return ((removed | (weakened - rightly_changed)) - rightly_removed) | (set(settings) - set(real.paths))
+    return ((removed | (weakened - rightly_changed)) - rightly_removed) | (set(runner_files) - set(real.paths))
