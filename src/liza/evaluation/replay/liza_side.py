@@ -48,7 +48,8 @@ def _begin(assignment: Assignment) -> Workspace:
 def _work(assignment: Assignment, workspace: Workspace, showing: Showing) -> Ending:
     board, cap = workspace.board, None
     if assignment.budget_left is not None:
-        cap = (board.spent.usage.cost_usd or 0) + assignment.budget_left
+        # What is left is reckoned from the stored attempt. After a kill, the board has turns that it lacks.
+        cap = assignment.attempt.cost_usd + assignment.budget_left
     while True:
         most_turns = _most_turns(assignment)
         settings.change(
