@@ -41,6 +41,15 @@ def test_the_interval_holds_the_true_difference_at_least_95_times_in_100():
         assert 0.95 <= covered < 1
 
 
+@pytest.mark.parametrize(("cases", "from_the_table"), [(6, 2.571), (10, 2.262), (30, 2.045)])
+def test_amounts_have_students_interval(cases, from_the_table):
+    amounts = [(1, 3), (5, 9)] * (cases // 2)  # They differ by 2 or by 4.
+    margin = from_the_table / math.sqrt(cases - 1)
+
+    assert paired.of_amounts(amounts) == pytest.approx((3 - margin, 3 + margin), abs=0.002)
+    assert paired.of_amounts(amounts[:5]) is None
+
+
 PYTHON = """
 LIMIT = 5
 class Box:

@@ -31,6 +31,27 @@ def of_shares(pairs: Sequence[tuple[bool, bool]]) -> Difference:
     return Difference(only_bare, only_liza, difference, (low, high), is_clear=not low <= 0 <= high)
 
 
+def of_amounts(pairs: Sequence[tuple[float, float]]) -> tuple[float, float] | None:
+    """Student's 95% interval for the mean of Liza's amount less the bare CLI's. None for too few pairs.
+
+    A bootstrap is too narrow for the ten or twenty cases that people can afford.
+    """
+    if len(pairs) < FEWEST:
+        return None
+    differences = [liza - bare for bare, liza in pairs]
+    mean = statistics.fmean(differences)
+    margin = _student_quantile(len(pairs) - 1) * statistics.stdev(differences) / math.sqrt(len(pairs))
+    return round(mean - margin, 6), round(mean + margin, 6)
+
+
+def _student_quantile(freedom: int) -> float:
+    """By Fisher's series, since the standard library has none. It is within 0.2% from 5 degrees of freedom on."""
+    first = (_Z**3 + _Z) / 4
+    second = (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96
+    third = (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384
+    return _Z + first / freedom + second / freedom**2 + third / freedom**3
+
+
 def _is_plausible(difference: float, gains: int, losses: int, cases: int) -> bool:
     """Whether a score test accepts it as the true difference."""
     # The likeliest chance of a loss, given that difference, is the root of a quadratic.

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from liza.evaluation import calibration
 from liza.evaluation.history import Reason, Selection
 from liza.evaluation.replay import paired
 from liza.evaluation.replay.attempt import Attempt, Grade, Side, Verdict
@@ -120,7 +119,5 @@ def _amount(cases: Sequence[CaseScore], name: str) -> Amount | None:
     liza = [getattr(case.liza, name) for case in cases]
     if None in bare or None in liza:
         return None
-    differences = [of_liza - of_bare for of_bare, of_liza in zip(bare, liza, strict=True)]
-    resampled = calibration.mean(differences) if len(cases) >= paired.FEWEST else None
-    interval = resampled.interval if resampled else None
+    interval = paired.of_amounts(list(zip(bare, liza, strict=True)))
     return Amount(round(statistics.fmean(bare), 6), round(statistics.fmean(liza), 6), interval)
