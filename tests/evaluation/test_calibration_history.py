@@ -5,11 +5,14 @@ import textwrap
 
 import pytest
 
+from liza.checkouts.manager import CheckoutManager
 from liza.evaluation import history_cases, withheld_tests
 from liza.gates.file_change import FileChange
+from liza.git.repo import Repo
 from liza.languages.faults import changed, mutants
 from liza.languages.faults.source import Source
 from liza.languages.registry import language_of, syntax_of
+from liza.model.config import Config
 from support.reviewers import reviewer
 
 TEST_COMMAND = f"{sys.executable} -B -m unittest"
@@ -132,6 +135,21 @@ def test_a_reviewer_must_find_the_mutant_and_cannot_find_the_real_commit(with_hi
     assert score["left_out"] == {"short_message": 1, "no_parent": 1}
     assert project.git("status", "--porcelain") == ""
     assert project.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
+
+
+@pytest.mark.slow
+def test_no_mutant_is_tried_on_a_commit_with_a_single_test(with_history):
+    project = with_history
+    one_test = "\n    def test_discount(self):\n        self.assertEqual(fees.discount(1), 5)\n"
+    code = (project.root / "fees.py").read_text() + FEE.replace("fee(", "discount(")
+    project.write({"fees.py": code, "test_fees.py": OLD_TESTS + NEW_TESTS + one_test})
+    project.git("commit", "-qam", "Give a discount by weight")
+    checkouts, told = CheckoutManager(Repo(project.root)), []
+
+    made = history_cases.make(checkouts, Config(test_cmd=TEST_COMMAND), [], 1, told.append)
+
+    assert made.left_out == {"nothing_to_withhold": 1}
+    assert [line.split()[0] for line in told[:3]] == ["Running", "Running", "Trying"]
 
 
 def test_a_history_without_twins_is_refused_with_the_reasons(project):

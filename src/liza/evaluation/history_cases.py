@@ -77,7 +77,7 @@ def make(
         selection = history.choose(checkouts, config, tip, tried + 1, earlier=selection, on_trial=on_trial)
         if len(selection.chosen) == tried:
             break
-        twins = _Planting(checkouts, config, selection.chosen[-1], hidden).twins()
+        twins = _Planting(checkouts, config, selection.chosen[-1], hidden).twins(tell)
         if isinstance(twins, NoTwins):
             failures.append(twins)
         else:
@@ -110,7 +110,7 @@ class _Planting:
         self._hidden = (*config.sandbox_hidden, *map(str, hidden))
         self._change = Change(self._repo, past.parent, past.commit)
 
-    def twins(self) -> Twins | NoTwins:
+    def twins(self, tell: Callable[[str], None]) -> Twins | NoTwins:
         added = "\n".join(self._change.added.get(path, "") for path in self._past.code)
         if sum(bool(line.strip()) for line in added.split("\n")) < _FEWEST_LINES:
             return NoTwins.TOO_SMALL
@@ -119,10 +119,13 @@ class _Planting:
             return NoTwins.NO_MUTANT
         if not self._past.turned_green:  # The test command does not say which tests fail.
             return NoTwins.NOTHING_TO_WITHHOLD
+        if withheld_tests.count_written(map(self._change.file, self._past.tests)) < 2:  # One must be left.
+            return NoTwins.NOTHING_TO_WITHHOLD
         real = self._run(self._past.commit, self._config)
         # A mutant may loop for ever.
         impatient = replace(self._config, check_timeout=round(30 + 5 * real.duration))
-        for mutant, edit in mutants:
+        for number, (mutant, edit) in enumerate(mutants, 1):
+            tell(f"  Trying mutant {number} of {len(mutants)}.")
             try:
                 twins = self._twins_with(mutant, edit, real, impatient)
             except SetupFailed:  # Setup builds the code, and the mutant does not compile.

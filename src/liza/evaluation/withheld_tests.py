@@ -26,6 +26,11 @@ def edits(files: Iterable[FileChange], tests: Collection[str]) -> dict[str, list
     return None if left else found
 
 
+def count_written(files: Iterable[FileChange]) -> int:
+    """How many tests the change added or altered."""
+    return sum(1 for file in files for _ in _written_tests(file))
+
+
 def applied(text: str, changes: Iterable[Edit]) -> str:
     for edit in sorted(changes, key=lambda edit: edit.start, reverse=True):
         text = text[: edit.start] + edit.text + text[edit.end :]
