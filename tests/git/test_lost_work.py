@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -115,6 +116,36 @@ def test_what_git_status_does_not_show_is_saved_too(project):
     ref = salvaged(project)
     assert [project.landed(name, ref) for name in names] == ["new"] * len(names)
     assert "web/node_modules/x/index.js" not in project.landed_files(ref)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["git checkout --orphan new", "GIT_SEQUENCE_EDITOR='sed -i.old s/pick/edit/' git rebase -i --autostash HEAD~"],
+    ids=["orphan", "autostash"],
+)
+def test_an_edit_is_saved_whatever_git_was_in_the_middle_of(project, command):
+    worktree = claimed(project)
+    project.commit({"a.txt": "committed"}, worktree)
+    project.write({"a.txt": "loose"}, worktree)
+    subprocess.run(command, shell=True, cwd=worktree, env=project.env, check=True)
+
+    project.liza("cancel-task", "a", "Not needed")
+
+    commits = project.git("rev-list", f"main..{salvaged(project)}").split()
+    assert {project.landed("a.txt", commit) for commit in commits} == {"committed", "loose"}
+
+
+def test_a_worktree_whose_repository_was_begun_again_is_recovered(project):
+    worktree = claimed(project)
+    shutil.rmtree(worktree / ".git")
+    project.git("init", "-q", cwd=worktree)
+    commit_inside(project, worktree, {"app.txt": "app"})
+
+    assert "recover-task a" in project.refused("cancel-task", "a", "Not needed")["remedy"]
+    aside = project.json("recover-task", "a")["damaged"]
+
+    assert project.landed("app.txt", salvaged(project)) == "app"
+    assert project.git("--git-dir", aside, "log", "--format=%s") == "Inside a"
 
 
 def test_inner_commits_are_saved_after_the_user_pruned_a_tag(project):

@@ -33,6 +33,8 @@ _NEEDED = {  # Whatever the user prefers.
 _EDITOR_FILES = (".*.sw[op]", "*~", r"\#*#", ".#*", ".DS_Store")  # People work in these checkouts too.
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "submodule.recurse=false")
 _ONLY_HERE = "--git-dir=.git"  # Were ours damaged, git would go on to a repository above, such as the user's dotfiles.
+_ALTERNATES = "objects/info/alternates"
+NO_COMMIT = "(initial)"  # What `git status` gives for HEAD after `git checkout --orphan`.
 _DAMAGE = re.compile(r"not a git repository|index file|bad object|is corrupt|is empty")
 
 
@@ -218,13 +220,9 @@ class PrivateRepo:
             lock.unlink()
 
     def repair(self, branch: str, commit: str, aside: Path) -> bool:
-        """If git cannot read this repository, move it `aside` and make a new one at `commit`. The files stay."""
-        try:
-            self.work()
+        """If this repository is damaged, move it `aside` and make a new one at `commit`. The files stay."""
+        if not self._is_damaged():
             return False
-        except GitError as error:
-            if not _DAMAGE.search(error.message):
-                raise
         self.git_dir.mkdir(exist_ok=True)
         self.git_dir.rename(aside)
         self.create_git_dir(f"ref: refs/heads/{branch}", self.source.refs("refs/tags"))
@@ -233,6 +231,17 @@ class PrivateRepo:
         self.git("reset", "-q", commit)
         return True
 
+    def _is_damaged(self) -> bool:
+        if not (self.git_dir / _ALTERNATES).exists():  # As after a scaffolder's `rm -rf .git && git init`.
+            return True
+        try:
+            self.work()
+        except GitError as error:
+            if not _DAMAGE.search(error.message):
+                raise
+            return True
+        return False
+
     def publish(self, ref: str, what: str = "HEAD") -> None:
         lfs.copy_new_objects(self.git_dir, self.source)  # First, so that no ref names content that is missing.
         self.source.fetch(self.path, f"+{what}:{ref}")
@@ -240,7 +249,7 @@ class PrivateRepo:
 
 def link_to_project(git_dir: Path, source: Repo) -> None:
     """Write the two places where a private git folder names the user's repository."""
-    files.replace(git_dir / "objects/info/alternates", f"{source.git_dir / 'objects'}\n")
+    files.replace(git_dir / _ALTERNATES, f"{source.git_dir / 'objects'}\n")
     files.replace(git_dir / "liza-project", str(source.root))
 
 

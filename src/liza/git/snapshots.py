@@ -9,10 +9,12 @@ from pathlib import Path
 
 from liza.git import nested
 from liza.git.command import GitError
-from liza.git.private import PrivateRepo, Work, has_files
+from liza.git.private import NO_COMMIT, PrivateRepo, Work, has_files
 
 _SNAPSHOT = "refs/liza/snapshot"
 _DEEPEST_NESTING = 8
+# Where git notes the uncommitted changes that `--autostash` has put away until a rebase or a merge ends.
+_AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
 _MERGING = "Merging: "
 _TOO_LARGE = "Too large to save: "
 _LARGEST_IGNORED = 50_000_000  # Bytes in one ignored file or folder. More is taken for a build or a download.
@@ -77,15 +79,19 @@ class Snapshots:
 
     def _loose_ends(self) -> list[str]:
         stashes = self.git("stash", "list", "--format=%H").split() if (self.git_dir / "refs/stash").exists() else []
+        for name in _AUTOSTASHES:
+            if (self.git_dir / name).is_file():
+                stashes += self.git.run("rev-parse", "-q", "--verify", name, ok=(0, 1)).stdout.split()
         return [*stashes, *self._merging().split()]
 
     def _is_all_in(self, work: Work, commit: str) -> bool:
-        if work.loose:
+        if work.loose or work.commit == NO_COMMIT:
             return False
         return not self.git("rev-list", "-1", "HEAD", "--branches", *self._loose_ends(), "--not", commit, "--")
 
     def _tips(self, work: Work) -> list[str]:
-        return list(dict.fromkeys([work.commit, *self.git("rev-parse", "--branches").split(), *self._loose_ends()]))
+        head = [] if work.commit == NO_COMMIT else [work.commit]
+        return list(dict.fromkeys([*head, *self.git("rev-parse", "--branches").split(), *self._loose_ends()]))
 
     def _copy_own_commits(self, path: str) -> list[str]:
         """Returns the tips of that history. Git cannot take any from a shallow repository."""
