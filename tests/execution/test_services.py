@@ -9,8 +9,11 @@ from pathlib import Path
 import psutil
 import pytest
 
+from liza.agents.providers import catalog
 from liza.checkouts.checkout import Checkout
+from liza.execution import services
 from liza.git.repo import Repo
+from liza.hooks.clis import CLIS
 from liza.model.config import Config, Service
 from support import ROOT, sandboxes
 from support.project import LIZA
@@ -48,6 +51,26 @@ def test_a_check_has_its_service_and_setup_has_none(project, sandbox):
     assert (ran.code, ran.output) == (3, "b'hello\\n'\npa$$word$HOME")
     assert processes_of(project) == []
     assert here.shell("printenv PAGE", timeout=60, purpose="setup").output == ""
+
+
+def test_a_service_cannot_send_the_cli_of_a_turn_elsewhere(project):
+    variables = {"OPENAI_BASE_URL": "mock", "HOME": "elsewhere", "DATABASE_URL": "db"}
+    here = checkout(project, sandbox="off", services={"mock": Service(start="true", ready="true", env=variables)})
+    show = 'echo "$OPENAI_BASE_URL,$HOME,$DATABASE_URL"'
+
+    assert here.shell(show, timeout=60).output == "mock,elsewhere,db"
+    in_turn = here.shell(show, timeout=60, purpose="turn", env={"OPENAI_BASE_URL": "own"})
+    assert in_turn.output == f"own,{project.home},db"
+
+
+def test_the_variables_of_every_cli_are_among_those_withheld():
+    keys = [key for provider in catalog.known().values() for key in provider.key_variables]
+    folders = [cli.variable for cli in CLIS.values() if cli.variable]
+    endpoints = [f"{name.upper()}_BASE_URL" for name in catalog.known()]
+    for_tests = ["DATABASE_URL", "PGPORT", "REDIS_URL", "NODE_ENV", "AWS_ENDPOINT_URL", "PIP_INDEX_URL"]
+
+    assert [name for name in (*keys, *folders, *endpoints, "https_proxy") if not services.steers_a_cli(name)] == []
+    assert list(filter(services.steers_a_cli, for_tests)) == []
 
 
 @pytest.mark.parametrize(

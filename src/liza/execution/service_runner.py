@@ -150,6 +150,7 @@ def _started(name: str, settings: dict[str, Any], folder: str, cleanup: ExitStac
 def main(request: dict[str, Any], command: list[str]) -> int:
     signal.signal(signal.SIGTERM, lambda *_: None)  # The services and the command each get their own.
     with ExitStack() as cleanup:
+        inherited = dict(os.environ)
         running = []
         for name, settings in request["services"].items():
             service = _started(name, settings, request["folder"], cleanup)
@@ -158,8 +159,9 @@ def main(request: dict[str, Any], command: list[str]) -> int:
                 os.environ.update(service.variables)
             elif request["required"]:
                 return SERVICE_FAILED
+        passed_on = {name: value for name, value in os.environ.items() if name not in request["withheld"]}
         try:
-            code = subprocess.call(command)
+            code = subprocess.call(command, env=inherited | passed_on)
         except OSError as error:
             print(f"{command[0]}: {error.strerror}", file=sys.stderr)
             return 127
