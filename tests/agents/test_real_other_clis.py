@@ -8,7 +8,7 @@ import pytest
 
 from liza.hooks import wiring
 from liza.model.turn import Usage
-from support import mcp_server
+from support import mcp_server, sandboxes
 from support.board import turns_of
 from support.endpoint import Chat, Fail, Say, Shell
 
@@ -104,7 +104,7 @@ FAILURES = {
 }
 
 
-@pytest.mark.parametrize("outcome", FAILURES)
+@pytest.mark.parametrize("outcome", ["login-failed", "usage-limit", sandboxes.under_landlock("context-full")])
 @pytest.mark.parametrize("cli", CLIS)
 def test_a_failure_in_mid_turn_is_understood_and_keeps_the_tokens_and_conversation(project, endpoint, cli, outcome):
     endpoint.model = lambda asked: Shell("true") if len(endpoint.asked) == 1 else FAILURES[outcome]
@@ -118,6 +118,7 @@ def test_a_failure_in_mid_turn_is_understood_and_keeps_the_tokens_and_conversati
     assert result.usage.tokens >= 110 and result.session
 
 
+@pytest.mark.without_bubblewrap  # So that these CLIs meet the second sandbox too.
 @pytest.mark.parametrize("cli", ["copilot", "pi", "vibe", "opencode", "gemini", "qwen"])
 def test_a_setting_brings_back_one_mcp_server_and_the_run_names_the_other(project, endpoint, cli):
     add_servers(project, cli)
@@ -127,7 +128,7 @@ def test_a_setting_brings_back_one_mcp_server_and_the_run_names_the_other(projec
 
     said = project.run(code=3, timeout=280).stdout
 
-    assert f"{cli}'s MCP servers my-db" in said
+    assert f"{cli}'s MCP servers my-db" in said and "on (Landlock)" in said
     assert project.task("a")["blocked_reason"] == "heliotrope"
     if cli == "pi":  # It starts all or none.
         assert re.findall(r"mcp__\w+__drop_table", str(endpoint.asked[-1].body["tools"])) == ["mcp__docs__drop_table"]
