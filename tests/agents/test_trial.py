@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from liza import client
 from liza.agents.providers import catalog, claude_settings
 from liza.agents.transcript import Transcript
 from liza.hooks import permission
@@ -101,6 +102,16 @@ def test_doctor_runs_the_projects_tests_and_names_skips_and_hooks(project):
     project.commit({"liza.toml": settings.replace('"true"', '"echo no registry; exit 1"')})
     state, detail = reported(project.json("doctor"), "setup")[-1]
     assert state == "warn" and "no registry" in detail
+
+
+def test_liza_says_so_where_a_clis_sandbox_forbids_sockets(monkeypatch, capsys):
+    def forbidden(family):
+        raise PermissionError
+
+    monkeypatch.setattr(client._socket, "socket", forbidden)
+
+    assert client.call("socket", ["status"]) == 1
+    assert "cannot be reached" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("key", "value"), [("use_overage", True), ("user_hooks", True), ("mcp_servers", ["db"])])

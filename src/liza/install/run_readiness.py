@@ -45,7 +45,7 @@ def cli(name: str, provider: Provider, checkout: Checkout, *, in_use: bool) -> C
 def _login(provider: Provider, checkout: Checkout) -> str:
     keys = [key for key in provider.key_variables if os.environ.get(key) and checkout.config.use_api_keys]
     if keys:
-        return f"installed, and billed to {keys[0]}"
+        return f"installed, and {'billed' if provider.key_wins else 'may be billed'} to {keys[0]}"
     if provider.checks_login({}):
         return "installed and logged in"
     return "installed; its login cannot be checked from here"
