@@ -22,6 +22,8 @@ SECRET = "q7Zp2Lx9Vt4Rb8Kw3Mn6"
         ("API_KEY: '{}' # ours", "utf-8"),
         ("API_KEY=`{}`", "utf-8"),
         ("API_KEY={}#ours", "utf-8"),
+        ("API_KEY=${{API_KEY:-{}}}", "utf-8"),
+        ("export MODE=test API_KEY='{}'", "utf-8"),
         ("MODE=test\rapi.key = {}", "utf-8"),
     ],
 )

@@ -19,6 +19,9 @@ _VARIABLE = re.compile(r"[\w.-]+")
 _WITH_COLON = re.compile(r"\A(\s*(?:export\s+)?[\w.-]+)[ \t]*:")
 _IN_BACKTICKS = re.compile(r"=[ \t]*`([^`]*)`")
 _UNQUOTED_WORD = re.compile(r"""[^=]*=[ \t]*([^\s'"`;#][^\s;#]*)""")
+# Two that a shell reads: `NAME=${NAME:-value}`, and `export MODE=test NAME=value`.
+_DEFAULT = re.compile(r"\$\{\w+:?[-=]([^}]+)\}")
+_FURTHER_ASSIGNMENT = re.compile(r"""\s(\w+)=['"]?([^\s'";]+)""")
 _SECRET_WORD = re.compile("key|token|secret|pass|://", re.IGNORECASE)
 
 
@@ -62,6 +65,8 @@ def _add(contents: Contents, path: Path, binding: "Binding") -> None:
         binding = _parse(_WITH_COLON.sub(r"\1=", written))[0]
     if binding.key and binding.value:
         contents.assignments += [(binding.key, value) for value in _readings(binding.value, binding.original.string)]
+        contents.assignments += [(binding.key, value) for value in _DEFAULT.findall(binding.value)]
+        contents.assignments += _FURTHER_ASSIGNMENT.findall(binding.value)
 
     has_odd_name = binding.key is not None and not _VARIABLE.fullmatch(binding.key)
     has_open_backtick = (binding.value or "").startswith("`") and not _IN_BACKTICKS.search(binding.original.string)
