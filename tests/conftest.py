@@ -10,12 +10,17 @@ from support.endpoint import Endpoint
 from support.fake_bwrap import with_bwrap
 from support.project import Project
 
-SANDBOX_WORKS = sandbox.available()  # The answer is cached, so ask before any test changes PATH.
+SANDBOX = sandbox.choose(network=True).sandbox  # The answer is cached, so ask before any test changes PATH.
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("sandboxed") and not (SANDBOX_WORKS or os.environ.get("CI")):
+    marker = item.get_closest_marker("sandboxed")
+    if not marker or os.environ.get("CI"):
+        return
+    if not SANDBOX:
         pytest.skip("no sandbox works here")
+    if marker.args and SANDBOX.name not in marker.args:  # As under `liza check`: bubblewrap does not run inside itself.
+        pytest.skip(f"{marker.args[0]} does not work here")
 
 
 @pytest.fixture(autouse=True)

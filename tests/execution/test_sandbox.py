@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from liza.checkouts.checkout import Checkout
 from liza.execution import sandbox
 from liza.execution.masking import Mask
 from liza.execution.sandboxes import policy, self_test
@@ -138,7 +139,20 @@ def test_what_setup_adds_enters_no_commit_and_its_secrets_no_log(project):
     assert {"agent-outputs", "evidence"} <= {path.parent.name for path in stored if b"***" in stored[path]}
 
 
-@pytest.mark.sandboxed
+@pytest.mark.parametrize("setting", sandboxes.settings(pytest.param("auto", marks=pytest.mark.sandboxed)))
+def test_a_check_cannot_steer_its_project_and_in_the_sandbox_may_use_liza_elsewhere(project, setting):
+    project.init()
+    command = f"liza -C {project.root} pause; liza config set --global max_turns 1; cd $(mktemp -d) && liza version"
+    checkout = Checkout(Repo(project.root), project.signals, Config(sandbox=setting))
+
+    ran = checkout.shell(command, timeout=60, env={"PATH": project.env["PATH"]})
+
+    assert ran.ok == (setting != "off"), ran.output
+    assert project.json("config", "get", "mode") == "RUNNING"
+    assert "max_turns" not in (project.home / ".liza/config.toml").read_text()
+
+
+@pytest.mark.sandboxed("bubblewrap")
 def test_a_providers_settings_cannot_be_written_even_where_there_are_none_yet(project):
     folder = project.home / ".provider"
     project.write({"mine.toml": "kept"}, folder)
@@ -183,6 +197,7 @@ def test_programs_on_the_path_run_although_the_runtime_folder_is_hidden(project,
 
 @pytest.mark.sandboxed
 @pytest.mark.without_bubblewrap
+@pytest.mark.skipif(not os.access("/var/tmp", os.W_OK), reason="/var/tmp cannot be written")
 def test_under_landlock_tmp_can_be_written_where_nothing_closed_is_in_it(monkeypatch):
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         project = Project(Path(folder))

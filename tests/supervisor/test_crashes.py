@@ -174,7 +174,7 @@ def test_a_goal_survives_an_accident_in_the_middle_of_a_turn(project, kind):
     assert nothing_is_left(project)
 
 
-@pytest.mark.sandboxed
+@pytest.mark.sandboxed("bubblewrap")
 @pytest.mark.parametrize("kind", [chaos.FULL_DISKS[0], pytest.param(chaos.FULL_DISKS[1], marks=pytest.mark.slow)])
 def test_a_goal_survives_a_full_disk(kind):
     options = ["--seed=2", "--runs=1", "--tasks=1", "--accidents=1", "--only", kind]

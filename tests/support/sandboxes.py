@@ -17,7 +17,7 @@ def under_landlock(value):
     return pytest.param(value, id="Landlock", marks=marks)
 
 
-BACK_ENDS = [pytest.param("bubblewrap", marks=pytest.mark.sandboxed), under_landlock("Landlock")]
+BACK_ENDS = [pytest.param("bubblewrap", marks=pytest.mark.sandboxed("bubblewrap")), under_landlock("Landlock")]
 
 
 def settings(first):

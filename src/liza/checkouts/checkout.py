@@ -116,6 +116,8 @@ class Checkout:
             if not self.sandbox:
                 yield process.Command(argv, self.path, env)
                 return
+            if purpose != "turn":
+                env = environment.in_sandbox(env)
             hidden = (*self.config.sandbox_hidden, str(records_folder(self.repo.root)))  # The board is there too.
             paths = policy.build(
                 self.repo,

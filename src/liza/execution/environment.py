@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from liza import client
 from liza.git import command
@@ -15,3 +15,8 @@ def inherited(denied: Collection[str]) -> dict[str, str]:
     kept = {key: value for key, value in env.items() if not _NOT_INHERITED.match(key) and key not in denied}
     # With no socket behind it, `liza` refuses: a project's tests must not act as the human.
     return kept | {client.VARIABLE: os.devnull}
+
+
+def in_sandbox(env: Mapping[str, str]) -> dict[str, str]:
+    """For a setup or a check. The sandbox keeps `liza` from the project, so tests may use it on their own ones."""
+    return {key: value for key, value in env.items() if key != client.VARIABLE}
