@@ -80,14 +80,16 @@ class Discovery(Record, frozen=True, kw_only=True):
 def checked_details(kind: str, details: Mapping[str, str]) -> dict[str, str]:
     if kind not in REPORTABLE:
         raise unknown("anomaly type", kind, REPORTABLE)
-    if missing := [key for key in REPORTABLE[kind] if not details.get(key)]:
+    missing = [key for key in REPORTABLE[kind] if not details.get(key)]
+    if missing:
         raise Refusal(
             f"Each {kind} is compared with others by its {missing[0]}, and you gave none.",
             remedy=f"add --detail '{missing[0]}=VALUE'; `liza get anomalies` shows the values used so far.",
         )
     if "debt_created" not in details:
         return dict(details)
-    if (debt := _TRUTHS.get(details["debt_created"].lower())) is None:
+    debt = _TRUTHS.get(details["debt_created"].lower())
+    if debt is None:
         raise Refusal("debt_created is true or false.", remedy="say what the debt is in the summary.")
     return {**details, "debt_created": debt}
 

@@ -155,9 +155,12 @@ def cap_at_risk(spent: Spent, config: Config, running: Sequence[str]) -> str | N
 
     Each is taken to use as much as the dearest of its role so far, and the first of a role all that is left.
     """
+    if not running:
+        return None
     expected = sum((spent.dearest.get(role, Usage()) for role in running), spent.usage)
-    unmeasured = not spent.dearest.keys() >= set(running)
+    unmeasured = any(role not in spent.dearest for role in running)
     for key, amount in (("max_tokens", expected.tokens), ("max_cost_usd", expected.cost_usd or 0)):
-        if running and (cap := getattr(config, key)) and (unmeasured or amount >= cap):
+        cap = getattr(config, key)
+        if cap and (unmeasured or amount >= cap):
             return key
     return None

@@ -15,10 +15,15 @@ _STEM = 70  # Of a source's id, so that with any slug its children's ids are sti
 READING_COPY = "review"  # Shares `.worktrees/` with the tasks.
 
 
+def is_safe_name(name: str, *, longest: int) -> bool:
+    """Whether it can be a folder, a part of a branch's name and a word of a shell command."""
+    if len(name) > longest or ".." in name or name.endswith((".", ".lock")):
+        return False
+    return bool(re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name))
+
+
 def require_valid_id(task_id: str) -> None:
-    """An id becomes a folder, a branch and a word of a shell command."""
-    valid = re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,119}", task_id)
-    if not valid or ".." in task_id or task_id.endswith((".", ".lock")):
+    if not is_safe_name(task_id, longest=120):
         raise Refusal(
             f"'{task_id:.130}' cannot be a task id.",
             remedy="use up to 120 letters, digits, '-' and '_', starting with a letter or digit.",

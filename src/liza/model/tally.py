@@ -62,7 +62,9 @@ class Tally(Struct, frozen=True):
     @property
     def measure(self) -> str:
         """The most telling amount that every turn reported. Shares of any other would mislead."""
-        return "seconds" if self.turns_without_tokens else "tokens" if self.turns_without_cost else "cost_usd"
+        if self.turns_without_tokens:
+            return "seconds"
+        return "tokens" if self.turns_without_cost else "cost_usd"
 
 
 def tally(entries: Iterable[Entry]) -> Tally:

@@ -75,7 +75,9 @@ class Outcome(StrEnum):
 
 PAUSING = (Outcome.LIMITED, Outcome.UNAVAILABLE)  # Waiting mends these.
 PROVIDER_FAILURES = (*PAUSING, Outcome.LOGIN_FAILED)
-_FIRST_PROBE, _LAST_PROBE = {Outcome.LIMITED: 60, Outcome.UNAVAILABLE: 2}, 1800  # Seconds between tries.
+# Seconds between tries of a provider that is paused.
+_FIRST_WAIT = {Outcome.LIMITED: 60, Outcome.UNAVAILABLE: 2}
+_LONGEST_WAIT = 1800
 
 
 class TurnResult(Record, frozen=True):
@@ -152,9 +154,13 @@ class Outage(Record, frozen=True):
         if cause not in PAUSING:
             return cls(provider, result.detail, None, cause=cause, remedy=result.remedy)
         probes = earlier.probes + 1 if earlier and earlier.cause is cause else 0
-        # Even a stated time is trusted less each time that it proves wrong, or "retry in 1s" would be a storm.
-        stated = result.resets_at if result.resets_at and (result.resets_at > now or not probes) else 0
-        until = max(stated + 1, now + min((1 if stated else _FIRST_PROBE[cause]) * 2**probes, _LAST_PROBE))
+        stated = result.resets_at or 0
+        if probes and stated <= now:  # That time has passed, and the provider is still down.
+            stated = 0
+        # Even a stated time is trusted less each time that it proves wrong, or "retry in 1s" would never slow down.
+        first_wait = 1 if stated else _FIRST_WAIT[cause]
+        wait = min(first_wait * 2**probes, _LONGEST_WAIT)
+        until = max(stated + 1, now + wait)
         return cls(provider, result.detail, until, probes, cause)
 
     @property

@@ -88,7 +88,8 @@ class Workspace:
         if frozen is None:
             raise self.board.damaged("it has no pipeline")
         path = self.state / PIPELINE
-        if not path.exists() or (source := path.read_bytes()) == frozen.source:
+        source = path.read_bytes() if path.exists() else frozen.source
+        if source == frozen.source:
             return frozen.pipeline
         if pipeline_hold.holds(self.board, source, self.warnings.append):
             return frozen.pipeline
@@ -96,7 +97,8 @@ class Workspace:
 
         shown = self.paths.state_file(PIPELINE)
         edited = pipeline_file.load(source, shown)
-        if lost := {pair for pair, _ in self.board.counts()} - edited.role_pairs.keys():
+        lost = {pair for pair, _ in self.board.counts()} - edited.role_pairs.keys()
+        if lost:
             raise Refusal(
                 f"{shown} no longer has {', '.join(sorted(lost))}, which tasks on the board use.",
                 remedy="put it back, or delete the file to return to the last good pipeline.",

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from liza.agents import trial
 from liza.agents.providers import catalog
 from liza.model import routing
-from liza.operations.agent import turns
+from liza.operations.agent import outages
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
 
@@ -27,6 +27,6 @@ async def any_fails(workspace: Workspace) -> bool:
         failures = await asyncio.gather(*(trial.failure_before_turn(provider, checkout) for provider in providers))
         for provider, failure in zip(providers, failures, strict=True):
             if failure:
-                turns.set_aside(board, provider.name, failure)
+                outages.set_aside(board, provider.name, failure)
         return any(failures)
     return False

@@ -8,7 +8,7 @@ from itertools import count
 from liza.git.goal_paths import DEFAULT, GoalPaths
 from liza.git.repo import Repo
 from liza.model.goal import Goal
-from liza.model.graph import READING_COPY
+from liza.model.graph import READING_COPY, is_safe_name
 from liza.operations.goal import catalog
 from liza.util.refusal import Refusal
 
@@ -18,8 +18,7 @@ _RESERVED = (DEFAULT, READING_COPY)
 
 
 def require_valid(repo: Repo, name: str) -> None:
-    is_word = re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name) and len(name) <= _LONGEST
-    if not is_word or ".." in name or name.endswith((".", ".lock")):
+    if not is_safe_name(name, longest=_LONGEST):
         raise Refusal(
             f"'{name:.100}' cannot be the name of a goal.",
             remedy=f"use up to {_LONGEST} letters, digits, '-' and '_', starting with a letter or digit.",

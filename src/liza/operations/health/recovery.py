@@ -26,9 +26,8 @@ def task(workspace: Workspace, task_id: str, by: str, reason: str, *, force: boo
     board = workspace.board
     if force and not board.has(task_id):
         graph.require_valid_id(task_id)
-        return Recovered(
-            [], [*filter(None, [workspace.checkouts.remove_worktree(task_id, board.config, merged=board.goal.tip)])]
-        )
+        saved = workspace.checkouts.remove_worktree(task_id, board.config, merged=board.goal.tip)
+        return Recovered([], [saved] if saved else [])
     with branch.locked(workspace), board.transaction():
         holders = [turn.agent for turn in claims.live_turns_of(workspace, task_id)]
         claims.release_dead_holders(workspace, task_id)
@@ -39,18 +38,19 @@ def task(workspace: Workspace, task_id: str, by: str, reason: str, *, force: boo
         if fresh and found.stage not in TERMINAL:
             found = lifecycle.withdraw(found)
         # No new turn may begin in the worktree before we are done with it. If we die, this lapses by itself.
-        board.save(replace(found, not_before=time.time() + 3 * claims.PATIENCE))
+        board.save(replace(found, not_before=time.time() + 3 * claims.SECONDS_TO_END))
     try:
         for turn in live:
             claims.await_end(workspace, turn)
         damaged = worktrees.repair(workspace.checkouts, task_id, board.config, found.base_commit or board.goal.tip)
-        saved = _reset_task(workspace, task_id, by) if fresh or found.stage in TERMINAL else _save(workspace, task_id)
+        removes_worktree = fresh or found.stage in TERMINAL
+        saved = _reset_task(workspace, task_id, by) if removes_worktree else _save(workspace, task_id)
     finally:
         with board.transaction():
             board.save(replace(board.task(task_id), not_before=0, crashes=0))
     if holders:
         board.log(events.TaskRecovered(reason=reason, ref=saved), by, task_id)
-    return Recovered(holders, [*filter(None, [saved])], damaged)
+    return Recovered(holders, [saved] if saved else [], damaged)
 
 
 def agent(workspace: Workspace, agent_id: str, by: str, reason: str, *, force: bool) -> Recovered:
@@ -59,7 +59,8 @@ def agent(workspace: Workspace, agent_id: str, by: str, reason: str, *, force: b
     with board.transaction():
         held = [turn for turn in board.live_turns() if turn.agent == agent_id]
         seats.release_dead(workspace, only=[agent_id])
-        if seat := board.seats().get(agent_id):
+        seat = board.seats().get(agent_id)
+        if seat:
             if not force:
                 raise claims.still_alive(agent_id, seat.owner.pid)
             records.SEATS.delete(board, agent_id)
@@ -72,7 +73,8 @@ def agent(workspace: Workspace, agent_id: str, by: str, reason: str, *, force: b
     for turn in held:
         claims.await_end(workspace, turn)
     names = [turn.task for turn in held if turn.task]
-    return Recovered(names, [*filter(None, (_save(workspace, name) for name in names))])
+    refs = [_save(workspace, name) for name in names]
+    return Recovered(names, [ref for ref in refs if ref])
 
 
 def remove_dropped_worktree(workspace: Workspace, task_id: str) -> str | None:
@@ -107,6 +109,7 @@ def _reset_task(workspace: Workspace, task_id: str, by: str) -> str | None:
     board = workspace.board
     saved = worktrees.remove(workspace, task_id) if board.task(task_id).has_worktree else None
     with board.transaction():
-        if (emptied := board.task(task_id)).stage not in TERMINAL:
+        emptied = board.task(task_id)
+        if emptied.stage not in TERMINAL:
             board.save(lifecycle.reset_work(emptied), events.StartedAfresh(ref=saved) if saved else None, by)
     return saved

@@ -36,23 +36,41 @@ def note(workspace: Workspace, event: Event, since: int) -> None:
     if not event.task or event.seq <= since:
         return
     board = workspace.board
-    task, history = board.task(event.task), board.history(event.task)
+    task = board.task(event.task)
+    history = board.history(event.task)
     pair = workspace.pipeline.pair(task.role_pair)
     planning = not pair.writes_code and not pair.starts_when
+    is_block = event.is_a(events.Blocked)
+    recent = [earlier for earlier in history if since < earlier.seq <= event.seq]
     # A submission that passed is a step too: what failed before it is not why the task was blocked.
-    past = [e for e in history if since < e.seq <= event.seq and e.is_a(*SETBACKS, events.SubmittedForReview)]
+    past = [earlier for earlier in recent if earlier.is_a(*SETBACKS, events.SubmittedForReview)]
     steps = [_setbacks(step, planning) for step in past]
-    for setback in anomaly.given_up_on(steps) if event.is_a(events.Blocked) else anomaly.repeated(steps):
-        count = plural(sum(setback in step for step in steps), _WORDS[setback.type])
-        summary = f"{count}{setback.cause and f' ({setback.cause})'}. The last: {shapes.summary_line(past[-1])}"
-        health.log(board, LIZA, task.id, setback.type, summary, {"cause": setback.cause} if setback.cause else {})
-        if (category := _LOOP_ALERTS.get(setback.type)) and task.stage is not Stage.BLOCKED:
-            board.alert(f"{setback.type}:{task.id}", category, f"{task.id}: {summary}", task=task.id)
-    if not event.is_a(events.Blocked):
+    found = anomaly.given_up_on(steps) if is_block else anomaly.repeated(steps)
+    for setback in found:
+        count = sum(setback in step for step in steps)
+        _record(board, task, setback, count, last=past[-1])
+    if not is_block:
         _warn_of_limits(board, task)
-    elif len(task.lineage) >= anomaly.REPLACEMENTS and event == next(e for e in history if e.is_a(events.Blocked)):
+    elif len(task.lineage) >= anomaly.REPLACEMENTS and _is_first_block(event, history):
         summary = f"{' -> '.join(task.lineage)} -> {task.id}, which is blocked: {shapes.summary_line(event)}"
         health.log(board, LIZA, task.id, anomaly.REBLOCKED, summary, {})
+
+
+def _is_first_block(event: Event, history: list[Event]) -> bool:
+    return event == next(earlier for earlier in history if earlier.is_a(events.Blocked))
+
+
+def _record(board: Board, task: Task, setback: Setback, count: int, *, last: Event) -> None:
+    what = plural(count, _WORDS[setback.type])
+    details = {}
+    if setback.cause:
+        what += f" ({setback.cause})"
+        details["cause"] = setback.cause
+    summary = f"{what}. The last: {shapes.summary_line(last)}"
+    health.log(board, LIZA, task.id, setback.type, summary, details)
+    category = _LOOP_ALERTS.get(setback.type)
+    if category and task.stage is not Stage.BLOCKED:
+        board.alert(f"{setback.type}:{task.id}", category, f"{task.id}: {summary}", task=task.id)
 
 
 def _setbacks(event: Event, planning: bool) -> list[Setback]:

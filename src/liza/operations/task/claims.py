@@ -15,7 +15,7 @@ from liza.operations.agent import seats, turns
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
 
-PATIENCE = 20  # Seconds that a supervisor gets to end a turn.
+SECONDS_TO_END = 20  # What a supervisor gets to end a turn.
 
 
 def claim_by_hand(workspace: Workspace, task_id: str, agent: str | None) -> Turn:
@@ -27,7 +27,8 @@ def claim_by_hand(workspace: Workspace, task_id: str, agent: str | None) -> Turn
         for turn in live:
             if turn.id == task.turn and not turn.owner and agent in (None, turn.agent):
                 return turn
-            if turn.id == task.turn or (turn.task == task_id and turn.type == "doer" and task.stage in FOR_DOER):
+            is_in_worktree = turn.task == task_id and turn.type == "doer" and task.stage in FOR_DOER
+            if turn.id == task.turn or is_in_worktree:
                 raise Refusal(
                     f"{turn.agent} is working on {task_id}.",
                     remedy=f"`liza take {task_id}` ends its turn and makes the task yours.",
@@ -63,7 +64,8 @@ def release(workspace: Workspace, turn: Turn, by: str, reason: str, *, force: bo
             _interrupt(board, turn)
         else:
             board.save_turn(replace(turn, ended=time.time()))
-        if turn.task and (task := board.task(turn.task)).turn == turn.id:
+        task = board.task(turn.task) if turn.task else None
+        if task and task.turn == turn.id:
             board.save(lifecycle.release(task), events.ClaimReleased(reason=reason, holder=turn.agent), by)
 
 
@@ -95,7 +97,7 @@ def await_end(workspace: Workspace, turn: Turn) -> bool:
 
 def still_running(workspace: Workspace, interrupted: Sequence[Turn]) -> list[Turn]:
     """Wait for these turns to be ended, and return those that were not in time."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + SECONDS_TO_END
     while True:
         running = [turn for turn in interrupted if workspace.board.turn(turn.id).ended is None]
         # Only a new run can reach a worker whose supervisor is dead.

@@ -45,7 +45,8 @@ def add(workspace: Workspace, caller: Caller, wanted: Sequence[NewTask]) -> list
         raise Refusal("The list of tasks is empty.", remedy="give at least one {id, desc, done}.")
     _require_documents(workspace, {ref for new in wanted for ref in (new.spec, new.plan_ref) if ref})
     with board.transaction():
-        goal, lineage = board.goal, orchestration.lineage(board, caller.turn) if caller.turn else ()
+        goal = board.goal
+        lineage = orchestration.lineage(board, caller.turn) if caller.turn else ()
         batch = [
             Task(
                 id=new.id,
@@ -76,7 +77,8 @@ def add(workspace: Workspace, caller: Caller, wanted: Sequence[NewTask]) -> list
 
 def insert(board: Board, batch: Sequence[Task], by: str) -> list[Task]:
     """Put new tasks on the board. Nothing depends on them yet, so a cycle can only lie among them."""
-    ids, lowered = {task.id for task in batch}, Counter(task.id.lower() for task in batch)
+    ids = {task.id for task in batch}
+    lowered = Counter(task.id.lower() for task in batch)
     for task in batch:
         graph.require_valid_id(task.id)
         if lowered[task.id.lower()] > 1 or board.is_taken(task.id):
@@ -88,7 +90,9 @@ def insert(board: Board, batch: Sequence[Task], by: str) -> list[Task]:
     graph.require_acyclic({task.id: task.depends_on for task in batch})
     if board.goal.status is Progress.COMPLETED:
         reopen_goal(board)
-    sprint = board.sprint.number + (board.sprint.status is Progress.COMPLETED)
+    sprint = board.sprint.number
+    if board.sprint.status is Progress.COMPLETED:
+        sprint += 1
     return [
         board.save(
             replace(task, sprint=sprint, depends_on=tuple(dict.fromkeys(task.depends_on))),
@@ -108,8 +112,9 @@ def require_dependable(board: Board, task_id: str) -> None:
     task = board.task(task_id)
     if task.stage in DROPPED or task.superseded_by:
         successors = ", ".join(heir.id for heir in graph.current_tasks([task_id], board.task))
+        problem = f"is {task.stage} and will never merge" if task.stage in DROPPED else "was planned again"
         raise Refusal(
-            f"{task_id} {f'is {task.stage} and will never merge' if task.stage in DROPPED else 'was planned again'}.",
+            f"{task_id} {problem}.",
             remedy=f"use {successors} instead." if successors else "leave it out.",
         )
 
@@ -174,7 +179,10 @@ def _rewire_dependents(board: Board, caller: Caller, dropped: Task, successors: 
 
 
 def rewire(board: Board, by: str, task: Task, old: str, new: Sequence[str], reason: str) -> Task:
-    needs = tuple(dict.fromkeys(name for other in task.depends_on for name in (new if other == old else [other])))
+    names: list[str] = []
+    for name in task.depends_on:
+        names += new if name == old else [name]
+    needs = tuple(dict.fromkeys(names))
     rewired = replace(task, depends_on=needs, catch_up=task.has_worktree)
     return board.save(rewired, events.DependenciesRewritten(reason=reason, depends_on=needs), by)
 

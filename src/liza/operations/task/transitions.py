@@ -7,6 +7,7 @@ from graphlib import TopologicalSorter
 from msgspec.structs import replace
 
 from liza.board import events
+from liza.board.board import Board
 from liza.model import graph
 from liza.model.pipeline import Transition
 from liza.model.task import DELIVERED, Task
@@ -44,34 +45,46 @@ def _cohort(workspace: Workspace, task: Task, transition: str) -> list[Task]:
 
 
 def fire(workspace: Workspace, due: Due, by: str) -> list[Task]:
-    board, (transition, sources) = workspace.board, due
+    board = workspace.board
+    transition, sources = due
     with board.transaction():
-        # The order among the sources holds for what comes of them.
-        earlier = {name for source in sources for name in source.depends_on} - {source.id for source in sources}
-        cousins = [
-            kin.id for name in sorted(earlier) for kin in board.children(name) if kin.role_pair == transition.target
-        ]
-        made = graph.children(sources, transition, cousins, board.is_taken, time.time())
-        own = {task.id for task in made}
-
-        def current(name: str) -> list[str]:
-            return [name] if name in own else [task.id for task in graph.current_tasks([name], board.task)]
-
-        made = [
-            replace(task, depends_on=tuple(now for name in task.depends_on for now in current(name))) for task in made
-        ]
-        for source in map(board.task, (source.id for source in sources)):
+        inherited = _inherited_dependencies(board, transition, sources)
+        made = graph.children(sources, transition, inherited, board.is_taken, time.time())
+        new_ids = {task.id for task in made}
+        made = [_with_current_dependencies(board, task, new_ids) for task in made]
+        executed = events.TransitionExecuted(transition=transition.name, children=sorted(new_ids))
+        for source in sources:
+            stored = board.task(source.id)
             done = replace(
-                source,
-                transitions_due=tuple(name for name in source.transitions_due if name != transition.name),
-                transitions_executed=(*source.transitions_executed, transition.name),
+                stored,
+                transitions_due=tuple(name for name in stored.transitions_due if name != transition.name),
+                transitions_executed=(*stored.transitions_executed, transition.name),
             )
-            board.save(done, events.TransitionExecuted(transition=transition.name, children=sorted(own)), by)
+            board.save(done, executed, by)
         if transition.cardinality == "per-subtask":
             for entry, task in zip(sources[0].output, made, strict=True):
                 if entry.known_issue:
                     known_issues.hand_to(board, entry.known_issue, task.id)
         return tasks.insert(board, made, by)
+
+
+def _inherited_dependencies(board: Board, transition: Transition, sources: list[Task]) -> list[str]:
+    """The order among plans holds for the tasks that are made from them."""
+    needed = {name for source in sources for name in source.depends_on}
+    earlier_plans = sorted(needed - {source.id for source in sources})
+    children = [child for name in earlier_plans for child in board.children(name)]
+    return [child.id for child in children if child.role_pair == transition.target]
+
+
+def _with_current_dependencies(board: Board, task: Task, new_ids: set[str]) -> Task:
+    """A task that it names may have been replaced or cancelled since the plan was written."""
+    current = []
+    for name in task.depends_on:
+        if name in new_ids:
+            current.append(name)
+        else:
+            current += [successor.id for successor in graph.current_tasks([name], board.task)]
+    return replace(task, depends_on=tuple(current))
 
 
 def fire_all(workspace: Workspace, by: str, trigger: str | None = None) -> list[Task]:

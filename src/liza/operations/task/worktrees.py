@@ -13,11 +13,9 @@ from liza.operations.workspace import Workspace
 
 def removable(workspace: Workspace) -> list[Task]:
     leftovers = workspace.board.finished_with_worktree()
-    in_use = (
-        {turn.task for turn in workspace.board.live_turns() if turn.type == "doer" and turn.owner}
-        if leftovers
-        else set()
-    )
+    if not leftovers:
+        return []
+    in_use = {turn.task for turn in workspace.board.live_turns() if turn.type == "doer" and turn.owner}
     return [task for task in leftovers if task.id not in in_use]
 
 
@@ -32,6 +30,9 @@ def remove(workspace: Workspace, task_id: str) -> str | None:
 
 def repair(checkouts: CheckoutManager, task_id: str, config: Config, base: str) -> str | None:
     """Give a worktree a new git folder if its own is damaged, and return where that one went."""
-    checkout, known = checkouts.checkout(task_id, config), checkouts.repo.resolve(checkouts.work_ref(task_id)) or base
+    checkout = checkouts.checkout(task_id, config)
+    last_known = checkouts.repo.resolve(checkouts.work_ref(task_id)) or base
     aside = checkout.sibling_path(f"damaged-{time.time():.0f}")
-    return str(aside) if checkout.path.exists() and checkout.private.repair(f"task/{task_id}", known, aside) else None
+    if checkout.path.exists() and checkout.private.repair(f"task/{task_id}", last_known, aside):
+        return str(aside)
+    return None
