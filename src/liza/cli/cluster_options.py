@@ -1,30 +1,23 @@
 """The options by which `liza run` and `liza worker` find each other."""
 
 import os
-from collections.abc import Callable
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from liza.commands.verb import stacked
 from liza.util.refusal import Refusal
 
 if TYPE_CHECKING:
     from liza.remote.server import Cluster
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS = (
+declare = stacked(
     click.option("--temporal", metavar="HOST:PORT", help="The Temporal server through which workers get turns."),
     click.option("--exchange", metavar="GIT_URL", help="The repository through which their commits travel."),
     click.option("--insecure", is_flag=True, help="Allow a Temporal server on another machine without TLS."),
 )
-
-
-def declare(function: F) -> F:
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
 
 
 def take(options: dict[str, Any], *, required: bool = False) -> "Cluster | None":
@@ -48,4 +41,5 @@ def take(options: dict[str, Any], *, required: bool = False) -> "Cluster | None"
 def arguments(cluster: "Cluster | None") -> list[str]:
     if cluster is None:
         return []
-    return ["--temporal", cluster.address, "--exchange", cluster.exchange, *["--insecure"] * cluster.insecure]
+    words = ["--temporal", cluster.address, "--exchange", cluster.exchange]
+    return [*words, "--insecure"] if cluster.insecure else words

@@ -1,7 +1,6 @@
 """The options that `liza init`, `liza run` and `liza do` share."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 from liza.agents.providers import catalog
 from liza.cli import acceptance_option, setting_options
 from liza.commands.call import Call
+from liza.commands.verb import stacked
 from liza.git import command as git
 from liza.git.goal_paths import DEFAULT, GoalPaths
 from liza.git.repo import Repo
@@ -31,7 +31,7 @@ OF_A_NEW_GOAL = {
 _CLIS = ("default_cli", "default_doer_cli", "default_reviewer_cli")
 _PAIRING_ROLES = ("doer", "reviewer")
 _FILE = click.Path(path_type=Path)
-_OPTIONS = (
+declare = stacked(
     click.option("--name", metavar="NAME", help="Name the goal. It runs beside others, on the branch liza/NAME."),
     click.option("--base", metavar="REF", help="The commit to start from.  [default: HEAD]"),
     click.option("--spec", type=_FILE, metavar="FILE", help="The committed document that says what to build."),
@@ -57,21 +57,19 @@ _OPTIONS = (
 )
 
 
-def declare(function: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
-
-
 def configured(call: Call, config: Config, options: dict[str, Any]) -> Config:
     """The settings with these options on top. A variable names only a CLI that neither does."""
     config = configuration.with_given(config, _assigned(call, options))
-    unset = [key for key in _CLIS if not getattr(config, key)]
-    given: dict[str, Any] = {key: value for key in unset if (value := os.environ.get(f"LIZA_{key.upper()}"))}
+    given: dict[str, Any] = {}
+    for key in _CLIS:
+        variable = os.environ.get(f"LIZA_{key.upper()}")
+        if variable and not getattr(config, key):
+            given[key] = variable
     given |= {key: value for key, value in options.items() if key in KEYS and value is not None}
-    return replace(
-        config, **given | {key: catalog.with_absolute_path(given[key], call.cwd) for key in _CLIS if key in given}
-    )
+    for key in _CLIS:
+        if key in given:
+            given[key] = catalog.with_absolute_path(given[key], call.cwd)
+    return replace(config, **given)
 
 
 def _assigned(call: Call, options: dict[str, Any]) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """`liza pair run`: every side of an increment from one terminal, with the human at the gates."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,7 @@ from liza.checkouts.manager import CheckoutManager
 from liza.cli import setting_options
 from liza.commands import formats
 from liza.commands.call import INTERRUPTED, NEEDS_HUMAN, Call, Reply
-from liza.commands.verb import TEXT, Section, verb
+from liza.commands.verb import TEXT, Section, stacked, verb
 from liza.execution import sandbox
 from liza.git import command as git
 from liza.git.repo import Repo
@@ -39,7 +38,7 @@ _APPLICABLE = re.compile(
     r"|pre_commit|rejected_guesses|require_passing_base|checks|protected|proof|proof_budget|check_network|services(\..+)?"
     r"|max_review_cycles|use_api_keys|agent_env_deny|agent_progress_timeout|roles\.(doer|reviewer)\.(model|timeout)"
 )
-_OPTIONS = (
+increment_options = stacked(
     click.option("--yolo", is_flag=True, help="Delegate the doer's gates. Reviews and checks remain."),
     click.option("--analysis", is_flag=True, help="Require a root-cause analysis before the plan."),
     click.option("--red-test", is_flag=True, help="Require a failing test before the code."),
@@ -52,12 +51,6 @@ _OPTIONS = (
     ),
     setting_options.set_option,
 )
-
-
-def increment_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
 
 
 def first_settings(call: Call, options: dict[str, Any]) -> Config:

@@ -37,10 +37,13 @@ def with_clis(pipeline: Pipeline, config: Config, *, here: bool = True) -> Confi
             )
         config = replace(config, default_cli=catalog.first_installed())
     for name in routing.clis_in_use(pipeline, config):
-        catalog.installed(name) if here else catalog.provider(name)
+        if here:
+            catalog.installed(name)
+        else:
+            catalog.provider(name)
     routing.require_diversity(pipeline, config)
     if here:
-        sandbox.is_active(config)
+        sandbox.is_active(config)  # It refuses if one is required and none works.
     return config
 
 
@@ -81,7 +84,8 @@ def describe(
     if goal.tip == goal.base_commit:
         rows += _least_turns(pipeline, config, goal, board)
     rows += [("Warning", text) for text in _uncounted_cap_warnings(pipeline, config)]
-    if folder := checkouts.repo.checked_out_at(config.integration_branch):
+    folder = checkouts.repo.checked_out_at(config.integration_branch)
+    if folder:
         rows.append(("Warning", f"nothing can land until {folder} has another branch checked out"))
     if checkouts.repo.settings.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1"):
         rows.append(("Signing", "off for agents' commits and merges, since nobody is there to unlock a key"))
@@ -158,7 +162,8 @@ def billing(config: Config, name: str, works: str, wording: Wording = GOAL) -> s
     variables = provider.key_variables
     if provider.experimental:
         name += " (experimental)"
-    if key := next((variable for variable in variables if os.environ.get(variable)), None):
+    key = next((variable for variable in variables if os.environ.get(variable)), None)
+    if key:
         if config.use_api_keys:
             withhold = wording.setting("use_api_keys", "false")
             billed = "BILLED" if provider.key_wins else "MAY BE BILLED"

@@ -15,16 +15,30 @@ _BUDGET_WARNING = 0.8
 
 
 def raise_due(workspace: Workspace) -> None:
-    board, now = workspace.board, time.time()
-    if board.goal.status is Progress.COMPLETED:
+    if workspace.board.goal.status is Progress.COMPLETED:
         return
+    now = time.time()
+    _warn_of_budget(workspace, now)
+    _warn_of_stall(workspace, now)
+
+
+def _warn_of_budget(workspace: Workspace, now: float) -> None:
+    board = workspace.board
     config = board.config
     for key, amount in budget_used(board.spent, now).items():
-        if (cap := getattr(config, key)) and _BUDGET_WARNING * cap <= amount < cap:
+        cap = getattr(config, key)
+        if cap and _BUDGET_WARNING * cap <= amount < cap:
             message = f"The goal has used {round(amount, 2):,} of {key} = {cap:,}, and will halt at the limit."
             board.alert(f"{key}:{cap}", "APPROACHING LIMIT", message)
+
+
+def _warn_of_stall(workspace: Workspace, now: float) -> None:
+    board = workspace.board
     last = board.latest_other_than(events.Alert)
-    if last and now - last.time >= config.agent_progress_timeout and (cause := _stall_cause(workspace)):
+    if last is None or now - last.time < board.config.agent_progress_timeout:
+        return
+    cause = _stall_cause(workspace)
+    if cause:
         category = "STALLED" if checkpoints.running(board) else "AWAITING HUMAN"
         board.alert(f"stalled:{last.seq}", category, f"Nothing has moved for {times.span(now - last.time)}. {cause}")
 
@@ -35,7 +49,8 @@ def _stall_cause(workspace: Workspace) -> str | None:
     busy = any(turn.owner for turn in board.live_turns()) or board.any_task([Stage.CHECKING])
     if supervised and busy:  # Turns and checks have time limits of their own.
         return None
-    if needs := goal_status.needs(workspace):
+    needs = goal_status.needs(workspace)
+    if needs:
         return f"{one_line(needs[-1].message, 300)} Next: {needs[-1].remedy}"
     if not supervised:
         return "Nothing is running. Next: liza run"

@@ -62,7 +62,8 @@ class Verbs(click.Group):
         return importlib.import_module(module).command if module else None
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        if not ctx.resilient_parsing and _ALIASES.get(args[0], args[0]) not in (known := self._modules()):
+        known = self._modules()
+        if not ctx.resilient_parsing and _ALIASES.get(args[0], args[0]) not in known:
             if ctx.obj.caller.turn:
                 raise Refusal(
                     f"Agents have no command '{args[0]}'.{suggestion(args[0], known)}",

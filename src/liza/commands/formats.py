@@ -9,9 +9,9 @@ from liza.views import shapes
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> str:
-    cells = [
-        ["-" if cell in (None, "") else str(cell) for cell in row] for row in ([header] if header else []) + [*rows]
-    ]
+    if header:
+        rows = [header, *rows]
+    cells = [["-" if cell in (None, "") else str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 

@@ -1,14 +1,14 @@
 """How the reviewer of a scan changes its findings, as that is typed."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, cast, get_args
+from collections.abc import Sequence
+from typing import cast, get_args
 
 import click
 from msgspec.structs import replace
 
 from liza.commands import task_lists
 from liza.commands.call import Call
-from liza.commands.verb import TEXT, numbered
+from liza.commands.verb import TEXT, numbered, stacked
 from liza.model import evidence, scans
 from liza.model.anomaly import Severity
 from liza.model.scans import Amendments
@@ -20,20 +20,17 @@ from liza.util.refusal import Refusal
 _SEVERITIES = "|".join(get_args(Severity))
 
 
-def options(function: Callable[..., Any]) -> Callable[..., Any]:
-    for option in (
-        click.option("--regrade", multiple=True, metavar="N=SEVERITY", help="For a scan: a finding's true severity."),
-        click.option("--drop-finding", multiple=True, metavar="N=WHY", help="For a scan: a finding that is not real."),
-        click.option(
-            "--add-finding",
-            multiple=True,
-            type=TEXT,
-            metavar="JSON",
-            help="For a scan: one that it missed, as {desc, done_when, scope, severity, validation}.",
-        ),
-    ):
-        function = option(function)
-    return function
+options = stacked(
+    click.option(
+        "--add-finding",
+        multiple=True,
+        type=TEXT,
+        metavar="JSON",
+        help="For a scan: one that it missed, as {desc, done_when, scope, severity, validation}.",
+    ),
+    click.option("--drop-finding", multiple=True, metavar="N=WHY", help="For a scan: a finding that is not real."),
+    click.option("--regrade", multiple=True, metavar="N=SEVERITY", help="For a scan: a finding's true severity."),
+)
 
 
 def parse(add_finding: Sequence[str], drop_finding: Sequence[str], regrade: Sequence[str]) -> Amendments | None:

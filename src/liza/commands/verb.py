@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -10,6 +10,7 @@ from liza.commands.call import Call, Reply
 from liza.util.refusal import Refusal
 
 MAX_TEXT = 20_000
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Section(StrEnum):
@@ -43,12 +44,24 @@ class Verb(click.Command):
 
 
 def verb(name: str, section: Section, *, operation: str | None = "") -> Callable[[Callable[..., Reply]], Verb]:
-    """Make a command of a function that takes a `Call` and returns a `Reply`."""
+    """Make a command of a function that takes a `Call` and returns a `Reply`. By default its operation is its name."""
 
     def declare(function: Callable[..., Reply]) -> Verb:
         command = click.command(name, cls=Verb)(json_option(click.pass_obj(function)))
-        command.section, command.operation = section, name if operation == "" else operation
+        command.section = section
+        command.operation = name if operation == "" else operation
         return command
+
+    return declare
+
+
+def stacked(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """One decorator for several options, which the help lists in this order."""
+
+    def declare(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
 
     return declare
 

@@ -1,13 +1,12 @@
 """A reviewer's verdict, as it is typed."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import click
 from msgspec.structs import replace
 
-from liza.commands.verb import numbered, split_commas
+from liza.commands.verb import numbered, split_commas, stacked
 from liza.execution.masking import MASKED
 from liza.model.repro import Repro, SavedFile, has_a_secret
 from liza.model.review import Answer, Ruling, Verdict
@@ -16,14 +15,11 @@ from liza.util.refusal import Refusal
 _RULE = "N=accept|counter|refute|escalate:WHY"
 
 
-def options(function: Callable[..., Any]) -> Callable[..., Any]:
-    for option in (
-        click.option("--rule", multiple=True, metavar=_RULE, help="Your ruling on a contested objection."),
-        click.option("--objection", multiple=True, metavar="'TEXT::WHAT CLOSES IT'", help="One point to fix."),
-        click.option("--accept", multiple=True, metavar="KIND", help="A finding whose explanation holds."),
-    ):
-        function = option(function)
-    return function
+options = stacked(
+    click.option("--accept", multiple=True, metavar="KIND", help="A finding whose explanation holds."),
+    click.option("--objection", multiple=True, metavar="'TEXT::WHAT CLOSES IT'", help="One point to fix."),
+    click.option("--rule", multiple=True, metavar=_RULE, help="Your ruling on a contested objection."),
+)
 
 
 repro_option = click.option(

@@ -45,7 +45,7 @@ def _with_requirements(found: Evidence, context: Context) -> Evidence:
 
 
 def _scope(context: Context) -> Finding | None:
-    """New tests need no leave."""
+    """New tests are never outside it."""
     spec, change = context.spec, context.change
     if not spec.scope:
         return None

@@ -84,18 +84,24 @@ def _readable_parts(change: Change, name: str) -> Iterator[str]:
 def _secrets(
     path: str, text: str, known: Collection[str], patterns: secret_patterns.Patterns
 ) -> Iterator[tuple[str, str]]:
-    text = re.sub(rf"(.{{{_LONG_LINE}}}[^\s,;]{{0,500}})", "\\1\n", text) if len(text) > _LONG_LINE else text
+    if len(text) > _LONG_LINE:
+        text = re.sub(rf"(.{{{_LONG_LINE}}}[^\s,;]{{0,500}})", "\\1\n", text)
     for kind, pattern in [*patterns.shapes, ("API token", TOKEN)]:
         for match in pattern.finditer(text):
-            # Within a run of base64, as in a lock file's hashes, any short shape turns up sooner or later.
-            embedded = re.fullmatch(r"[A-Za-z0-9+/]{4}", text[max(0, match.start() - 4) : match.start()])
-            if not _PLACEHOLDER.search(match[0]) and not (embedded and match[0][0].isalnum() and ":" not in match[0]):
+            if not _PLACEHOLDER.search(match[0]) and not _is_inside_base64(match):
                 yield kind, match[0]
     for header in patterns.key_headers:
         yield from (("Private key", body.strip()) for body in re.findall(header + _KEY_BODY, text))
     yield from (("A value from the environment", value) for value in known if value in text and _is_random(value))
     if not is_manifest(path) and not is_test_code(path):
         yield from (("Password or key", value) for value in _named_values(text) if _is_random(value))
+
+
+def _is_inside_base64(match: re.Match[str]) -> bool:
+    """Within a run of base64, as in a lock file's hashes, any short shape turns up sooner or later."""
+    before = match.string[max(0, match.start() - 4) : match.start()]
+    follows_base64 = bool(re.fullmatch(r"[A-Za-z0-9+/]{4}", before))
+    return follows_base64 and match[0][0].isalnum() and ":" not in match[0]
 
 
 def _named_values(text: str) -> Iterator[str]:

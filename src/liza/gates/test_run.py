@@ -15,12 +15,8 @@ from liza.util.files import scratch_folder
 from liza.util.text import one_line
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_RANK: tuple[Outcome, ...] = (
-    "skipped",
-    "passed",
-    "flaky",
-    "failed",
-)  # Of two results under one name, the later counts.
+# Of two results under one name, the later of these counts.
+_RANK: tuple[Outcome, ...] = ("skipped", "passed", "flaky", "failed")
 _LONGEST_REASON = 200
 
 

@@ -50,7 +50,7 @@ class TurnCall(Call):
         return self._files[name]
 
 
-class Seat:
+class Participant:
     """One caller at one increment."""
 
     def __init__(self, call: Call, file: str, name: str | None) -> None:
@@ -82,7 +82,7 @@ class Seat:
             join = self.guide(increment).command("join", f"--as {self.name}")
             raise Refusal(f"{self.name} has not joined {increment.name}.", remedy=join, code="permission_denied")
 
-    def require_own_voice(self) -> None:
+    def require_no_other_run(self) -> None:
         """During a run, only its turns speak for its agents."""
         if not self.in_turn and self.name != HUMAN:
             # One at a time, or two callers would take each other's look for a run.
@@ -102,29 +102,29 @@ class Seat:
         remedy = refusal.remedy
         if not remedy:
             step = self.guide(self.blackboard.read().increment).step(self.name)
-            waits = self.in_turn and " wait " in (step.command or "")
+            waits = self.in_turn and (step.command or "").startswith("liza pair wait ")
             remedy = "end your turn." if waits else f"{step.instruction} {step.command or ''}".strip()
         return Refusal(refusal.message, remedy=remedy, code=refusal.code, details=refusal.details)
 
 
 def on_file(name: str, *, as_: str | None, required: bool = False) -> Callable[[Callable[..., Reply]], Verb]:
-    """Make a command of a function that takes a `Seat`. `as_` is the help of `--as`, if it has that option."""
+    """Make a command of a function that takes a `Participant`. `as_` is the help of `--as`, if it has that option."""
 
     def declare(function: Callable[..., Reply]) -> Verb:
         @functools.wraps(function)
-        def seated(call: Call, file: str, caller: str | None = None, **options: Any) -> Reply:
+        def as_participant(call: Call, file: str, caller: str | None = None, **options: Any) -> Reply:
             if required and not caller and not isinstance(call, TurnCall):
                 raise click.UsageError("Missing option '--as'.", click.get_current_context())
-            seat = Seat(call, file, caller)
+            participant = Participant(call, file, caller)
             source = options.pop("text_file", None)
             if source:
                 options["text"] = TEXT(documents.text(call.read(source), source))
             try:
-                return function(seat, **options)
+                return function(participant, **options)
             except Refusal as refusal:
-                raise seat.with_remedy(refusal) from None
+                raise participant.with_remedy(refusal) from None
 
-        identified = click.option("--as", "caller", metavar="ID", help=as_)(seated) if as_ else seated
+        identified = click.option("--as", "caller", metavar="ID", help=as_)(as_participant) if as_ else as_participant
         return verb(name, Section.PAIR, operation=None)(click.argument("file")(identified))
 
     return declare
@@ -136,10 +136,10 @@ def text_options(purpose: str) -> Callable[[Callable[..., Any]], Callable[..., A
 
 
 @on_file("status", as_="Show this agent's next step.")
-def status(seat: Seat) -> Reply:
+def status(participant: Participant) -> Reply:
     """Say where an increment stands, whose move it is, and the command for it."""
-    seat.require_known()
-    return seat.reply(worktree.refresh(seat.blackboard).increment)
+    participant.require_known()
+    return participant.reply(worktree.refresh(participant.blackboard).increment)
 
 
 @on_file("submit", as_="doer", required=True)
@@ -147,18 +147,22 @@ def status(seat: Seat) -> Reply:
 @text_options("The analysis or plan, or what you did and ran.")
 @click.option("--explain", multiple=True, metavar="KIND=WHY", help="Why a finding of this kind is intended.")
 @click.option("--contest", multiple=True, metavar="N=HARM", help="The harm that fixing objection N would do.")
-def submit(seat: Seat, stage: str, text: str | None, explain: tuple[str, ...], contest: tuple[str, ...]) -> Reply:
+def submit(
+    participant: Participant, stage: str, text: str | None, explain: tuple[str, ...], contest: tuple[str, ...]
+) -> Reply:
     """Put a stage before the reviewers. A red test or code is the worktree's files, committed or not."""
     explanations = assignments(explain, "--explain", "KIND=WHY")
     contests = numbered(contest, "--contest", "N=HARM")
-    seat.require_known()
-    if seat.name != DOER:
-        raise seat.forbidden(f"Only the doer submits, and you are {seat.name}.")
-    seat.require_own_voice()
+    participant.require_known()
+    if participant.name != DOER:
+        raise participant.forbidden(f"Only the doer submits, and you are {participant.name}.")
+    participant.require_no_other_run()
     if not text and stage in ("analysis", "plan"):
-        text = _by_hand(seat, f"the {stage}")
-    increment = rounds.submit(seat.blackboard, STAGES[stage], text or "", explanations, contests, seat.stop)
-    return seat.reply(increment, f"The {increment.round} is recorded.")
+        text = _by_hand(participant, f"the {stage}")
+    increment = rounds.submit(
+        participant.blackboard, STAGES[stage], text or "", explanations, contests, participant.stop
+    )
+    return participant.reply(increment, f"The {increment.round} is recorded.")
 
 
 @on_file("verdict", as_="reviewer-ID, or human to send work back.", required=True)
@@ -170,7 +174,7 @@ def submit(seat: Seat, stage: str, text: str | None, explain: tuple[str, ...], c
 @verdicts.repro_option
 @click.option("--repro-file", multiple=True, metavar="FILE", help="In your own session: a file that --repro needs.")
 def verdict(
-    seat: Seat,
+    participant: Participant,
     judgment: str,
     text: str | None,
     repro: tuple[str, ...],
@@ -180,56 +184,56 @@ def verdict(
     """Judge the present round. A COMMENT counts neither way."""
     judged = _JUDGMENTS[judgment]
     parsed = verdicts.parse(judged == "APPROVED", text or "", **points)
-    seat.require_known()
-    if seat.name == DOER:
-        raise seat.forbidden("The doer's verdict on its own work never counts.")
-    if seat.name == HUMAN and judged == "APPROVED":
-        raise seat.forbidden("The human's approval does not stand in for a reviewer's.")
-    seat.require_own_voice()
+    participant.require_known()
+    if participant.name == DOER:
+        raise participant.forbidden("The doer's verdict on its own work never counts.")
+    if participant.name == HUMAN and judged == "APPROVED":
+        raise participant.forbidden("The human's approval does not stand in for a reviewer's.")
+    participant.require_no_other_run()
     if judged == "COMMENT" and (repro or any(points.values()) or not text):
         raise click.UsageError("A COMMENT takes --text, and nothing else.", click.get_current_context())
     if judged == "CHANGES_REQUESTED" and not (text or parsed.objections or parsed.rulings):
-        parsed = replace(parsed, reason=_by_hand(seat, "what is wrong"))
+        parsed = replace(parsed, reason=_by_hand(participant, "what is wrong"))
     if repro_file and not repro:
         raise click.UsageError("--repro-file is for a --repro.", click.get_current_context())
-    parsed = verdicts.with_repros(parsed, repro, _repro_files(seat, repro_file))
+    parsed = verdicts.with_repros(parsed, repro, _repro_files(participant, repro_file))
     if parsed.repros:
-        parsed = rounds.confirm_repros(seat.blackboard, seat.name, parsed, seat.stop)
-    increment = rounds.judge(seat.blackboard, seat.name, judged, parsed)
-    return seat.reply(increment, "" if judged == "COMMENT" else "Your verdict is recorded.")
+        parsed = rounds.confirm_repros(participant.blackboard, participant.name, parsed, participant.stop)
+    increment = rounds.judge(participant.blackboard, participant.name, judged, parsed)
+    return participant.reply(increment, "" if judged == "COMMENT" else "Your verdict is recorded.")
 
 
 @on_file("block", as_="doer or reviewer-ID.")
 @text_options("What stops you, and the question for the human.")
-def block(seat: Seat, text: str | None) -> Reply:
+def block(participant: Participant, text: str | None) -> Reply:
     """Halt the increment until the human answers."""
     if not text:
         raise click.UsageError("Missing option '--text'.", click.get_current_context())
-    seat.require_known()
-    seat.require_own_voice()
-    with seat.blackboard.editing() as page:
+    participant.require_known()
+    participant.require_no_other_run()
+    with participant.blackboard.editing() as page:
         page.increment = moves.block(page.increment, text)
-        page.add(f"Blocked by {seat.name}", entries.quoted(text))
-    return seat.reply(page.increment, "The block is recorded.")
+        page.add(f"Blocked by {participant.name}", entries.quoted(text))
+    return participant.reply(page.increment, "The block is recorded.")
 
 
-def _repro_files(seat: Seat, names: tuple[str, ...]) -> tuple[SavedFile, ...]:
+def _repro_files(participant: Participant, names: tuple[str, ...]) -> tuple[SavedFile, ...]:
     """A turn has a checkout of its own, whose added files are taken. A session has none, and names them."""
-    if seat.in_turn:
-        return seat.call.added_files
+    if participant.in_turn:
+        return participant.call.added_files
     paths = {}
     for name in names:
         given = Path(name)
-        if not (seat.call.cwd / given).is_file():
+        if not (participant.call.cwd / given).is_file():
             raise Refusal(f"The file {name} cannot be read.", remedy="check the path.", code="not_found")
         is_elsewhere = given.is_absolute() or ".." in given.parts
-        paths[given.name if is_elsewhere else given.as_posix()] = seat.call.cwd / given
-    return saved_files.save(paths, Mask(seat.blackboard.repo.root)) if paths else ()
+        paths[given.name if is_elsewhere else given.as_posix()] = participant.call.cwd / given
+    return saved_files.save(paths, Mask(participant.blackboard.repo.root)) if paths else ()
 
 
-def _by_hand(seat: Seat, what: str) -> str:
+def _by_hand(participant: Participant, what: str) -> str:
     """Text may be typed into the file instead, but not by a turn."""
-    if seat.in_turn:
+    if participant.in_turn:
         raise Refusal(f"You have not said {what}.", remedy="add --text TEXT, or --text-file FILE.")
     return _BY_HAND
 

@@ -22,8 +22,11 @@ def settings(increment: Increment) -> Config:
 
 def checkout(blackboard: Blackboard, increment: Increment) -> Checkout:
     """One that is missing, after a kill or an `rm`, is made again with the files last submitted."""
-    checkouts, name, config = blackboard.checkouts, increment.name, settings(increment)
-    path, link = checkouts.worktree_path(name), checkouts.links / name
+    checkouts = blackboard.checkouts
+    name = increment.name
+    config = settings(increment)
+    path = checkouts.worktree_path(name)
+    link = checkouts.links / name
     if link.is_symlink() and checkouts.folder.name not in link.readlink().parts:  # Nobody would review those files.
         raise Refusal(
             f"{link} leads to {link.readlink()}, which belongs to the project that this one was copied from.",
@@ -60,7 +63,9 @@ def verify(blackboard: Blackboard, page: Page) -> None:
 
 def holds(private: PrivateRepo, commit: str) -> bool:
     """Whether the worktree builds on a commit, or is in the middle of merging it."""
-    heads = ["HEAD", *["MERGE_HEAD"] * (private.git_dir / "MERGE_HEAD").exists()]
+    heads = ["HEAD"]
+    if (private.git_dir / "MERGE_HEAD").exists():
+        heads.append("MERGE_HEAD")
     return not private.git("rev-list", "-1", commit, "--not", *heads)
 
 
@@ -84,4 +89,5 @@ def remove(blackboard: Blackboard, increment: Increment) -> str:
             private.git("reset", "-q", commit)  # These very files are committed, so they are not loose.
     result = checkouts.repo.branch_tip(increment.topic_branch) if commit else None
     saved = checkouts.remove_worktree(increment.name, increment.config, merged=result or increment.base_sha)
-    return f"The worktree is removed.{f' What was not committed is in `{saved}`.' if saved else ''}"
+    text = "The worktree is removed."
+    return f"{text} What was not committed is in `{saved}`." if saved else text

@@ -62,15 +62,16 @@ class Dashboard(App[Refusal]):
 
     def __init__(self, workspace: Workspace, interval: float = 1) -> None:
         super().__init__()
-        self.workspace, self._interval = workspace, interval
+        self.workspace = workspace
+        self._interval = interval
         self._watcher = Watcher(workspace)
         self.seen = self._watcher.look()
         self._changed = asyncio.Event()
         self._in_order = asyncio.Lock()  # Keys take effect in the order in which they were pressed.
-        self._toggled: set[str] = set()
+        self._toggled_phases: set[str] = set()
         self.wants_other_goals = False
-        self._wanted = ""
-        self._needed = False
+        self._filter_text = ""
+        self._showed_needs = False
         self._tree: list[Row] = []
         self._header = Static(id="header")
         self.panels = {name: Rows(id=name) for name in ("needs", "agents", "tasks", "recent")}
@@ -94,8 +95,9 @@ class Dashboard(App[Refusal]):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), self._interval)
             self._changed.clear()
+            before = self.seen
             try:
-                before, self.seen = self.seen, await asyncio.to_thread(self._watcher.look)
+                self.seen = await asyncio.to_thread(self._watcher.look)
             except Refusal as refusal:
                 return self.exit(refusal)
             if not all(part.is_attached for part in (self._header, *self.panels.values())):  # It closed meanwhile.
@@ -106,11 +108,12 @@ class Dashboard(App[Refusal]):
                 self._rebuild_tree()
 
     def _rebuild_tree(self) -> None:
-        self._tree = tree.rows(self.workspace.pipeline, self.seen.tasks, self._toggled, self._wanted)
+        self._tree = tree.rows(self.workspace.pipeline, self.seen.tasks, self._toggled_phases, self._filter_text)
         self._draw()
 
     def _draw(self) -> None:
-        seen, width = self.seen, self.size.width - 2
+        seen = self.seen
+        width = self.size.width - 2
         contents = {
             "needs": panels.needs(seen, width - 1),
             "agents": panels.agents(seen, width),
@@ -128,13 +131,15 @@ class Dashboard(App[Refusal]):
 
     def _place_cursor(self) -> None:
         """On what newly needs the person, unless they have moved it elsewhere themselves."""
-        needs, tasks = self.panels["needs"], self.panels["tasks"]
-        at = next((panel for panel in self.panels.values() if panel is panel.screen.focused and panel.display), None)
-        has_not_moved = at is tasks and tasks.cursor == 0
-        is_newly_needed = needs.display and not self._needed
-        if at is None or (has_not_moved and is_newly_needed):
+        needs = self.panels["needs"]
+        tasks = self.panels["tasks"]
+        shown = [panel for panel in self.panels.values() if panel.display]
+        focused = next((panel for panel in shown if panel is panel.screen.focused), None)
+        has_not_moved = focused is tasks and tasks.cursor == 0
+        is_newly_needed = needs.display and not self._showed_needs
+        if focused is None or (has_not_moved and is_newly_needed):
             tasks.screen.set_focus(needs if needs.display else tasks)
-        self._needed = needs.display
+        self._showed_needs = needs.display
 
     def on_rows_moved(self) -> None:
         self.panels["tasks"].border_title = plain(self._tree_title())
@@ -143,7 +148,7 @@ class Dashboard(App[Refusal]):
         """It also says what the task at the cursor waits for."""
         if not self.seen.tasks:
             return "Tasks: none yet. The orchestrator makes the first"
-        title = f"Tasks with '{self._wanted}' (esc shows all)" if self._wanted else "Tasks"
+        title = f"Tasks with '{self._filter_text}' (esc shows all)" if self._filter_text else "Tasks"
         task = self._selected() if self.panels["tasks"].has_focus else None
         wait = task_waits.describe(self.workspace, [task]).get(task.id) if task else None
         return f"{title}: this one waits for {wait}" if wait else title
@@ -154,23 +159,30 @@ class Dashboard(App[Refusal]):
             return
         kind, name = row.key
         if kind == "phase":
-            self._toggled ^= {name}
+            self._toggled_phases ^= {name}
             self._rebuild_tree()
         elif kind == "task":
-            task = self.seen.tasks[name]
-            keys = [("u", "answer")] if task.stage is Stage.BLOCKED else []
-            if task.stage in LIVE:
-                keys.append(("x", "cancel"))
-            content = pages.task(self.workspace, name)
-            await self._read(Reader(f"{name}: {task.headline}", content, task_id=name, keys=keys))
+            await self._open_task(self.seen.tasks[name])
         elif kind == "agent":
             await self._read(Reader(name, pages.agent(self.workspace, name)))
         elif kind == "need":
-            need = next((need for need in panels.pressing(self.seen) if need.kind == name), None)
-            keys = [hint for hint in panels.KEYS.get(name, ()) if hint[0] != "enter"]
-            await self._read(Reader(self.seen.goal.title, pages.need(self.workspace, need), keys=keys))
+            await self._open_need(name)
         else:
             await self.action_log("Alerts" if name else "Activity")
+
+    async def _open_task(self, task: Task) -> None:
+        keys = []
+        if task.stage is Stage.BLOCKED:
+            keys.append(("u", "answer"))
+        if task.stage in LIVE:
+            keys.append(("x", "cancel"))
+        content = pages.task(self.workspace, task.id)
+        await self._read(Reader(f"{task.id}: {task.headline}", content, task_id=task.id, keys=keys))
+
+    async def _open_need(self, kind: str) -> None:
+        need = next((need for need in panels.needs_by_urgency(self.seen) if need.kind == kind), None)
+        keys = [(key, meaning) for key, meaning in panels.KEYS.get(kind, ()) if key != "enter"]
+        await self._read(Reader(self.seen.goal.title, pages.need(self.workspace, need), keys=keys))
 
     def _row(self) -> Row | None:
         return self.focused.current if isinstance(self.focused, Rows) else None
@@ -197,27 +209,28 @@ class Dashboard(App[Refusal]):
             await self.push_screen(reader)
 
     def action_command(self, *arguments: str) -> None:
-        self._attempt(self._do(*arguments))
+        self._in_background(self._run_command(*arguments))
 
     def action_leave(self) -> None:
         async def after_earlier_keys() -> None:
             async with self._in_order:
                 self.exit()
 
-        self._attempt(after_earlier_keys())
+        self._in_background(after_earlier_keys())
 
     def action_other_goals(self) -> None:
         self.wants_other_goals = True
         self.action_leave()
 
     def action_auto_resume(self) -> None:
-        self.action_command("config", "set", "auto_resume", str(not self.workspace.board.config.auto_resume).lower())
+        is_on = self.workspace.board.config.auto_resume
+        self.action_command("config", "set", "auto_resume", "false" if is_on else "true")
 
     def action_go(self) -> None:
         if isinstance(self.screen, Reader):
             self.pop_screen()
         # Only a checkpoint that is on the screen is approved, never one reached since.
-        self._attempt(self._go(approve=self.seen.sprint.status is not Progress.IN_PROGRESS))
+        self._in_background(self._go(approve=self.seen.sprint.status is not Progress.IN_PROGRESS))
 
     async def _go(self, approve: bool) -> None:
         board = self.workspace.board
@@ -226,7 +239,7 @@ class Dashboard(App[Refusal]):
             return
         lift = _LIFTED_BY.get(board.config.mode)
         if lift:
-            await self._do(lift)
+            await self._run_command(lift)
         elif not approve and self.workspace.is_supervised() and not board.seats():
             self._say("The goal is already running.")
             return
@@ -246,7 +259,7 @@ class Dashboard(App[Refusal]):
             if chosen:
                 catalog.installed(catalog.with_absolute_path(chosen, self.workspace.root))
             options = [f"--cli={cli}"] if cli else []
-            self._attempt(control.background(self.workspace, "agent", role, *options))
+            self._in_background(control.background(self.workspace, "agent", role, *options))
             self._say(f"Starting one {role}.")
 
         fields = [Field("Role", list(pipeline.roles))]
@@ -259,7 +272,7 @@ class Dashboard(App[Refusal]):
 
         async def add(description: str, done: str, task_id: str, pair: str, depends: str) -> None:
             options = {"desc": description, "done": done, "id": task_id, "role-pair": pair, "depends": depends}
-            await self._do("add-task", *(f"--{key}={value}" for key, value in options.items()))
+            await self._run_command("add-task", *(f"--{key}={value}" for key, value in options.items()))
 
         fields = [
             Field("What to do"),
@@ -277,7 +290,7 @@ class Dashboard(App[Refusal]):
             return
 
         async def unblock(answer: str) -> None:
-            await self._do("unblock-task", task.id, f"--reason={answer}")
+            await self._run_command("unblock-task", task.id, f"--reason={answer}")
 
         question = " ".join((task.blocked_reason, *task.blocked_questions))
         await self.push_screen(Form(f"Unblock {task.id}", [Field("Your answer, for the agent")], unblock, question))
@@ -294,15 +307,16 @@ class Dashboard(App[Refusal]):
             return
 
         async def cancel(reason: str) -> None:
-            await self._do("cancel-task", "--", task.id, reason)
+            await self._run_command("cancel-task", "--", task.id, reason)
 
         await self.push_screen(Form(f"Cancel {task.id}", [Field("Why")], cancel, task.headline))
 
     def _to_steer(self) -> Task | None:
         """The selected task or the selected agent's. Failing that, the only task that anyone holds."""
-        selected, row = self._selected(), self._row()
+        selected = self._selected()
         if selected:
             return selected
+        row = self._row()
         held = [task for task in self.seen.tasks.values() if task.turn]
         if row and row.kind == "agent":
             held = [task for task in held if row.name == (task.reviewing_by or task.assigned_to)]
@@ -315,7 +329,7 @@ class Dashboard(App[Refusal]):
             return
 
         async def tell(message: str) -> None:
-            await self._do("tell", "--", task.id, message)
+            await self._run_command("tell", "--", task.id, message)
 
         await self.push_screen(Form(f"Tell the agent of {task.id}", [Field("Your message")], tell, task.headline))
 
@@ -343,27 +357,27 @@ class Dashboard(App[Refusal]):
 
     async def action_filter_tasks(self) -> None:
         async def keep(wanted: str) -> None:
-            self._wanted = wanted
+            self._filter_text = wanted
             self._rebuild_tree()
             tasks = self.panels["tasks"]
             tasks.screen.set_focus(tasks)
             tasks.action_first()
 
         await self.push_screen(
-            Form("Filter tasks", [Field("Id, state or words", value=self._wanted, optional=True)], keep)
+            Form("Filter tasks", [Field("Id, state or words", value=self._filter_text, optional=True)], keep)
         )
 
     def action_show_all(self) -> None:
-        self._wanted = ""
+        self._filter_text = ""
         self._rebuild_tree()
 
-    async def _do(self, *arguments: str) -> None:
+    async def _run_command(self, *arguments: str) -> None:
         async with self._in_order:
             self._say(await control.command(self.workspace, *arguments))
         self._changed.set()
 
     @work
-    async def _attempt(self, action: Awaitable[None]) -> None:
+    async def _in_background(self, action: Awaitable[None]) -> None:
         try:
             await action
         except Refusal as refusal:

@@ -7,7 +7,7 @@ from liza.operations.workspace import Workspace
 from liza.supervisor import detach
 from liza.util.refusal import Refusal
 
-_TROUBLE = 1500  # Characters from the end of a failed process's output.
+_OUTPUT_SHOWN = 1500  # Characters from the end of a failed process's output.
 
 
 async def command(workspace: Workspace, *arguments: str) -> str:
@@ -34,7 +34,7 @@ async def background(workspace: Workspace, *arguments: str) -> None:
     while child.poll() is None:
         await asyncio.sleep(0.2)
     if child.returncode in (1, 2):
-        raise _refusal(workspace, log.read_bytes()[start:].decode(errors="replace")[-_TROUBLE:])
+        raise _refusal(workspace, log.read_bytes()[start:].decode(errors="replace")[-_OUTPUT_SHOWN:])
 
 
 def _refusal(workspace: Workspace, output: str) -> Refusal:

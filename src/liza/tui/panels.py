@@ -47,8 +47,10 @@ def header(seen: Snapshot, width: int) -> Text:
     state = Text.assemble((_sprint(seen), QUIET), _state(seen))
     progress = _progress(seen)
     spending = narration.describe_spending(seen.spent, seen.now)
-    if progress.cell_len + len(" · ".join(spending)) >= width and len(spending) > 2:
-        del spending[2 if seen.spent.usage.cost_usd else 3]  # Tokens or dollars, whichever says more.
+    is_too_wide = progress.cell_len + len(" · ".join(spending)) >= width
+    if is_too_wide and len(spending) > 2:
+        tokens, cost = 2, 3  # Their places in the list. The cost says more, if there is one.
+        del spending[tokens if seen.spent.usage.cost_usd else cost]
     first_line = _left_and_right(plain(seen.goal.title, "bold"), state, width)
     second_line = _left_and_right(progress, Text(" · ".join(spending), QUIET), width)
     return Text("\n").join([first_line, second_line])
@@ -68,9 +70,10 @@ def _progress(seen: Snapshot) -> Text:
 def _sprint(seen: Snapshot) -> str:
     text = f"{seen.sprint.id} "
     if seen.sprint.number > 1:
-        its = [task for task in seen.tasks.values() if task.sprint == seen.sprint.number and task.stage not in DROPPED]
-        done = sum(task.stage in DELIVERED for task in its)
-        text += f"({done:,}/{len(its):,}) "
+        stages = [task.stage for task in seen.tasks.values() if task.sprint == seen.sprint.number]
+        done = sum(stage in DELIVERED for stage in stages)
+        total = sum(stage not in DROPPED for stage in stages)
+        text += f"({done:,}/{total:,}) "
     return f"auto-resume · {text}" if seen.config.auto_resume else text
 
 
@@ -90,10 +93,12 @@ def _state(seen: Snapshot) -> Text:
     return Text(f" {word} ", f"bold #101418 on {colour}")
 
 
-def pressing(seen: Snapshot) -> list[Need]:
-    """What waits for the human, the most pressing first."""
-    needs = [need for need in reversed(seen.needs) if not need.task] + [need for need in seen.needs if need.task]
-    if seen.complete or not all(need.task for need in needs):
+def needs_by_urgency(seen: Snapshot) -> list[Need]:
+    """What waits for the human, the most urgent first."""
+    of_goal = [need for need in reversed(seen.needs) if not need.task]
+    of_tasks = [need for need in seen.needs if need.task]
+    needs = of_goal + of_tasks
+    if seen.complete or of_goal:
         return needs
     if not seen.supervised:
         last = seen.events[-1] if seen.events else None
@@ -108,15 +113,17 @@ def pressing(seen: Snapshot) -> list[Need]:
 def needs(seen: Snapshot, width: int) -> tuple[str, list[Row]]:
     if seen.complete:
         return "Done", list(_done(seen))
-    waiting, rows = pressing(seen), []
+    waiting = needs_by_urgency(seen)
+    rows = []
     for index, need in enumerate(waiting):
         kind, name = ("task", need.task) if need.task else ("need", need.kind)
         for number, line in enumerate(_wrapped(need.message, width)):
             mark = "! " if number == 0 else "  "
             rows.append(fixed(kind, name, (mark, WARN), plain(line)))
+        is_first_of_its_kind = index == 0 or need.kind != waiting[index - 1].kind
         if need.kind not in KEYS:
             rows.append(fixed(kind, name, ("  next: ", QUIET), plain(need.remedy, WARN)))
-        elif not index or need.kind != waiting[index - 1].kind:
+        elif is_first_of_its_kind:
             rows.append(fixed(kind, name, "  ", hints(KEYS[need.kind])))
     return f"Needs you ({len(waiting)})", rows
 
@@ -145,26 +152,29 @@ def agents(seen: Snapshot, width: int) -> tuple[str, list[Row]]:
     everyone = [*(turn.agent for turn, _ in seen.doing), *(seat.id for seat in seen.idle)]
     name_width = max(map(len, everyone), default=0) + 2
     longest_subject = max((len(turn.task or _NO_TASK) for turn, _ in seen.doing), default=0)
+    subject_width = min(longest_subject, width // 4)
     rows = []
     for turn, step in seen.doing:
         name = plain(turn.agent, BUSY, name_width)
-        subject = id_in_width(turn.task or _NO_TASK, min(longest_subject, width // 4))
+        subject = id_in_width(turn.task or _NO_TASK, subject_width)
         duration = f" {times.span(seen.now - turn.started):>7}  "
         place = f"on {one_line(turn.where, 30)}: " if turn.where else ""
         rows.append(fixed("agent", turn.agent, name, subject, (duration, QUIET), (place, BUSY), plain(step, QUIET)))
-    rows += [
-        fixed("log", "", plain(f"{down.name} is {down.state}, and paused until {times.local(down.until or 0)}", WARN))
-        for down in seen.outages
-    ]
-    rows += [fixed("agent", seat.id, plain(seat.id, QUIET, name_width), ("idle", QUIET)) for seat in seen.idle]
+    for outage in seen.outages:
+        text = f"{outage.name} is {outage.state}, and paused until {times.local(outage.until or 0)}"
+        rows.append(fixed("log", "", plain(text, WARN)))
+    for seat in seen.idle:
+        rows.append(fixed("agent", seat.id, plain(seat.id, QUIET, name_width), ("idle", QUIET)))
     idle = f", {len(seen.idle)} idle" if seen.idle else ""
     return f"Agents ({len(seen.doing)} at work{idle})", rows
 
 
 def recent(seen: Snapshot) -> tuple[str, list[Row]]:
     """The newest alerts that may still matter stay on top, however much has happened since."""
-    pinned = list(islice((alert for alert in reversed(seen.alerts) if _may_matter(alert, seen)), _ALERTS_ON_TOP))
-    others = [event for event in seen.events[::-1][:_EVENTS_SHOWN] if event not in pinned]
+    alerts = (alert for alert in reversed(seen.alerts) if _may_matter(alert, seen))
+    pinned = list(islice(alerts, _ALERTS_ON_TOP))
+    newest = reversed(seen.events[-_EVENTS_SHOWN:])
+    others = [event for event in newest if event not in pinned]
     title = f"Alerts ({len(seen.alerts):,}) and activity" if seen.alerts else "Activity"
     return title, [_event_row(event, seen) for event in [*pinned, *others]]
 

@@ -56,7 +56,9 @@ class Watcher:
 
     def look(self) -> Snapshot:
         self._check_on_the_run()
-        workspace, board, now = self._workspace, self._workspace.board, time.time()
+        workspace = self._workspace
+        board = workspace.board
+        now = time.time()
         version = board.version()
         with board.transaction(write=False):
             if version != self._version:

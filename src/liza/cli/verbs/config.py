@@ -113,7 +113,8 @@ def _set_in_file(call: Call, key: str, text: str, *, project: bool) -> Reply:
 def preset(call: Call, name: str) -> Reply:
     """Tune several limits at once: short-tasks, long-tasks, network-filesystems or fast-feedback."""
     typed = name.strip().lower().replace("_", "-").replace(" ", "-")
-    if len(matches := [known for known in config.PRESETS if known.startswith(typed)]) != 1:
+    matches = [known for known in config.PRESETS if known.startswith(typed)]
+    if len(matches) != 1:
         raise unknown("preset", name, config.PRESETS)
     values = config.PRESETS[matches[0]]
     settings.change(call.workspace.board, call.caller.name, **values)

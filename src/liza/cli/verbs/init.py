@@ -29,15 +29,17 @@ def command(call: Call, /, goal: str | None, **options: Any) -> Reply:
     With GOAL, it creates the board and starts nothing. With a provider's flag, it gives that CLI the contract, skills
     and hooks. With neither, it asks.
     """
-    providers, asked = provider_flags.chosen(options), False
-    if goal is None and not providers:
+    providers = provider_flags.chosen(options)
+    asked = goal is None and not providers
+    if asked:
         if options["yes"] or not call.interactive:
             raise click.UsageError('Name a provider, as in `liza init --claude`, or a goal: `liza init "GOAL"`.')
         from liza.cli import wizard
 
-        (providers, goal), asked = wizard.ask(call.root, options), True
-    elif goal is None and (given := _typed_goal_options()):
-        raise click.UsageError(f'{given[0]} needs a goal: `liza init "GOAL" {given[0]} ...`.')
+        providers, goal = wizard.ask(call.root, options)
+    elif goal is None and _typed_goal_options():
+        flag = _typed_goal_options()[0]
+        raise click.UsageError(f'{flag} needs a goal: `liza init "GOAL" {flag} ...`.')
     pairing_options.require_cli_with_hooks(providers, options)
     if goal is None:
         closing = f"  next: start `{CLIS[providers[0]].executable}` in the project's top folder, and say hello"
@@ -84,7 +86,8 @@ def _begin(call: Call, goal: str, options: dict[str, Any], *, leave_guardrails: 
         f"It starts from {proposal.goal.tip:.8}, {proposal.base_note}.",
         *from_files,
     ]
-    if setup := call.workspace.checkouts.commands(proposal.config, proposal.goal.tip).setup:
+    setup = call.workspace.checkouts.commands(proposal.config, proposal.goal.tip).setup
+    if setup:
         lines.append(f"Each checkout is prepared with: {setup}")
     elif guess := suggestion.as_setting(call.root):
         lines.append(f"Its packages are in subfolders. To install them in each checkout:\n  {guess}")

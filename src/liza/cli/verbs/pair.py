@@ -11,7 +11,7 @@ from liza.git import command as git
 from liza.model.turn import HUMAN
 from liza.pairing import commands, entries, guidance, landing, moves, rounds, worktree
 from liza.pairing.blackboard import locate, now
-from liza.pairing.commands import Seat, on_file, text_options
+from liza.pairing.commands import Participant, on_file, text_options
 from liza.pairing.increment import DOER, TERMINAL, Increment
 from liza.util.refusal import Refusal
 
@@ -43,99 +43,105 @@ def create(call: Call, file: str, goal: str, **options: Any) -> Reply:
         blackboard.checkouts.prepare_worktree(worktree.checkout(blackboard, increment), increment.base_sha)
     except SetupFailed as failure:
         news += f"\nwarning: {failure.message}\nFix that, or set post_worktree_cmd under `config` in the header."
-    seat = Seat(call, str(path), DOER)
-    return seat.reply(
-        increment, f"{news}\nA reviewer joins with: {seat.guide(increment).command('join', '--as reviewer-1')}"
+    participant = Participant(call, str(path), DOER)
+    return participant.reply(
+        increment, f"{news}\nA reviewer joins with: {participant.guide(increment).command('join', '--as reviewer-1')}"
     )
 
 
 @on_file("join", as_="reviewer-ID", required=True)
-def join(seat: Seat) -> Reply:
+def join(participant: Participant) -> Reply:
     """Register as a reviewer. From then on no stage opens without your approval."""
-    seat.require_own_voice()
-    with seat.blackboard.editing() as page:
-        known = seat.name in page.increment.required_reviewers
-        page.increment = moves.with_agent(moves.join(page.increment, seat.name), seat.name, last_seen=now())
+    participant.require_no_other_run()
+    with participant.blackboard.editing() as page:
+        known = participant.name in page.increment.required_reviewers
+        page.increment = moves.with_agent(
+            moves.join(page.increment, participant.name), participant.name, last_seen=now()
+        )
         if not known:
-            page.add(f"{seat.name} joined")
-    return seat.reply(page.increment)
+            page.add(f"{participant.name} joined")
+    return participant.reply(page.increment)
 
 
 @on_file("leave", as_="reviewer-ID", required=True)
-def leave(seat: Seat) -> Reply:
+def leave(participant: Participant) -> Reply:
     """Withdraw a reviewer whose session is gone. That is the human's decision."""
-    seat.require_known()
-    if seat.name in (DOER, HUMAN):
+    participant.require_known()
+    if participant.name in (DOER, HUMAN):
         raise Refusal("Only a reviewer can leave.", remedy="to give the increment up, use `liza pair stop`.")
-    seat.require_own_voice()
-    with seat.blackboard.editing() as page:
-        page.increment = moves.leave(page.increment, seat.name)
-        page.add(f"{seat.name} left")
-    seat.name = HUMAN
-    return seat.reply(page.increment)
+    participant.require_no_other_run()
+    with participant.blackboard.editing() as page:
+        page.increment = moves.leave(page.increment, participant.name)
+        page.add(f"{participant.name} left")
+    participant.name = HUMAN
+    return participant.reply(page.increment)
 
 
 @on_file("wait", as_="doer or reviewer-ID", required=True)
 @click.option("--timeout", type=click.FloatRange(min=0), metavar="SECONDS", help="Then exit with 1.  [default: never]")
-def wait(seat: Seat, timeout: float | None) -> Reply:
+def wait(participant: Participant, timeout: float | None) -> Reply:
     """Block until it is your move, or the increment has ended or is blocked."""
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-    for changed in seat.blackboard.changes():
-        if changed and (increment := _take_move(seat)):
-            return seat.reply(increment)
+    for changed in participant.blackboard.changes():
+        if changed and (increment := _take_move(participant)):
+            return participant.reply(increment)
         if time.monotonic() >= deadline:
             break
         time.sleep(0.1)
-    increment = seat.blackboard.read().increment
-    again = seat.guide(increment).command("wait", f"--as {seat.name} --timeout {timeout:g}")
+    increment = participant.blackboard.read().increment
+    again = participant.guide(increment).command("wait", f"--as {participant.name} --timeout {timeout:g}")
     raise Refusal(
         f"It is not yet your move: {increment.name} is at {increment.phase}."
-        f" {seat.guide(increment).step(seat.name).instruction}",
+        f" {participant.guide(increment).step(participant.name).instruction}",
         remedy=again,
         code="timeout",
         details={"phase": increment.phase},
     )
 
 
-def _take_move(seat: Seat) -> Increment | None:
-    with seat.blackboard.editing() as page:
-        worktree.verify(seat.blackboard, page)
+def _take_move(participant: Participant) -> Increment | None:
+    with participant.blackboard.editing() as page:
+        worktree.verify(participant.blackboard, page)
         increment = page.increment
-        if seat.name in increment.awaited:
-            page.increment = moves.with_agent(increment, seat.name, reviewing=increment.round)
-    moving = [*guidance.movers(increment), *[HUMAN] * bool(guidance.question(increment))]
-    seat.require_known()  # It may have been withdrawn meanwhile.
-    return page.increment if seat.name in moving or increment.phase in TERMINAL else None
+        if participant.name in increment.awaited:
+            page.increment = moves.with_agent(increment, participant.name, reviewing=increment.round)
+    moving = guidance.movers(increment)
+    if guidance.question(increment):
+        moving = [*moving, HUMAN]
+    participant.require_known()  # It may have been withdrawn meanwhile.
+    return page.increment if participant.name in moving or increment.phase in TERMINAL else None
 
 
 @on_file("approve", as_=None)
 @text_options("Your answer, if the increment is blocked.")
-def approve(seat: Seat, text: str | None) -> Reply:
+def approve(participant: Participant, text: str | None) -> Reply:
     """As the human, pass the gate at which the increment stands: to start, code, commit, merge or clean up."""
-    revision = seat.blackboard.read().increment.revision
-    return _with_news(seat, landing.approve(seat.blackboard, text or ""), revision)
+    revision = participant.blackboard.read().increment.revision
+    return _with_news(participant, landing.approve(participant.blackboard, text or ""), revision)
 
 
 @on_file("finish", as_="doer, under yolo.  [default: human]")
-def finish(seat: Seat) -> Reply:
+def finish(participant: Participant) -> Reply:
     """Commit approved code to pair/NAME, check its merge and clean up. Your own branch is not moved."""
-    if seat.name not in (DOER, HUMAN):
-        raise seat.forbidden(f"Only the doer or the human finishes an increment, and you are {seat.name}.")
-    seat.require_own_voice()
-    revision = seat.blackboard.read().increment.revision
-    return _with_news(seat, landing.finish(seat.blackboard, seat.name), revision)
+    if participant.name not in (DOER, HUMAN):
+        raise participant.forbidden(
+            f"Only the doer or the human finishes an increment, and you are {participant.name}."
+        )
+    participant.require_no_other_run()
+    revision = participant.blackboard.read().increment.revision
+    return _with_news(participant, landing.finish(participant.blackboard, participant.name), revision)
 
 
 @on_file("stop", as_=None)
 @text_options("Why.")
-def stop(seat: Seat, text: str | None) -> Reply:
+def stop(participant: Participant, text: str | None) -> Reply:
     """Give the increment up. What is in its worktree is saved under refs/liza/salvage/."""
-    revision = seat.blackboard.read().increment.revision
-    return _with_news(seat, landing.stop(seat.blackboard, text or ""), revision)
+    revision = participant.blackboard.read().increment.revision
+    return _with_news(participant, landing.stop(participant.blackboard, text or ""), revision)
 
 
-def _with_news(seat: Seat, increment: Increment, revision: int) -> Reply:
-    return seat.reply(increment, entries.for_terminal(seat.blackboard.read().since(revision)))
+def _with_news(participant: Participant, increment: Increment, revision: int) -> Reply:
+    return participant.reply(increment, entries.for_terminal(participant.blackboard.read().since(revision)))
 
 
 for each in (pair_run.run, create, join, leave, wait, approve, finish, stop, *commands.EVERYWHERE):

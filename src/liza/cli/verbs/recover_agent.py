@@ -18,7 +18,8 @@ def command(call: Call, agent_id: str, cli: str | None, force: bool, reason: str
     workspace = call.workspace
     role = workspace.pipeline.role_of(agent_id)
     if cli:
-        catalog.installed(cli := catalog.with_absolute_path(cli, call.cwd))
+        cli = catalog.with_absolute_path(cli, call.cwd)
+        catalog.installed(cli)
     done = recovery.agent(workspace, agent_id, changed_by, reason, force=force)
     lines = [f"{agent_id} is gone from the board. It held {', '.join(done.released) or 'no task'}."]
     lines += [f"Its work stays in the worktree, and is saved at {ref}." for ref in done.saved]

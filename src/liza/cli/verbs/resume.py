@@ -11,7 +11,8 @@ def command(call: Call, changed_by: str) -> Reply:
     """Lift a pause, or take one step past a checkpoint."""
     workspace = call.workspace
     text = sprints.resume(workspace, changed_by)
-    if confirmed := settings.confirm(workspace.board, changed_by):
+    confirmed = settings.confirm(workspace.board, changed_by)
+    if confirmed:
         text += f"\nYour edit of {', '.join(confirmed)} is now in force."
     if pipeline_hold.confirm(workspace.board, supervised=workspace.is_supervised()):
         outdated = pipeline_hold.need(workspace.board).message

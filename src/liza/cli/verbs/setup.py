@@ -27,11 +27,11 @@ def command(call: Call, /, agent_tools: Path | None, force: bool, **options: Any
     with home.opened(report) as record:
         home.set_up(record, provider_flags.chosen(options), force=force)
     if agent_tools:
-        changes.rewrite(tools := documents.home() / documents.TOOLS, documents.read(agent_tools) + "\n")
+        tools = documents.home() / documents.TOOLS
+        changes.rewrite(tools, documents.read(agent_tools) + "\n")
         report.written[str(tools)] = ""
         report.kept.pop(str(tools), None)
-    if any(
-        Path(path).is_relative_to(documents.home()) and Path(path).name not in home.PERSONAL for path in report.kept
-    ):
+    kept = [Path(path) for path in report.kept]
+    if any(path.is_relative_to(documents.home()) and path.name not in home.PERSONAL for path in kept):
         report.notes.append("`liza setup --force` takes the new contracts and skills, and keeps a .bak of yours.")
     return wording.reply(report, None, "  next: `liza init` in a project")

@@ -1,14 +1,13 @@
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 from liza.commands import formats
 from liza.commands.call import Call, Reply
-from liza.commands.verb import Section, split_commas, verb
+from liza.commands.verb import Section, split_commas, stacked, verb
 from liza.install import toolchain
 from liza.install.toolchain import Tool
 from liza.util.refusal import Refusal
@@ -22,13 +21,18 @@ def command() -> None:
 command.section = Section.SET_UP  # type: ignore[attr-defined]
 
 
-def _selection(function: Callable[..., Any]) -> Callable[..., Any]:
-    for name, text in (("exclude", "Leave one out."), ("include", "Add one."), ("tool", "Only this one.")):
-        function = click.option(f"--{name}", multiple=True, metavar="NAME", help=text)(function)
-    profiles = click.Choice(toolchain.PROFILES)
-    return click.option("--profile", type=profiles, default="balanced", show_default=True, help="A set of tools.")(
-        function
-    )
+_selection = stacked(
+    click.option(
+        "--profile",
+        type=click.Choice(toolchain.PROFILES),
+        default="balanced",
+        show_default=True,
+        help="A set of tools.",
+    ),
+    click.option("--tool", multiple=True, metavar="NAME", help="Only this one."),
+    click.option("--include", multiple=True, metavar="NAME", help="Add one."),
+    click.option("--exclude", multiple=True, metavar="NAME", help="Leave one out."),
+)
 
 
 def _selected(options: dict[str, Any]) -> list[Tool]:
@@ -76,12 +80,9 @@ def install(call: Call, /, dry_run: bool, yes: bool, **options: Any) -> Reply:
     missing = [tool for tool in _selected(options) if not shutil.which(tool.name)]
     planned = {tool.name: argv for tool in missing if (argv := tool.installer())}
     result, text = _states(missing)
+    asked_for = split_commas((*options["tool"], *options["include"]))
     for tool in missing:
-        if (
-            tool.name in split_commas((*options["tool"], *options["include"]))
-            and tool.name not in planned
-            and not dry_run
-        ):
+        if tool.name in asked_for and tool.name not in planned and not dry_run:
             raise Refusal(f"No package manager here has {tool.name}.", remedy=f"{tool.remedy()}.")
     if dry_run or not planned:
         return Reply(result, text or "All of them are installed.")
@@ -92,7 +93,8 @@ def install(call: Call, /, dry_run: bool, yes: bool, **options: Any) -> Reply:
     for argv in planned.values():
         subprocess.run(argv, stdin=subprocess.DEVNULL, stdout=sys.stderr)
     result, text = _states(missing)
-    if failed := [row["name"] for row in result if row["name"] in planned and row["state"] != "ok"]:
+    failed = [row["name"] for row in result if row["name"] in planned and row["state"] != "ok"]
+    if failed:
         raise Refusal(
             f"These still do not run: {', '.join(failed)}.",
             remedy="read the installer's output above, and check that the folder it installs to is on PATH.",

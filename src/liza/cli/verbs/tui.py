@@ -14,7 +14,8 @@ from liza.util.refusal import Refusal
 @click.option("--interval", default="1s", show_default=True, metavar="TIME", help="How often to read the board.")
 def command(call: Call, headless: bool, interval: str) -> Reply:
     """Open the dashboard. In it, `g` runs the goal and `?` lists the keys."""
-    if not (seconds := times.parse_span(interval)):
+    seconds = times.parse_span(interval)
+    if not seconds:
         raise click.UsageError("--interval takes a time of a second or more, as in 10s.", click.get_current_context())
     if headless:
         from liza.tui.headless import watch

@@ -33,15 +33,7 @@ def command(
         missing_objects.repair(workspace)
     found = consistency.problems(workspace, specs=not skip_spec_check, processes=not skip_process_checks)
     if found:
-        raise Refusal(
-            "\n".join(
-                [
-                    f"INVALID: {plural(len(found), 'problem')}.",
-                    *map(end_summary.describe_need, found[:-1]),
-                    found[-1].message,
-                ]
-            ),
-            remedy=found[-1].remedy,
-            details={"problems": found},
-        )
+        *others, last = found
+        lines = [f"INVALID: {plural(len(found), 'problem')}.", *map(end_summary.describe_need, others), last.message]
+        raise Refusal("\n".join(lines), remedy=last.remedy, details={"problems": found})
     return Reply({"valid": True}, "VALID")

@@ -13,6 +13,7 @@ def command(call: Call, task_id: str, reason: str) -> Reply:
     """Abandon a task: its turn ends and its work is saved."""
     task = tasks.cancel(call.workspace, call.caller, task_id, reason)
     saved = recovery.remove_dropped_worktree(call.workspace, task_id)
-    return task_reply(
-        call, task, f"{task_id} is ABANDONED.{(saved and f' Its work is at {saved}.') or ''}", salvaged=saved
-    )
+    text = f"{task_id} is ABANDONED."
+    if saved:
+        text += f" Its work is at {saved}."
+    return task_reply(call, task, text, salvaged=saved)

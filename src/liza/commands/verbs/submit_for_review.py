@@ -33,16 +33,19 @@ def command(
     agent_id: str | None,
 ) -> Reply:
     """Send your committed work through the gates to a reviewer."""
-    explanations, contests = assignments(explain, "--explain", "KIND=WHY"), numbered(contest, "--contest", "N=HARM")
+    explanations = assignments(explain, "--explain", "KIND=WHY")
+    contests = numbered(contest, "--contest", "N=HARM")
     tests = [pair for typed in proves for pair in assignments([typed], "--proves", "N=TEST").items()]
-    workspace, turn = call.workspace, call.turn_on(task_id, agent_id)
+    workspace = call.workspace
+    turn = call.turn_on(task_id, agent_id)
     task = workspace.board.task(task_id)
     own = task.submission and task.submission.turn == turn.id
     recorded = call.repeated and own and task.stage is not Stage.EXECUTING
     if not recorded:
         lifecycle.require_claim(task, turn, [Stage.EXECUTING], "submitted")
     held = call.work(turn)
-    if commit not in ("HEAD", f"task/{task_id}") and not (len(commit) >= 4 and held.commit.startswith(commit)):
+    is_its_id = len(commit) >= 4 and held.commit.startswith(commit)
+    if commit not in ("HEAD", f"task/{task_id}") and not is_its_id:
         raise Refusal(
             f"You named {commit}, and the worktree is at {held.commit:.8}.",
             remedy="check out the commit that you mean, and submit without naming one.",
@@ -56,7 +59,8 @@ def command(
     if task.stage is Stage.CHECKING:
         text = "It is recorded, and its checks are running. End your turn; a refusal would come back as rework."
         return task_reply(call, task, text, commit=held.commit, pending=True, findings=[])
-    if blockers := evidence.blocking(task.evidence.findings):
+    blockers = evidence.blocking(task.evidence.findings)
+    if blockers:
         raise Refusal(
             f"{task_id} was not passed to a reviewer.\n{evidence.describe(blockers)}",
             remedy="deal with each finding, commit, and submit again.",
@@ -66,5 +70,6 @@ def command(
     if task.review_commit != held.commit:
         lifecycle.require_claim(task, turn, [Stage.EXECUTING], "submitted")
     text = f"{task_id} passed the gates at {held.commit:.8} and goes to a reviewer."
-    text += "" if call.caller.human else " End your turn."
+    if not call.caller.human:
+        text += " End your turn."
     return task_reply(call, task, text, commit=held.commit, pending=False, findings=findings)

@@ -18,6 +18,7 @@ def command(call: Call, task_id: str, successors: str, reason: str, **notes: str
     """Replace a task with others, or with none if it was done elsewhere."""
     task = tasks.supersede(call.workspace, call.caller, task_id, split_commas(successors), reason, **notes)
     saved = recovery.remove_dropped_worktree(call.workspace, task_id)
-    return task_reply(
-        call, task, f"{task_id} is SUPERSEDED.{(saved and f' Its work is at {saved}.') or ''}", salvaged=saved
-    )
+    text = f"{task_id} is SUPERSEDED."
+    if saved:
+        text += f" Its work is at {saved}."
+    return task_reply(call, task, text, salvaged=saved)

@@ -1,1 +1,1 @@
-"""One file for each kind of finding on tests. Each is a pure function: results in, findings out."""
+"""One file for each kind of finding, or for a few that belong together: facts in, findings out."""

@@ -21,7 +21,7 @@ class Obstacle(Record, frozen=True):
     log: str
 
 
-class Trial(Record, frozen=True):
+class HooksOnBase(Record, frozen=True):
     """Hooks are known by their numbers."""
 
     cannot_run: dict[int, Obstacle] = {}
@@ -29,7 +29,7 @@ class Trial(Record, frozen=True):
     base: str = ""  # The commit on which those failed.
 
 
-def try_hooks(runs: RunCache, base: str, hooks: Sequence[Hook], *, at_start: bool) -> Trial:
+def try_hooks(runs: RunCache, base: str, hooks: Sequence[Hook], *, at_start: bool) -> HooksOnBase:
     """Install the hooks and run them on a few files.
 
     Only a start tries any again: those that could not run, and those that failed on another base.
@@ -46,19 +46,19 @@ def try_hooks(runs: RunCache, base: str, hooks: Sequence[Hook], *, at_start: boo
         untried = [hook for hook in hooks if hook.number in in_doubt]
     sample = sample_of(runs.checkouts.files(base))
     failures = failing_hooks(runs, base, untried, sample, on="a sample of the base's files")
-    trial = Trial(
+    found = HooksOnBase(
         cannot_run={hook.number: Obstacle(run.why_not_run, run.log) for hook, run in failures if run.why_not_run},
         failing=(*still_failing, *(hook.number for hook, run in failures if not run.why_not_run)),
         base=base,
     )
-    _save(runs, hooks, trial)
-    return trial
+    _save(runs, hooks, found)
+    return found
 
 
 def record_obstacle(runs: RunCache, hooks: Sequence[Hook], hook: Hook, run: HookRun) -> Obstacle:
     """For a hook that turns out not to run on the base after all, so that the next task does not try it."""
     obstacle = Obstacle(run.why_not_run, run.log)
-    known = _load(runs, hooks) or Trial()
+    known = _load(runs, hooks) or HooksOnBase()
     _save(runs, hooks, replace(known, cannot_run=known.cannot_run | {hook.number: obstacle}))
     return obstacle
 
@@ -82,9 +82,9 @@ def _path(runs: RunCache, hooks: Sequence[Hook]) -> Path:
     return runs.checkouts.state / "evidence" / f"pre-commit-{hashlib.sha256(key.encode()).hexdigest()[:12]}.json"
 
 
-def _load(runs: RunCache, hooks: Sequence[Hook]) -> Trial | None:
-    return load_cached(_path(runs, hooks), Trial)
+def _load(runs: RunCache, hooks: Sequence[Hook]) -> HooksOnBase | None:
+    return load_cached(_path(runs, hooks), HooksOnBase)
 
 
-def _save(runs: RunCache, hooks: Sequence[Hook], trial: Trial) -> None:
-    files.replace(_path(runs, hooks), msgspec.json.encode(trial).decode())
+def _save(runs: RunCache, hooks: Sequence[Hook], found: HooksOnBase) -> None:
+    files.replace(_path(runs, hooks), msgspec.json.encode(found).decode())

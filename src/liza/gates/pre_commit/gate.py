@@ -72,10 +72,10 @@ def _with_hooks(runs: RunCache, base: str, judge: Callable[[list[Hook]], Iterato
 
 
 def _try_on_base(runs: RunCache, base: str, hooks: list[Hook]) -> Iterator[Finding]:
-    trial = base_hooks.try_hooks(runs, base, hooks, at_start=True)
-    if trial.cannot_run:
-        yield _cannot_run(runs, hooks, trial.cannot_run)
-    failing = [hook for hook in hooks if hook.number in trial.failing]
+    tried = base_hooks.try_hooks(runs, base, hooks, at_start=True)
+    if tried.cannot_run:
+        yield _cannot_run(runs, hooks, tried.cannot_run)
+    failing = [hook for hook in hooks if hook.number in tried.failing]
     if failing:
         detail = f"These pre-commit hooks already fail on the base: {_ids(failing)}."
         yield Finding("already-failing", Strength.NOTE, f"{detail} Only new errors count against a change.")
@@ -89,10 +89,10 @@ class _Submission:
     def findings(self) -> Iterator[Finding]:
         runs, change = self._runs, self._change
         try:
-            trial = base_hooks.try_hooks(runs, change.base, self._hooks, at_start=False)
+            tried = base_hooks.try_hooks(runs, change.base, self._hooks, at_start=False)
         except SetupFailed:
             raise _BaseNotReady from None
-        self._cannot_run.update(trial.cannot_run)
+        self._cannot_run.update(tried.cannot_run)
         usable = [hook for hook in self._hooks if hook.number not in self._cannot_run]
         # Pre-commit drops the names of deleted files, and still starts the hooks that always run.
         failures = failing_hooks(runs, change.commit, usable, change.paths, on="the changed files") if usable else []
