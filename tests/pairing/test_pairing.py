@@ -131,6 +131,15 @@ def test_a_setting_that_would_do_nothing_is_refused(pair, setting):
     assert not pair.path.exists()
 
 
+def test_the_settings_of_a_cli_apply_to_an_increment(pair):
+    pair(
+        "create", "--goal", "Greet", "--set", "use_overage=true", "--set", "user_hooks=true", "--set", "mcp_servers=all"
+    )
+
+    header = pair.path.read_text()
+    assert all(f"  {key}:" in header for key in ("use_overage", "user_hooks", "mcp_servers"))
+
+
 def test_a_password_is_masked_in_prose_and_not_in_the_name_of_a_branch(project, pair):
     project.git("switch", "-qc", "bookshop-v2")
     project.write({".env": "DB_PASSWORD=bookshop\n"})

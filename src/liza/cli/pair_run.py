@@ -33,11 +33,7 @@ if TYPE_CHECKING:
 
 _ROLES = ("doer", "reviewer")
 _NAMED_SETTINGS = ("test_cmd", "post_worktree_cmd", "sandbox")
-_APPLICABLE = re.compile(
-    r"(quick_)?test_cmd|post_worktree_cmd\w*|sandbox\w*|check_timeout|junit_xml|allowed_secrets|copy_worktree_env_files"
-    r"|pre_commit|rejected_guesses|require_passing_base|checks|protected|proof|proof_budget|check_network|services(\..+)?"
-    r"|max_review_cycles|use_api_keys|agent_env_deny|agent_progress_timeout|roles\.(doer|reviewer)\.(model|timeout)"
-)
+_ROLE_SETTING = re.compile(r"roles\.(doer|reviewer)\.(model|timeout)")
 increment_options = stacked(
     click.option("--yolo", is_flag=True, help="Delegate the doer's gates. Reviews and checks remain."),
     click.option("--analysis", is_flag=True, help="Require a root-cause analysis before the plan."),
@@ -70,7 +66,8 @@ def configured(config: Config, options: dict[str, Any]) -> Config:
     given = setting_options.given(options)
     launches_agents = "budget" in options
     for key in given:
-        applies = _APPLICABLE.fullmatch(key) or (key == "max_cost_usd" and launches_agents)
+        is_budget = key == "max_cost_usd" and launches_agents
+        applies = key.partition(".")[0] in settings.IN_PAIRING or _ROLE_SETTING.fullmatch(key) or is_budget
         if not applies:  # A cap that did nothing would cost money.
             raise Refusal(
                 f"{key} has no effect on an increment.",

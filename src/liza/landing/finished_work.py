@@ -20,7 +20,7 @@ def next_check(workspace: Workspace, checks: Checks) -> Callable[[], Coroutine[N
     board = workspace.board
     if not sprints.all_work_has_landed(workspace):
         return None
-    if acceptance.stands_in_the_way(board):
+    if acceptance.blocks_completion(board):
         return partial(_run_hidden_tests, workspace) if acceptance.is_due(board) else None
     pair = rescans.due(workspace)
     commands = rescans.commands_that_could_replace(board, pair) if pair else {}

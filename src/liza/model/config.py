@@ -130,6 +130,24 @@ class Config(Struct, frozen=True, kw_only=True):
 
 
 KEYS = Config.__struct_fields__
+# What decides how work is checked, which programs do and review it, and what they may reach.
+# If an agent could have changed one of these in state.yaml, the change waits for a human.
+GUARDS = (
+    *("test_cmd", "quick_test_cmd", "post_worktree_cmd", "junit_xml", "allowed_secrets", "security_audit"),
+    *("sandbox", "sandbox_writable", "sandbox_hidden", "agent_env_deny", "auto_resume", "notify_cmd"),
+    *("default_cli", "default_doer_cli", "default_reviewer_cli", "fallback_clis", "roles", "model_routing"),
+    *("pre_commit", "rejected_guesses", "require_passing_base", "use_api_keys", "copy_worktree_env_files"),
+    *("protected", "checks", "proof", "proof_budget", "acceptance", "check_network", "services"),
+    *("use_overage", "mcp_servers", "user_hooks"),
+)
+# What affects checks and turns, and so an adversarial pairing, which has no goal.
+IN_PAIRING = (
+    *("test_cmd", "quick_test_cmd", "post_worktree_cmd", "post_worktree_cmd_timeout_seconds", "check_timeout"),
+    *("junit_xml", "allowed_secrets", "copy_worktree_env_files", "pre_commit", "rejected_guesses"),
+    *("require_passing_base", "checks", "protected", "proof", "proof_budget", "check_network", "services"),
+    *("sandbox", "sandbox_writable", "sandbox_hidden", "max_review_cycles", "agent_progress_timeout"),
+    *("use_api_keys", "use_overage", "mcp_servers", "user_hooks", "agent_env_deny"),
+)
 _SET_ELSEWHERE = {
     "mode": "use `liza pause`, `liza resume`, `liza stop` or `liza start`.",
     "integration_branch": "start the next goal with `--branch NAME`.",

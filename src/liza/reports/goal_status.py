@@ -120,7 +120,7 @@ def _no_work_possible(workspace: Workspace) -> Need | None:
             f" Its transcript is in {workspace.paths.relative_state}/agent-outputs/.",
             "liza run to let it try again, or liza add-task",
         )
-    if acceptance.stands_in_the_way(board):
+    if acceptance.blocks_completion(board):
         return acceptance.need(board)
     pair = rescans.due(workspace)
     if pair and rescans.are_used_up(workspace, pair) and not rescans.commands_that_could_replace(board, pair):

@@ -24,7 +24,7 @@ def is_due(board: Board) -> bool:
     return bool(board.config.acceptance) and result(board) is None
 
 
-def stands_in_the_way(board: Board) -> bool:
+def blocks_completion(board: Board) -> bool:
     found = result(board)
     return is_due(board) or (found is not None and not found.ok)
 

@@ -73,7 +73,8 @@ def take_in(workspace: Workspace, data: bytes, rendered: Rendered) -> str | None
 
 def _without_records(content: str) -> str:
     """They are most of the file, and none can be edited. Blanking them keeps the line numbers and spares the parser."""
-    if not (first := _FIRST_TASK.search(content)):
+    first = _FIRST_TASK.search(content)
+    if not first:
         return content
     indent = " " * len(first[1])
     records = re.compile(rf"(?m)^{indent}(?:{_RECORDS}):\r?\n(?:(?:{indent}[ -].*| *#.*| *\r?)(?:\n|\Z))+")
@@ -83,7 +84,8 @@ def _without_records(content: str) -> str:
 def _apply(board: Board, pipeline: Pipeline, tree: Any, rendered: Rendered, *, is_sandboxed: bool) -> str | None:
     _require_known(tree, [*state_files.head(board, 0), "tasks"], ())
     revision = str(_part(tree, "revision")).strip()
-    if (base := revisions.snapshot(board, revision)) is None:
+    base = revisions.snapshot(board, revision)
+    if base is None:
         raise InvalidValue(("revision",), "this is missing or too old, so the edit cannot be told from what was there.")
     listed = _part(tree, "tasks") or []
     if not isinstance(listed, list):
@@ -101,14 +103,16 @@ def _apply(board: Board, pipeline: Pipeline, tree: Any, rendered: Rendered, *, i
         except Refusal as refusal:
             raise InvalidValue(("config", key), f"{refusal.message} Instead, {refusal.remedy}") from None
     may_be_an_agents = not is_sandboxed and _agents_ran(board, rendered)
-    held = {key: changes.pop(key) for key in settings.GUARDS if key in changes and may_be_an_agents}
+    held = {key: changes.pop(key) for key in configuration.GUARDS if key in changes and may_be_an_agents}
     settings.change(board, HUMAN, **changes)
     return settings.hold(board, held) if held else None
 
 
 def _require_known(tree: Any, keys: Collection[str], place: Place) -> None:
     """Or a misspelt key would read as one that was deleted."""
-    for key in tree if keys and isinstance(tree, dict) else ():
+    if not keys or not isinstance(tree, dict):
+        return
+    for key in tree:
         if key not in keys and not any(same_word(key, known) for known in keys):
             raise InvalidValue((*place, str(key)), f"there is no such key.{suggestion(str(key), keys)}")
 
@@ -149,7 +153,8 @@ def _edit_task(board: Board, base: Snapshot, entry: Any, place: Place) -> None:
     changes = {key: getattr(edited, key) for key, was, now in marks if was != now}
     if not changes:
         return
-    place, task = (*place, next(iter(changes))), board.task(edited.id)
+    place = (*place, next(iter(changes)))
+    task = board.task(edited.id)
     if "status" in changes:
         raise InvalidValue(place, "a status changes only through commands; `liza --help` lists them.")
     if board.config.mode is Mode.RUNNING:

@@ -13,16 +13,6 @@ from liza.model.pipeline import Pipeline
 from liza.util import documents
 from liza.views import shapes
 
-# What decides how work is checked, which programs do and review it, and what they may reach.
-GUARDS = (
-    *("test_cmd", "quick_test_cmd", "post_worktree_cmd", "junit_xml", "allowed_secrets", "security_audit"),
-    *("sandbox", "sandbox_writable", "sandbox_hidden", "agent_env_deny", "auto_resume", "notify_cmd"),
-    *("default_cli", "default_doer_cli", "default_reviewer_cli", "fallback_clis", "roles", "model_routing"),
-    *("pre_commit", "rejected_guesses", "require_passing_base", "use_api_keys", "copy_worktree_env_files"),
-    *("protected", "checks", "proof", "proof_budget", "acceptance", "check_network", "services"),
-    *("use_overage", "mcp_servers", "user_hooks"),
-)
-
 
 def change(board: Board, by: str, /, **changes: object) -> None:
     with board.transaction():
@@ -39,8 +29,9 @@ def require_valid(key: str, config: Config, pipeline: Pipeline) -> None:
     """Check what the type of a setting cannot."""
     configuration.require_settable(key)
     configuration.checked(config)
-    for role in config.roles if key == "roles" else ():
-        pipeline.role(role)
+    if key == "roles":
+        for role in config.roles:
+            pipeline.role(role)
     if "cli" in key or key in ("roles", "model_routing"):
         require_known_clis(config)
 
@@ -65,7 +56,8 @@ def hold(board: Board, changes: dict[str, Any]) -> str:
 
 
 def held(board: Board) -> Need | None:
-    if not (waiting := records.HELD_SETTINGS.all(board)):
+    waiting = records.HELD_SETTINGS.all(board)
+    if not waiting:
         return None
     listed = ", ".join(f"{key} = {value!r}" for key, value in waiting.items())
     message = f"state.yaml was edited while an agent with no sandbox could write it, so this is not in force: {listed}."

@@ -101,7 +101,7 @@ def _end_sprint(workspace: Workspace) -> None:
             names = ", ".join(dict.fromkeys(step.name for step, _ in planned))
             checkpoints.reach(board, Trigger.PLANNING_COMPLETE, f"The plans are ready for your approval ({names}).")
         return
-    if board.any_task(LIVE) or not board.any_task() or acceptance.stands_in_the_way(board):
+    if board.any_task(LIVE) or not board.any_task() or acceptance.blocks_completion(board):
         return
     scan = rescans.due(workspace)
     if scan:
