@@ -12,6 +12,7 @@ from support import claude_replies, mcp_server
 from support.board import turns_of
 from support.claude_replies import Tool, takes_steps
 from support.endpoint import Fail, Shell
+from support.project import LIZA
 
 pytestmark = pytest.mark.vendor
 SETTLE = "liza mark-blocked a --reason heliotrope"
@@ -103,6 +104,23 @@ def test_settings_bring_back_one_server_and_the_hooks(project, endpoint, monkeyp
     assert "Liza denied this call" in endpoint.asked[-1].text
     if cli == "claude":  # Codex does not wait for its `notify`.
         assert "called" in (project.signals / "docs").read_text() and "second-hook" in signals(project)
+
+
+def test_an_administrators_plugin_runs_in_a_turn_beside_lizas_guard(project, endpoint):
+    extend_claude(project)
+    claude_settings(project)  # The user's own settings no longer name it.
+    managed = project.folder / "managed"
+    project.write({"managed-settings.json": json.dumps({"enabledPlugins": {"bell@shop": True}})}, managed)
+    endpoint.runs("git push --force")
+    project.cli = "claude"
+    project.init(tasks=["a"], max_turns=1)
+    with_own_etc = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", "/etc", "--ro-bind", managed, "/etc/claude-code"]
+    with_own_etc += ["--ro-bind", "/etc/passwd", "/etc/passwd"]
+
+    subprocess.run([*with_own_etc, LIZA, "run"], cwd=project.root, env=project.env, timeout=280)
+
+    assert signals(project) == {"second-hook"}
+    assert "Liza denied this call" in endpoint.asked[-1].text
 
 
 @pytest.mark.parametrize("use_overage", [False, True])

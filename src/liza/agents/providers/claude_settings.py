@@ -16,6 +16,8 @@ from liza.model.config import ALL_SERVERS, Config
 _MANAGED_FOLDERS = (Path("/etc/claude-code"), Path("/Library/Application Support/ClaudeCode"))
 _CLOUD_VARIABLE = re.compile("CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|ANTHROPIC_AWS)")
 _PAIRING_LAUNCHER = "/.claude/hooks/liza"
+_PLUGINS_VARIABLE = "CLAUDE_CODE_PLUGIN_CACHE_DIR"
+_PLUGIN_LISTS = ("known_marketplaces.json", "installed_plugins.json")
 
 
 def turn_options(launch: Launch, *, attended: bool) -> list[str]:
@@ -35,7 +37,19 @@ def turn_options(launch: Launch, *, attended: bool) -> list[str]:
 
 def turn_variables(launch: Launch) -> dict[str, str]:
     """A plugin's hook runs only if a folder can be made for it, and the usual place is read-only in the sandbox."""
-    return {} if launch.config.user_hooks else {"CLAUDE_CODE_PLUGIN_CACHE_DIR": str(launch.scratch / "plugin-data")}
+    if launch.config.user_hooks:
+        return {}
+    # The lists lead back to the usual place, so that an administrator's plugins still load. Claude Code's own means,
+    # CLAUDE_CODE_PLUGIN_SEED_DIR, takes effect only after it has loaded the hooks.
+    usual = Path(os.environ.get(_PLUGINS_VARIABLE) or CLIS["claude"].folder / "plugins").expanduser()
+    for name in _PLUGIN_LISTS:
+        entries = own_settings.read(usual / name)
+        if entries:
+            launch.file(f"plugin-data/{name}", json.dumps(entries))
+    return {
+        _PLUGINS_VARIABLE: str(launch.scratch / "plugin-data"),
+        "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",  # It would go with the turn's folder.
+    }
 
 
 def allowed_mcp_tools(launch: Launch) -> list[str]:
