@@ -39,6 +39,14 @@ def given(options: dict[str, Any]) -> dict[str, str]:
     return values
 
 
+def given_with_test_cmd(options: dict[str, Any]) -> dict[str, str]:
+    """For a command that has no goal. --test-cmd wins over --set."""
+    values = given(options)
+    if options["test_cmd"]:
+        values["test_cmd"] = options["test_cmd"]
+    return values
+
+
 def _dollars(text: str) -> str:
     amount = text.strip().removeprefix("$")
     try:

@@ -69,9 +69,7 @@ def _from_history(call: Call, route: Route, options: dict[str, Any], *, yes: boo
     from liza.evaluation.replay import hiding, run
 
     repo, wanted = Repo(call.root), options["commits"] or _COMMITS
-    given = setting_options.given(options)
-    if options["test_cmd"]:
-        given["test_cmd"] = options["test_cmd"]
+    given = setting_options.given_with_test_cmd(options)
     resolved = settings_files.resolve(repo, repo.head(), given)
     config, hidden = run.settings(repo, resolved.config), hiding.places(repo)
     if sandbox.is_active(config):

@@ -85,9 +85,7 @@ def _require_own_checkout(call: Call) -> None:
 
 
 def _settings(call: Call, repo: Repo, base: str, options: dict[str, Any]) -> Config:
-    given = setting_options.given(options)
-    if options["test_cmd"]:
-        given["test_cmd"] = options["test_cmd"]
+    given = setting_options.given_with_test_cmd(options)
     resolved = settings_files.resolve(repo, base, given)
     setting_options.announce(call, resolved)
     return resolved.config

@@ -74,9 +74,7 @@ def _evaluation(call: Call, options: dict[str, Any]) -> "Evaluation":
     git.require_git()
     repo = Repo(call.root)
     provider = catalog.installed(catalog.with_absolute_path(options["cli"], call.cwd))
-    given = setting_options.given(options)
-    if options["test_cmd"]:
-        given["test_cmd"] = options["test_cmd"]
+    given = setting_options.given_with_test_cmd(options)
     resolved = settings_files.resolve(repo, repo.head(), given)
     config, route = run.settings(repo, resolved.config), Route(provider.name, options["model"])
     hidden = hiding.places(repo)

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from liza.gates.proof.instrumented import Fault, effects_in, marks_in
-from liza.gates.proof.runs import HUNG, Command, ForkedRuns, FreshRuns, RunsInstalledCopy, Trial, forking
+from liza.gates.proof.runs import HUNG, Command, FaultRun, ForkedRuns, FreshRuns, RunsInstalledCopy, forking
 from liza.gates.proof.smoke_tests import SmokeTests
 from liza.gates.results import file_of, files_of
 from liza.languages.runners.fork_server import ServerGone
@@ -64,16 +64,16 @@ class Group:
         if may_fork and self._start_forking(resources):
             return
         with self._command.recordings.watching():
-            trial = self._fresh.run(Fault())
+            fault_run = self._fresh.run(Fault())
         # A test that runs and fails, as one that reads the source does, is only lost. It must not stop the proof.
-        failed = {test for test, reason in trial.failures.items() if "::" in test and reason != HUNG}
-        if not (trial.passed | failed) & self._expected:
-            raise Unusable(trial.output)
-        self.reached = marks_in(trial.events)
-        self.lost = self._expected - trial.passed
-        self._expected |= trial.passed & self._witnesses.expected  # A runner may run more than it was asked to.
+        failed = {test for test, reason in fault_run.failures.items() if "::" in test and reason != HUNG}
+        if not (fault_run.passed | failed) & self._expected:
+            raise Unusable(fault_run.output)
+        self.reached = marks_in(fault_run.events)
+        self.lost = self._expected - fault_run.passed
+        self._expected |= fault_run.passed & self._witnesses.expected  # A runner may run more than it was asked to.
         self._witnesses.excluded |= self.lost
-        self.output = trial.output
+        self.output = fault_run.output
 
     @property
     def has_every_test(self) -> bool:
@@ -87,15 +87,15 @@ class Group:
             forked.tests.sort(key=lambda test: file_of(test) not in self._witnesses.first_files)
             try:
                 with self._command.recordings.watching():
-                    trial = forked.run(Fault(), forked.tests)
-                lost = [test for test in forked.tests if test in self._expected and test not in trial.passed]
+                    fault_run = forked.run(Fault(), forked.tests)
+                lost = [test for test in forked.tests if test in self._expected and test not in fault_run.passed]
                 flaky = forked.run(Fault(), lost).passed if lost else set()
             except ServerGone:
                 return False
-            if not trial.passed or set(lost) - flaky:
+            if not fault_run.passed or set(lost) - flaky:
                 return False  # A test needs a thread, say, which a fork does not inherit.
-            self._witnesses.excluded |= set(forked.tests) - trial.passed
-            self.reached = marks_in(trial.events) | forked.marks_at_load
+            self._witnesses.excluded |= set(forked.tests) - fault_run.passed
+            self.reached = marks_in(fault_run.events) | forked.marks_at_load
             self._forked = forked
             resources.enter_context(server.pop_all())
             return True
@@ -135,9 +135,9 @@ class Group:
     def _in_new_process(self, fault: Fault) -> Attempt:
         # Otherwise it would stop at a test that is red anyway, or whose failure does not count.
         may_stop = not self._witnesses.excluded and fault.judges == "all"
-        trial = self._fresh.run(fault, stop_at_failure=may_stop)
-        attempt = self._judged(self._fresh, fault, trial, [])
-        if may_stop and trial.compiled and trial.failures and not attempt.noticed:
+        fault_run = self._fresh.run(fault, stop_at_failure=may_stop)
+        attempt = self._judged(self._fresh, fault, fault_run, [])
+        if may_stop and fault_run.compiled and fault_run.failures and not attempt.noticed:
             return self._judged(self._fresh, fault, self._fresh.run(fault), [])
         return attempt
 
@@ -145,30 +145,32 @@ class Group:
         tests = [test for test in candidates if self._witnesses.may_judge(test, fault)]
         effects: set[str] = set()
         while tests:
-            trial = forked.run(fault, tests, stop_at_failure=True)
-            ran = [test for test in tests if test in trial.passed or test in trial.failures]
-            attempt = self._judged(forked, fault, trial, ran)
+            fault_run = forked.run(fault, tests, stop_at_failure=True)
+            ran = [test for test in tests if test in fault_run.passed or test in fault_run.failures]
+            attempt = self._judged(forked, fault, fault_run, ran)
             if attempt.noticed or not attempt.compiled:
                 return attempt
             effects |= attempt.effects
             # It may have stopped at a failure that does not count.
-            tests = tests[tests.index(ran[-1]) + 1 :] if trial.failures else []
+            tests = tests[tests.index(ran[-1]) + 1 :] if fault_run.failures else []
         return Attempt(effects=effects)
 
-    def _judged(self, runs: FreshRuns | ForkedRuns, fault: Fault, trial: Trial, ran: list[str]) -> Attempt:
-        if not trial.compiled:
+    def _judged(self, runs: FreshRuns | ForkedRuns, fault: Fault, fault_run: FaultRun, ran: list[str]) -> Attempt:
+        if not fault_run.compiled:
             return Attempt(compiled=False)
-        failures = self._counted(fault, trial, is_forked=runs is self._forked)
+        failures = self._counted(fault, fault_run, is_forked=runs is self._forked)
         steady = self._steady(runs, fault, failures, ran)
         reason = failures[min(steady)] if steady else ""
         by_own_test = any(map(self._witnesses.is_own, steady))
-        return Attempt(noticed=bool(steady), reason=reason, by_own_test=by_own_test, effects=effects_in(trial.events))
+        return Attempt(
+            noticed=bool(steady), reason=reason, by_own_test=by_own_test, effects=effects_in(fault_run.events)
+        )
 
-    def _counted(self, fault: Fault, trial: Trial, *, is_forked: bool) -> dict[str, str]:
+    def _counted(self, fault: Fault, fault_run: FaultRun, *, is_forked: bool) -> dict[str, str]:
         witnesses = self._witnesses
         return {
             test: reason
-            for test, reason in trial.failures.items()
+            for test, reason in fault_run.failures.items()
             if witnesses.may_judge(test, fault)
             and (is_forked or test in self._expected)
             and not witnesses.smoke_tests.is_crash_of_one(test, reason)

@@ -32,7 +32,7 @@ class RunsInstalledCopy(Exception):
 
 
 @dataclass
-class Trial:
+class FaultRun:
     """What one run under a fault showed."""
 
     passed: set[str] = field(default_factory=set)
@@ -78,7 +78,7 @@ class FreshRuns:
         """Known after the first."""
         return self._command.seconds_left / self._usual_seconds
 
-    def run(self, fault: Fault, tests: Sequence[str] = (), *, stop_at_failure: bool = False) -> Trial:
+    def run(self, fault: Fault, tests: Sequence[str] = (), *, stop_at_failure: bool = False) -> FaultRun:
         """It runs all the files of its group, since a command can be told no more than that."""
         command = self._command
         if command.seconds_left <= self._usual_seconds / 2:
@@ -94,12 +94,12 @@ class FreshRuns:
             self._usual_seconds = max(result.duration, 0.001)
         if result.ok:
             self._fastest_seconds = min(self._fastest_seconds, result.duration)
-        trial = self._trial(result, output)
-        trial.events = command.code.events()
+        fault_run = self._fault_run(result, output)
+        fault_run.events = command.code.events()
         has_results = any("::" in test for test in result.tests)
-        was_reached = bool(marks_in(trial.events).intersection(fault.reached_through))
-        trial.compiled = was_reached if fault.reached_through else has_results or result.ok
-        return trial
+        was_reached = bool(marks_in(fault_run.events).intersection(fault.reached_through))
+        fault_run.compiled = was_reached if fault.reached_through else has_results or result.ok
+        return fault_run
 
     def _limit(self) -> float:
         """An endless loop slows the tests down, and not the compiler."""
@@ -109,9 +109,9 @@ class FreshRuns:
         compiling = self._usual_seconds - testing
         return compiling + _SLOWDOWN * testing + _SPARE_FOR_COMMAND
 
-    def _trial(self, result: Result, output: str) -> Trial:
+    def _fault_run(self, result: Result, output: str) -> FaultRun:
         if self._expected == {""}:  # The command reports no tests, so its exit code stands for one.
-            return Trial({""}, output=output) if result.ok else Trial(set(), {"": result.tail}, output=output)
+            return FaultRun({""}, output=output) if result.ok else FaultRun(set(), {"": result.tail}, output=output)
         failures = {test: result.reasons.get(test, "") for test in result.failed}
         if not result.ok and not failures.keys() & self._expected:
             # A file that crashed as it was loaded has no results for its tests, nor has a run that hung.
@@ -119,7 +119,7 @@ class FreshRuns:
                 test for test in self._expected - result.tests.keys() if not failures or file_of(test) in failures
             }
             failures |= dict.fromkeys(missing, HUNG)
-        return Trial(result.passed, failures, output=output)
+        return FaultRun(result.passed, failures, output=output)
 
 
 class ForkedRuns:
@@ -138,7 +138,7 @@ class ForkedRuns:
         files = {file for file, shared in self._marks_of_file.items() if not shared.isdisjoint(marks)}
         return list(dict.fromkeys([*direct, *(test for test in self.tests if file_of(test) in files)]))
 
-    def run(self, fault: Fault, tests: Sequence[str] = (), *, stop_at_failure: bool = False) -> Trial:
+    def run(self, fault: Fault, tests: Sequence[str] = (), *, stop_at_failure: bool = False) -> FaultRun:
         code = self._command.code
         if self._command.seconds_left <= 0:
             raise OutOfTime
@@ -149,12 +149,12 @@ class ForkedRuns:
         run = self._server.run(limits, stop_at_failure=stop_at_failure, seen=code.seen, rewritten=rewritten)
         if "installed" in run.endings:
             raise RunsInstalledCopy
-        trial = Trial(events=code.events(), compiled="invalid" not in run.endings)
+        fault_run = FaultRun(events=code.events(), compiled="invalid" not in run.endings)
         for test in run.tests:
             if test.outcome == "passed":
-                trial.passed.add(test.name)
+                fault_run.passed.add(test.name)
             elif test.outcome == "failed":
-                trial.failures[test.name] = test.reason
+                fault_run.failures[test.name] = test.reason
             if is_first:
                 self._seconds[test.name] = test.seconds
                 self._slowest = max(self._slowest, test.seconds)
@@ -162,9 +162,9 @@ class ForkedRuns:
                 self._marks_of_file.setdefault(file_of(test.name), set()).update(marks_in(test.setup_events))
         reported = {test.name for test in run.tests}
         unfinished = next((test for test in tests if test not in reported), None)
-        if unfinished and not (stop_at_failure and trial.failures):
-            trial.failures[unfinished] = HUNG
-        return trial
+        if unfinished and not (stop_at_failure and fault_run.failures):
+            fault_run.failures[unfinished] = HUNG
+        return fault_run
 
     def _limit(self, test: str) -> float:
         """Any test may have to make the fixtures that the slowest one made for all."""
