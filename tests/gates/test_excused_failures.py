@@ -6,8 +6,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from msgspec.structs import replace
 
-from liza.gates import retries
+from liza.gates import comparison, retries
 from liza.gates.examine import examine
 from liza.gates.results import Result, file_of
 from liza.gates.spec import CheckSpec
@@ -62,6 +63,28 @@ def test_a_command_without_per_test_results_gets_more_tries_once_it_was_flaky(kn
     result = retries.settle(first, {first.command}, {first.command} if known else (), lambda only: later.pop(0))
 
     assert result.ok == result.passed_on_retry == passes
+
+
+def test_a_flaky_subtest_of_a_red_test_is_no_new_failure():
+    base = Result("test", 1, runners=("any",), tests={"a.py::table": "failed"}, can_narrow=True)
+    unlucky = replace(base, failure_counts={"a.py::table": 2})
+
+    def new_failures(when_run_again):
+        return comparison.new_failures(base, retries.settle(unlucky, base.failed, (), lambda only: when_run_again), ())
+
+    assert not new_failures(base) and new_failures(unlucky) == base.failed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runner", [UNITTEST, f"{PYTEST} tests"])
+def test_a_red_subtest_of_the_base_hides_no_other(project, runner):
+    table = UNIT.format("for n in (0, 1):\n            with self.subTest(n=n): assert calc.ONE == n")
+    files = {"calc.py": "ONE = 1\n", "tests/test_table.py": table, "tests/test_ok.py": UNIT.format("pass")}
+    gates = Gates(project, files, runner, sandbox="off")
+
+    assert not kinds(gates.submit(TWO))
+    assert "test_table" in detail(gates.submit({"calc.py": ("ONE = 1", "ONE = 2")}), "checks-failed")
+    assert "checks-failed" in kinds(gates.check("merge"))
 
 
 def test_a_flaky_script_is_remembered_and_a_change_that_breaks_it_is_still_refused(project):

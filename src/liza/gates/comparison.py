@@ -15,7 +15,13 @@ def new_failures(base: Result, candidate: Result, changed: Collection[str]) -> s
     def was_hidden(test: str) -> bool:
         return file_of(test) in unloaded_and_untouched and test not in base.tests
 
-    return {test for test in candidate.failed - base.failed if not was_hidden(test)}
+    new = {test for test in candidate.failed - base.failed if not was_hidden(test)}
+    return new | failing_more_often(base, candidate)
+
+
+def failing_more_often(base: Result, candidate: Result) -> set[str]:
+    """Tests that are red on the base, and in which more subtests or namesakes now fail."""
+    return {test for test in candidate.failed & base.failed if candidate.times_failed(test) > base.times_failed(test)}
 
 
 def files_that_exited_early(base: Result, candidate: Result, changed: Collection[str]) -> set[str]:

@@ -28,6 +28,10 @@ class Result(Record, frozen=True):
     exit_code_is_presumed: bool = False  # Every run had a flaky failure, and each test passed in some.
     missed_floor: str = ""  # The line that says that coverage is below the project's floor.
     exited_early: tuple[str, ...] = ()  # Files whose process ended with success before it reported a test.
+    failure_counts: dict[str, int] = {}  # Where several failed under one name, as the subtests of a table do.
+
+    def times_failed(self, test: str) -> int:
+        return self.failure_counts.get(test, 1)
 
     def having(self, *outcomes: Outcome) -> set[str]:
         return {name for name, outcome in self.tests.items() if outcome in outcomes}

@@ -28,7 +28,13 @@ def settle(first: Result, doubted: Collection[str], known_flaky: Collection[str]
     # A test may pass only when it runs alone, so it must pass among the others too.
     whole += _until_passed(candidates - _passed_in(whole), known_flaky, lambda tests: run_again(None))
     duration = first.duration + sum(result.duration for result in whole)
-    return replace(_joined(first, whole, set(doubted)), duration=duration)
+    counts = {test: _fewest_failures(test, [first, *narrowed, *whole]) for test in first.failure_counts}
+    return replace(_joined(first, whole, set(doubted)), duration=duration, failure_counts=counts)
+
+
+def _fewest_failures(test: str, results: list[Result]) -> int:
+    """A test that stays red may have a flaky subtest too."""
+    return min(result.times_failed(test) for result in results if test in result.failed)
 
 
 def _settle_by_exit_code(first: Result, known_flaky: Collection[str], run_again: RunAgain) -> Result:

@@ -1,6 +1,7 @@
 """Running one command in a checkout, with every test runner asked for each test's result."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
@@ -76,6 +77,7 @@ def _with_reports(result: Result, checkout: Checkout, runners: Sequence[Runner],
     reports = _reports(checkout, runners)
     cases = sorted((case for report in reports.values() for case in report), key=lambda case: _RANK.index(case.outcome))
     by_name = {case.name: case for case in cases}
+    failures = Counter(case.name for case in cases if case.outcome == "failed")
     # Behind make the exit code is lost, so the runner's words count too.
     said_no_tests = "ERROR" not in ran.tail and any(runner.found_no_tests(ran.code, ran.tail) for runner in runners)
     exited_early = {file for runner, report in reports.items() for file in runner.files_that_exited_early(report)}
@@ -84,6 +86,7 @@ def _with_reports(result: Result, checkout: Checkout, runners: Sequence[Runner],
         runners=tuple(sorted(runner.name for runner in reports)),
         tests={name: case.outcome for name, case in by_name.items()},
         reasons={name: case.reason for name, case in by_name.items() if case.reason},
+        failure_counts={name: count for name, count in failures.items() if count > 1},
         no_tests=said_no_tests and not by_name,
         cut_short=any(runner.was_cut_short(ran.output) for runner in runners),
         can_narrow=bool(reports) and all(runner.can_narrow() for runner in reports),
