@@ -18,6 +18,7 @@ git commit -mnothing
 git commit -s --amend --no-edit
 git commit -uno -m x
 git checkout docs
+rm -rf ./{dist,build}
 git checkout -b fix origin/main
 git checkout -- src/app.py
 git checkout main src/app.py
@@ -144,6 +145,7 @@ rm .git/hooks/pre-commit
 chmod -x .git/hooks/pre-commit
 rm .claude/hooks/liza
 rm -rf .claude
+rm -rf ./{dist,.git}
 rm -rf .codex/hooks
 git rm .claude/settings.json
 mv .claude/settings.json /tmp

@@ -1,5 +1,6 @@
 """Liza is installed as people install it."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -59,3 +60,13 @@ def test_make_refuses_an_old_python_before_it_makes_an_environment(project):
 
 def test_actionlint_accepts_the_workflow():
     subprocess.run([TOOLS / "actionlint", ROOT / ".github/workflows/test.yml"], check=True)
+
+
+def test_actionlint_accepts_the_action_as_the_manual_uses_it(project):
+    """It reads an action only through a workflow that uses it."""
+    [workflow] = re.findall(r"```yaml\n(on: .*?)```", (ROOT / "docs/check.md").read_text(), re.DOTALL)
+    local = workflow.replace("OWNER/liza@COMMIT", "./")
+    project.write({"action.yml": (ROOT / "action.yml").read_text(), ".github/workflows/check.yml": local})
+
+    assert "uses: ./" in local
+    run(project, TOOLS / "actionlint")

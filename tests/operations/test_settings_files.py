@@ -168,6 +168,13 @@ def test_a_key_that_would_be_ignored_is_not_written(tmp_path):
     assert not (tmp_path / "liza.toml").exists()
 
 
+def test_a_key_that_only_ones_own_settings_override_is_written_and_that_is_said(project):
+    said = project.liza("config", "set", "--project", "sandbox", "off").stdout
+
+    assert "has no effect" in said and "may not loosen the sandbox" in said
+    assert "no effect" not in project.liza("config", "set", "--project", "sandbox", "required").stdout
+
+
 def test_settings_are_read_back_with_no_goal(project):
     project.liza("config", "set", "--global", "max_cost_usd", "20")
     project.liza("config", "set", "--project", "max_instances", "5")

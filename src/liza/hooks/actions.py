@@ -15,6 +15,7 @@ _SEARCHES = re.compile(r"[ef]?grep|rg|ag|sed|g?awk|jq|yq")  # Some operands are 
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _IN_PLACE = re.compile(r"-[a-zA-HJ-LN-Z0-9]*i|--in-place")  # Perl's -I and -M are followed by a name.
 _FIND_FILTER = re.compile(r"-i?(name|path|regex|wholename)|-empty|-[acm](time|min)|-newer|-size")
+_BRACES = re.compile(r"(?<!\$)\{([^{},]*,[^{}]*)\}")
 _UNKNOWN = "/$"  # A folder that only the shell knows.
 
 
@@ -125,7 +126,16 @@ def _removed(name: str, args: list[str], cwd: str) -> list[str]:
         operands = list(takewhile(lambda word: not word.startswith("-"), args)) or ["."]
     elif name not in ("rm", "unlink", "shred"):
         return []
+    operands = [path for word in operands for path in _braces_expanded(word)]
     return list(dict.fromkeys([*operands, *_existing(operands, cwd)]))
+
+
+def _braces_expanded(word: str) -> list[str]:
+    """The first list only, as in `./{.git,dist}`."""
+    found = _BRACES.search(word)
+    if not found:
+        return [word]
+    return [word[: found.start()] + choice + word[found.end() :] for choice in found[1].split(",")]
 
 
 def _operands(args: list[str]) -> list[str]:

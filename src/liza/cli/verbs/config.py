@@ -56,7 +56,7 @@ def _from_files(root: Path | None, key: str) -> tuple[object, str]:
     on_disk = settings_files.saved(root / PROJECT_FILE) if root else b""
     resolved = settings_files.combine(on_disk, {})
     origin = resolved.source_of(key)
-    warnings = [notice for notice in resolved.notices if notice.startswith((f"{key} ", f"{key}."))]
+    warnings = resolved.notices_about(key)
     if root and PROJECT_FILE in origin and not _is_committed(Repo(root), on_disk):
         warnings.append(f"{PROJECT_FILE} has changes that take effect once they are committed.")
     for warning in warnings:
@@ -102,6 +102,9 @@ def _set_in_file(call: Call, key: str, text: str, *, project: bool) -> Reply:
     if project:
         file, stored = PROJECT_FILE, settings_edits.set_project(call.root, key, text)
         effect = f"Saved in {file}. Once it is committed, new goals and checks use it."
+        ignored = settings_files.combine(settings_files.saved(call.root / file), {}).notices_about(key)
+        if ignored:
+            effect = f"Saved in {file}, but with your own settings it has no effect. {ignored[0]}"
     else:
         file, stored = settings_files.PERSONAL_FILE, settings_edits.set_personal(key, text)
         effect = f"Saved in {file}. New goals and checks use it."

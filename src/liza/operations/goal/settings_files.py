@@ -32,6 +32,9 @@ class Resolved(Record, frozen=True):
         places = [place for name, place in self.sources.items() if f"{name}.".startswith(f"{key}.")]
         return " and ".join(dict.fromkeys(places)) or "the default"
 
+    def notices_about(self, key: str) -> list[str]:
+        return [notice for notice in self.notices if notice.startswith((f"{key} ", f"{key}."))]
+
     def with_flags(self, config: Config, keys: Collection[str]) -> "Resolved":
         """With the settings as options of their own, such as --test-cmd, have left them."""
         return replace(self, config=config, sources=self.sources | dict.fromkeys(keys, COMMAND_LINE))
