@@ -111,8 +111,8 @@ class Checkout:
     ) -> Iterator[process.Command]:
         """The command as it is to be run, with its services. It can write this checkout, caches and `writable`."""
         with files.scratch_folder() as temporary:
-            if purpose != "setup":  # A turn goes on without a service that fails, since its agent may repair it.
-                argv = services.around(argv, self.config.services, temporary, required=purpose == "check")
+            if purpose != "setup":
+                argv = services.around(argv, self.config.services, temporary, in_turn=purpose == "turn")
             if not self.sandbox:
                 yield process.Command(argv, self.path, env)
                 return

@@ -22,7 +22,7 @@ _STEERS_A_CLI = (
 )
 
 
-def around(argv: Sequence[str], services: Mapping[str, Service], folder: Path, *, required: bool) -> Sequence[str]:
+def around(argv: Sequence[str], services: Mapping[str, Service], folder: Path, *, in_turn: bool) -> Sequence[str]:
     """The command, with the services started before it and ended after it. They keep their files in `folder`.
 
     It is one command, so that the services share its sandbox, and its loopback where that is private.
@@ -30,12 +30,11 @@ def around(argv: Sequence[str], services: Mapping[str, Service], folder: Path, *
     if not services:
         return argv
     described = {name: msgspec.structs.asdict(service) for name, service in services.items()}
-    in_turn = not required  # Only a turn goes on without its services.
     variables = [name for service in services.values() for name in service.env]
     request = {
         "services": described,
         "folder": str(folder),
-        "required": required,
+        "required": not in_turn,  # A turn goes on without a service that fails, since its agent may repair it.
         "withheld": list(filter(steers_a_cli, variables)) if in_turn else [],
     }
     return [sys.executable, "-IS", _RUNNER, msgspec.json.encode(request).decode(), *argv]
