@@ -3,7 +3,7 @@
 import pytest
 
 from liza.delivery import feedback, markdown, pull_request
-from liza.delivery.forges import api, projects, tickets
+from liza.delivery.forges import api, github, projects, tickets
 from liza.delivery.forges.base import Comment, Project, Thread
 from liza.git import remotes
 from liza.git.repo import Repo
@@ -116,3 +116,17 @@ def test_only_our_part_of_a_description_is_replaced():
     assert pull_request.description(edited, "New") == f"Above\n\n{pull_request.description('', 'New')}\n\nBelow"
     assert "Old" not in pull_request.description("## What changed\n\nOld", "New")
     assert pull_request.description("Mine", "New").startswith("Mine\n\n")
+
+
+def test_a_review_that_is_still_being_written_is_not_read():
+    author = {"login": "me", "__typename": "User"}
+    comments = [
+        {"id": state, "url": "", "body": "Rename it", "state": state, "author": author}
+        for state in ("SUBMITTED", "PENDING")
+    ]
+    page = {"nodes": comments, "pageInfo": {"hasNextPage": False}}
+    node = {"id": "thread", "isResolved": False, "path": "a.py", "line": 1, "comments": page}
+
+    thread = github.GitHub(Project("github.example.test", "acme/app"))._review_thread(node)
+
+    assert [comment.id for comment in thread.comments] == ["SUBMITTED"]

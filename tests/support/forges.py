@@ -326,6 +326,7 @@ class GitHub(ScriptedForge):
     def comment_nodes(self, thread, cursor=None):
         nodes = [
             {"id": str(n), "url": f"https://{self.HOST}/#{n}", "body": text, "author": self.actor(who)}
+            | {"state": "SUBMITTED"}
             for n, who, text in thread.comments
         ]
         return self.connection(nodes, cursor)

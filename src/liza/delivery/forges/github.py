@@ -25,7 +25,7 @@ from liza.delivery.forges.base import (
 from liza.util.text import one_line
 
 _PAGE = "pageInfo { hasNextPage endCursor }"
-_COMMENTS = _PAGE + " nodes { id url body author { login __typename } }"
+_COMMENTS = _PAGE + " nodes { id url body state author { login __typename } }"
 _OF_PULL_REQUEST = """query($owner: String!, $name: String!, $number: Int!, $cursor: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) { %s } }
 }"""
@@ -180,6 +180,8 @@ class GitHub(Forge):
             more = self._graphql(_MORE_COMMENTS, thread=node["id"], cursor=page["pageInfo"]["endCursor"])
             page = more["node"]["comments"]
             comments += page["nodes"]
+        # The user's own login also shows the review that they are still writing.
+        comments = [comment for comment in comments if comment["state"] != "PENDING"]
         return Thread(
             id=node["id"],
             comments=tuple(_thread_comment(comment) for comment in comments),
