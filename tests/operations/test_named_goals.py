@@ -215,6 +215,8 @@ def test_a_released_goal_is_listed_and_reported_on_whether_live_or_archived(proj
     tasks = project.json("-g", entry["name"], "get", "tasks")
     assert [task["id"] for task in tasks] == [task["id"] for task in json.loads((STORED / "board-1.json").read_text())]
     assert [listed["name"] for listed in project.json("ls")] == [entry["name"]]
+    report = (project.root / project.json("-g", entry["name"], "report")["path"]).read_text()
+    assert tasks[0]["id"] in report and "commits are no longer in this repository" in report
 
 
 @pytest.mark.slow

@@ -29,9 +29,12 @@ class Overview(Record, frozen=True):
     doubts: list[str]  # What is known to be wrong or unchecked.
     places: list[str]  # Where a human should look.
     accepted: list[str]
+    has_commits: bool = True  # Git prunes those of an old goal, once it was squashed and its branch deleted.
 
     @property
     def size(self) -> str:
+        if not self.has_commits:
+            return "The goal's commits are no longer in this repository"
         added, removed = sum(file.added for file in self.files), sum(file.removed for file in self.files)
         return f"{plural(len(self.files), 'file')} changed, +{added:,} -{removed:,}"
 
@@ -42,7 +45,8 @@ def read(workspace: Workspace, base: str, commit: str, checked: Evidence | None 
     landed = sorted(board.tasks(DELIVERED), key=lambda task: task.since)
     coded = [task for task in landed if workspace.pipeline.pair(task.role_pair).writes_code]
     built = [task for task in coded if not task.why_no_change]
-    files = changed_files.between(workspace.repo, base, commit)
+    has_commits = all(map(workspace.repo.resolve, (base, commit)))
+    files = changed_files.between(workspace.repo, base, commit) if has_commits else []
     rows = requirements.table(board)
     if checked is None:
         checks = _checks(built[-1].evidence, f"the last task (`{built[-1].id}`)") if built else []
@@ -56,6 +60,7 @@ def read(workspace: Workspace, base: str, commit: str, checked: Evidence | None 
         doubts=list(_doubts(workspace, landed, checked, rows, has_checks=bool(checks))),
         places=[*_places(workspace, built), *_largest(files)],
         accepted=list(_accepted([task for task in landed if not task.why_no_change])),
+        has_commits=has_commits,
     )
 
 
