@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 WORKS_UNTIL_STEERED = """
     def coder():
         if "FINISH" in PROMPT:
-            return deliver()
+            return deliver(None, "--caveat", "It is slow")
         if first_time():
             commit({"done.txt": "committed\\n"}), write({"loose.txt": "half\\n"})
         note("working"), wait_for("never")
@@ -94,6 +94,7 @@ def test_a_task_is_taken_changed_and_given_back_while_the_run_waits(project):
     prompt = project.turns("coder")[-1]["prompt"]
     assert all(part in prompt for part in ("2 files changed", "+by hand", "-half", "+whole"))
     assert (project.landed("mine.txt"), project.landed("loose.txt")) == ("by hand", "whole")
+    assert "It is slow (a caveat of coder-1 " in run.output()
 
 
 def test_a_submission_is_taken_back_from_the_gates_from_review_and_from_the_merge_queue(project):

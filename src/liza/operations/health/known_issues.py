@@ -52,7 +52,7 @@ def add(
 
 def add_from_landed(board: Board, task: Task, lesser_findings: Iterable[Subtask]) -> None:
     """Only now, so that nothing is listed that a later round of review put right."""
-    doer = task.authors[-1] if task.authors else ""
+    doer = board.turn(task.submission.turn).agent if task.submission else ""
     for caveat in task.submission.caveats if task.submission else ():
         add(board, doer, task.id, caveat, source="caveat")
     for approval in task.approvals:
