@@ -92,6 +92,27 @@ def test_a_conflict_becomes_a_task_and_then_the_work_can_be_shipped(project):
 
 
 @pytest.mark.slow
+def test_a_follow_up_to_squashed_work_ships_only_its_own_change(project):
+    project.script("""
+        def coder():
+            deliver({"a.txt": "first", "old.txt": "old"} if TASK == "code-1" else {"a.txt": "second", "old.txt": None})
+    """)
+    project.liza("do", "Write", "--cli", project.cli, "--set", f"sandbox_writable={project.signals}")
+    project.liza("ship")
+    assert "It was shipped as liza/write." in project.liza("status").stdout
+    project.git("merge", "--squash", "liza/write")
+    project.commit({"mine.txt": "mine"})
+    assert "was merged" in project.refused("ship")["remedy"]
+
+    project.liza("followup", "Rewrite")
+    assert project.liza("status").stdout.endswith(" ship\n")
+    shipped = project.json("ship")["commit"]
+
+    assert project.git("diff", "--name-status", "main", shipped).split() == ["M", "a.txt", "D", "old.txt"]
+    assert project.git("rev-parse", f"{shipped}^@") == project.git("rev-parse", "liza/write", "main")
+
+
+@pytest.mark.slow
 def test_what_joins_a_complete_goal_can_be_shipped_but_is_scanned_before_a_run_calls_it_clean(project):
     project.init(tasks=["a"])
     project.run()

@@ -5,6 +5,7 @@ import re
 from msgspec.structs import replace
 
 from liza.board import events
+from liza.git.merged import is_merged
 from liza.git.repo import Repo
 from liza.landing import human_commits
 from liza.landing.commit_messages import CommitMessages
@@ -16,6 +17,8 @@ from liza.operations.goal.base import require_branch_name
 from liza.operations.workspace import Workspace
 from liza.util.record import Record
 from liza.util.refusal import Refusal
+
+_ENDINGS_LOOKED_AT = 10  # A goal ends once more with each follow-up.
 
 
 class Target(Record, frozen=True):
@@ -64,7 +67,10 @@ def prepare(workspace: Workspace, target: Target, by: str, *, squash: bool, with
     if not repo.changed(base, commit):
         integration = workspace.board.config.integration_branch
         message = f"{integration} has nothing to add to {target.base_branch or 'HEAD'}."
-        raise Refusal(message, remedy="see `liza status`.")
+        if workspace.board.goal.tip == workspace.board.goal.base_commit:
+            raise Refusal(message, remedy="see `liza status`.")
+        remedy = 'if its work was merged there, nothing is left to do. `liza do "TEXT"` begins the next change.'
+        raise Refusal(message, remedy=remedy)
     if target.is_published and target.branch_was:
         commit = _on_top_of(workspace, target, base, commit, squash=squash)
     elif squash:
@@ -80,7 +86,8 @@ def _merged_with_base(workspace: Workspace, target: Target, base: str) -> str:
     repo, tip = workspace.repo, workspace.board.goal.tip
     if repo.contains(tip, base):
         return tip
-    merge = repo.merge(tip, base, f"Merge {target.base_branch or base[:12]} into {target.branch}\n")
+    message = f"Merge {target.base_branch or base[:12]} into {target.branch}\n"
+    merge = repo.merge(tip, _with_squashed_work_as_parent(workspace, base), message)
     if merge.commit is None:
         integration = workspace.board.config.integration_branch
         sync = "liza sync" if target.base_ref == "HEAD" else f"liza sync {target.base_ref}"
@@ -89,7 +96,21 @@ def _merged_with_base(workspace: Workspace, target: Target, base: str) -> str:
             remedy=f"`{sync}` makes a task of that; then `liza run`, and repeat the command.",
             details={"conflicts": merge.conflicts},
         )
-    return merge.commit
+    return repo.commit(repo.tree(merge.commit), [tip, base], message)
+
+
+def _with_squashed_work_as_parent(workspace: Workspace, base: str) -> str:
+    """The base, with a history that tells git which of the goal's work it has already, by a squash or a rebase.
+
+    Otherwise a follow-up would conflict with the goal's own earlier work, and what it removed would come back.
+    """
+    repo, board = workspace.repo, workspace.board
+    endings = [event.read(events.GoalCompleted).commit for event in board.events(events.GoalCompleted)]
+    for ending in reversed(endings[-_ENDINGS_LOOKED_AT:]):
+        is_earlier_work = ending != board.goal.tip and repo.resolve(ending) and repo.contains(board.goal.tip, ending)
+        if is_earlier_work and is_merged(repo, ending, into=base):
+            return repo.commit(repo.tree(base), [base, ending], "For one merge only\n")
+    return base
 
 
 def _on_top_of(workspace: Workspace, target: Target, base: str, commit: str, *, squash: bool) -> str:

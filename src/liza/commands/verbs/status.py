@@ -3,6 +3,8 @@ from collections.abc import Iterator
 
 import click
 
+from liza.board import events
+from liza.board.board import Board
 from liza.commands import formats
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
@@ -115,6 +117,16 @@ def _next_steps(workspace: Workspace, result: Shape) -> Iterator[str]:
     if goal_status.ended_with_nothing(workspace):
         yield "\nThe goal has ended, and nothing was built: its tasks were given up."
     elif board.goal.status is Progress.COMPLETED:
-        yield f"\nThe goal is complete, on {board.config.integration_branch}.\n  next: liza ship"
+        yield f"\nThe goal is complete, on {board.config.integration_branch}.{_about_shipping(board)}"
     elif not (result["needs"] or result["waiting"] or workspace.is_supervised()):
         yield "\nNothing is running.\n  next: liza run"
+
+
+def _about_shipping(board: Board) -> str:
+    shipped = board.latest(events.Shipped)
+    if shipped is None or board.events(events.Merged, events.HumanCommit, after=shipped.seq):
+        return "\n  next: liza ship"
+    branch = shipped.read(events.Shipped).branch
+    return (
+        f" It was shipped as {branch}.\n  next: liza followup --pr, if its pull request has comments or failed checks"
+    )
