@@ -240,6 +240,31 @@ def doer():
 
 
 @pytest.mark.slow
+def test_what_was_spent_before_a_kill_counts_towards_the_budget(past):
+    source = f"""{AGENT}
+def doer():
+    RESULT["total_cost_usd"] = 1.0
+    leave({ANSWER!r})
+
+def reviewer():
+    if first_time():
+        note("reviewer-at-work")
+        wait_for("never")
+    approve()
+"""
+    cli = streaming(past, source)
+    process = past.spawn("eval", "--cli", cli, "--commits", 1)
+    wait_until(lambda: past.notes("reviewer-at-work"))
+    process.kill()
+    process.wait(60)
+
+    result = evaluate(past, cli, "--budget", 2, code=3)
+
+    assert (result["stopped"], result["total"]["cost_usd"]) == ("budget", 2)
+    assert roles(past) == ["", "coder", "code-reviewer"]
+
+
+@pytest.mark.slow
 def test_it_asks_first_a_crash_is_no_score_and_giving_up_is_no_claim(past):
     cli = past.script("""
         def doer():
@@ -269,6 +294,7 @@ def test_what_cannot_be_measured_is_refused_before_any_turn(project):
 
     assert "is hidden from agents" in project.refused("eval", "--cli", inside)["message"]
     assert ".html" in project.refused("eval", "--cli", project.cli, "--output", "scores.json")["remedy"]
+    assert "not a folder" in project.refused("eval", "--cli", project.cli, "--output", "agent.sh/a.html")["message"]
     assert project.refused("eval", "--cli", project.cli)["details"] == {"left_out": {"no_parent": 1}}
     assert project.turns() == []
 

@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -96,6 +97,9 @@ def _page_path(call: Call, output: Path | None) -> Path:
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         remedy = "give --output a file name that ends in .html. For JSON, add --json and redirect the output."
         raise Refusal(f"{path} cannot take the page.", remedy=remedy)
+    folder = next(parent for parent in path.parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise Refusal(f"{folder} is not a folder that you can write in.", remedy="give --output another place.")
     return path
 
 
