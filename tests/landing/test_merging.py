@@ -94,10 +94,7 @@ def test_a_kill_between_the_ref_update_and_the_board_merges_once(project):
     project.run()
 
     assert project.events("a").count("merged") == 1
-    assert project.git("log", "--merges", "--format=%s", "integration").splitlines() == [
-        "Merge b: Make b",
-        "Merge a: Make a",
-    ]
+    assert project.git("log", "--merges", "--format=%s", "integration").splitlines() == ["Make b", "Make a"]
 
 
 @pytest.mark.slow

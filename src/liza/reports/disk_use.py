@@ -5,8 +5,8 @@ from liza.util import files
 from liza.util.record import Record
 
 
-class DiskUse(Record, frozen=True):
-    """In bytes."""
+class DiskUse(Record, frozen=True, omit_defaults=False):
+    """In bytes. It is part of a JSON reply, so every field is written."""
 
     worktrees: int = 0
     pool: int = 0  # With the environments that its checkouts share.
