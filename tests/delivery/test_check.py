@@ -8,6 +8,7 @@ import pytest
 from gates.test_base import RUNS_THEM, SHELL
 
 from liza.checkouts.manager import CheckoutManager
+from liza.delivery.check import target
 from liza.git.repo import Repo
 from liza.model.config import Config
 from support.gates import PYTEST, PYTHON, edited
@@ -101,6 +102,22 @@ def test_a_shallow_clone_is_told_a_fetch_that_works(branch):
     branch.git(*remedy.split("`")[1].replace("'", "").split()[1:], cwd=clone)
 
     assert branch.json("check", cwd=clone)["changed"] == ["ours.md"]
+
+
+def test_the_default_branch_is_what_a_forge_says_and_not_where_a_cloned_checkout_stood(branch):
+    branch.commit({"work.md": "new"})
+    clone = branch.folder / "clone"
+    branch.git("clone", "-q", branch.root, clone)
+
+    def base_name():
+        return target.choose(Repo(clone), "HEAD", None).base_name
+
+    assert base_name() == "origin/main"
+    branch.git("switch", "-q", "--detach", cwd=clone)
+    assert base_name() == "origin/main"
+    branch.git("switch", "-q", "work", cwd=clone)
+    branch.git("remote", "set-url", "origin", "git@forge.example:team/project.git", cwd=clone)
+    assert base_name() == "origin/work"
 
 
 def test_on_the_default_branch_the_change_is_what_has_not_been_pushed(project):

@@ -93,12 +93,18 @@ def _default_branch(repo: Repo, judged_branch: str | None) -> tuple[str, list[st
 def _remote_default(repo: Repo, remote: str, judged_branch: str | None) -> str | None:
     prefix = f"refs/remotes/{remote}/"
     name = repo.git.run("symbolic-ref", "-q", f"{prefix}HEAD", ok=(0, 1, 128)).stdout.strip().removeprefix(prefix)
-    # A clone of somebody's checkout takes the branch that they were on for the default.
-    if name == judged_branch and name not in _USUAL_DEFAULTS:
+    # A clone of somebody's checkout takes the branch that they were on for the default. A forge's word is true.
+    may_be_judged = judged_branch in (name, None)
+    if may_be_judged and name and name not in _USUAL_DEFAULTS and _is_on_this_machine(repo, remote):
         has_usual = any(repo.resolve(f"{prefix}{usual}") for usual in _USUAL_DEFAULTS)
         if has_usual or _is_shallow(repo):
             return None
     return name or None
+
+
+def _is_on_this_machine(repo: Repo, remote: str) -> bool:
+    url = repo.settings.get(f"remote.{remote}.url", "")
+    return url.startswith("file://") or ":" not in url.partition("/")[0]
 
 
 def _remotes(repo: Repo) -> list[str]:
