@@ -257,7 +257,7 @@ def test_integration_findings_wait_and_can_be_dropped(project):
     assert "A matter of taste" not in (project.root / ".liza/sprint_summary.md").read_text()
     project.run("--approve")
     assert [turn["task"] for turn in project.turns("coder")] == ["a", "ia-1-fix-0"]
-    assert "- ia-1-fix-1: A matter of taste (Not wanted)" in (project.root / ".liza/sprint_summary.md").read_text()
+    assert "- ia-1-fix-1: Fix: A matter of taste (Not wanted)" in (project.root / ".liza/sprint_summary.md").read_text()
 
 
 @pytest.mark.slow

@@ -12,6 +12,7 @@ DEFAULT_TEMPLATE = "{subject}\n\n{body}"
 FIELDS = ("subject", "title", "type", "body", "task", "issue")
 SUBJECT_WIDTH = 72
 
+_FIX = "Fix: "
 _FIELD = re.compile(r"\{(\w+)\}")
 _TYPES = "feat|fix|docs|test|refactor|perf|style|build|ci|chore|revert"
 _TYPED = re.compile(rf"(?P<type>{_TYPES})(\([^)]*\))?!?: +(?P<words>.+)")
@@ -58,8 +59,17 @@ def describe(convention: Convention) -> str:
     return f"Subjects read like `{example}`."
 
 
+def title_of_fix(report: str) -> str:
+    """For a task that has only the report of a fault, which alone would read as if the task brought that fault."""
+    title = _title(Change(report))
+    says_fix = title.lower().startswith(("fix ", "fix:"))
+    return _shortened(title if says_fix else _FIX + title)
+
+
 def subject(change: Change, convention: Convention) -> str:
     title = _title(change)
+    if convention.has_type and title.startswith(_FIX):
+        title = title.replace(_FIX, _FIX.lower(), 1)
     if _TYPED.match(title) or (convention.has_area and _WITH_AREA.match(title)):
         return _shortened(title)
     is_plain_word = title.partition(" ")[0][1:].islower()  # Not JSON or GitHub.

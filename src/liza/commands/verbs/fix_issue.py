@@ -2,7 +2,7 @@ import click
 
 from liza.commands.call import Call, Reply, task_reply
 from liza.commands.verb import Section, verb
-from liza.model import graph
+from liza.model import commit_message, graph
 from liza.model.anomaly import Discovery
 from liza.model.task import LIVE
 from liza.operations.health import observations
@@ -34,4 +34,5 @@ def _task_for(issue: Discovery, task_id: str) -> tasks.NewTask:
     done = "It is put right, and a test shows that."
     if issue.recommendation:
         done += f" Whoever found it recommends: {issue.recommendation}"
-    return tasks.NewTask(id=task_id, desc=issue.description, done=done, validation=issue.commands)
+    title = commit_message.title_of_fix(issue.description)
+    return tasks.NewTask(id=task_id, title=title, desc=issue.description, done=done, validation=issue.commands)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from liza.board import events
 from liza.board.board import Board
-from liza.model import graph
+from liza.model import commit_message, graph
 from liza.model.pipeline import Transition
 from liza.model.task import DELIVERED, Task
 from liza.operations.health import known_issues
@@ -52,6 +52,8 @@ def fire(workspace: Workspace, due: Due, by: str) -> list[Task]:
         made = graph.children(sources, transition, inherited, board.is_taken, time.time())
         new_ids = {task.id for task in made}
         made = [_with_current_dependencies(board, task, new_ids) for task in made]
+        if workspace.pipeline.is_scan(transition.source):
+            made = [replace(fix, title=fix.title or commit_message.title_of_fix(fix.description)) for fix in made]
         executed = events.TransitionExecuted(transition=transition.name, children=sorted(new_ids))
         for source in sources:
             stored = board.task(source.id)
