@@ -35,6 +35,7 @@ def test_a_serious_issue_needs_the_human_and_one_command_makes_work_of_it(projec
     assert listed(project) == [("disc-2", "low")]
     assert "Known issues:\n- disc-2 [low] The help text is stale" in said
     assert "2 tasks landed" in said
+    assert project.git("log", "-1", "--format=%s", "integration") == "Fix: export.py drops the last row"
 
 
 @pytest.mark.slow
@@ -95,6 +96,7 @@ def test_giving_up_the_only_task_is_not_called_complete(project):
 
     for said in (project.run().stdout, project.liza("status").stdout):
         assert "nothing was built" in said and "is complete" not in said
+    assert "(nothing built)" in project.liza("ls").stdout
 
 
 @pytest.mark.slow

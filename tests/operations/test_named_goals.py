@@ -8,9 +8,9 @@ import pytest
 from msgspec.structs import replace
 
 from liza.git.goal_paths import GoalPaths
-from liza.model.goal import Progress
+from liza.model.goal import Progress, Trigger
 from liza.operations import hints
-from liza.operations.goal import catalog, naming
+from liza.operations.goal import catalog, checkpoints, naming
 from liza.operations.workspace import Workspace
 from liza.reports import goal_list
 from support import STORED
@@ -76,6 +76,14 @@ def test_the_short_help_has_a_dozen_commands_and_a_wrong_one_gets_the_right_hint
     assert 10 <= len(short.partition("commands:\n")[2].partition("\n\n")[0].splitlines()) <= 13
     assert "recover-task" in everything and "recover-task" not in short
     assert "Did you mean 'stop'" in project.refused("abort", code=2)["message"]
+    assert "in quotes" in project.refused("do", "fix", "the", "bug", code=2)["remedy"]
+
+
+def test_the_list_names_the_goal_in_each_command_that_it_suggests(project):
+    project.liza("init", "Tidy", "--name", "tidy", "--entry-point", "task")
+    checkpoints.reach(Workspace(project.root, "tidy").board, Trigger.KNOWN_ISSUES, "Try `liza fix-issue disc-1`.")
+
+    assert "`liza -g tidy fix-issue disc-1`" in project.liza("ls").stdout
 
 
 def test_do_takes_a_ticket_to_a_branch_of_its_own_in_two_turns(project):

@@ -36,7 +36,12 @@ declare = stacked(
     click.option("--base", metavar="REF", help="The commit to start from.  [default: HEAD]"),
     click.option("--spec", type=_FILE, metavar="FILE", help="The committed document that says what to build."),
     click.option("--entry-point", metavar="NAME", help="general-objective, functional-spec, technical-spec or task."),
-    click.option("--branch", "integration_branch", metavar="NAME", help="Where work lands.  [default: integration]"),
+    click.option(
+        "--branch",
+        "integration_branch",
+        metavar="NAME",
+        help="Where work lands.  [default: liza/NAME, or integration for the unnamed goal]",
+    ),
     click.option("--config", "pipeline", type=_FILE, metavar="PIPELINE", help="A pipeline file of your own."),
     click.option("--auto-resume/--no-auto-resume", default=None, help="Pass the checkpoints between sprints unasked."),
     click.option("--test-cmd", metavar="CMD", help="Runs the project's tests.  [default: detected]"),

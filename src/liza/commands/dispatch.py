@@ -124,6 +124,8 @@ def _execute(group: click.Group, argv: Sequence[str], call: Call) -> tuple[int, 
         remedy = f"see `{where} --help`."
         if isinstance(error, click.NoSuchOption) and error.option_name in ("-g", "--goal"):
             remedy = f"put it before the command: liza -g NAME {where.removeprefix('liza ')}"
+        elif problem.startswith("Got unexpected extra argument"):
+            remedy = f"put a text of several words in quotes, or {remedy}"
         return failure(call, Refusal(problem, remedy=remedy, code="usage"), 2)
     except Refusal as refusal:
         return failure(call, refusal, 2 if refusal.code == "usage" else 1)

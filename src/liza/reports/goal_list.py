@@ -40,6 +40,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     title: str = ""
     created: float = 0
     archived: bool = False
+    unchanged: bool = False  # It has ended on the commit at which it began, as when its only task was cancelled.
     waits_for: str = ""
     next: str = ""  # What to type.
 
@@ -101,7 +102,10 @@ def _as_stored(name: str, board: Path) -> Entry:
         return _damaged(name, "Its board cannot be read.")
     goal = summary.goal
     state = State.COMPLETE if goal.status is Progress.COMPLETED else State.IDLE
-    return Entry(name=name, branch=summary.branch, state=state, title=goal.title, created=goal.created)
+    unchanged = state is State.COMPLETE and goal.tip == goal.base_commit
+    return Entry(
+        name=name, branch=summary.branch, state=state, title=goal.title, created=goal.created, unchanged=unchanged
+    )
 
 
 def _damaged(name: str, cause: str) -> Entry:
@@ -120,7 +124,8 @@ def _as_it_stands(paths: GoalPaths, entry: Entry) -> Entry:
     if needs:
         need = needs[-1]
         state = {"paused": State.PAUSED, "stopped": State.STOPPED}.get(need.kind, State.NEEDS_YOU)
-        return replace(entry, state=state, waits_for=one_line(need.message, 200), next=need.remedy)
+        message = hints.in_message(need.message, paths)
+        return replace(entry, state=state, waits_for=one_line(message, 300), next=need.remedy)
     if workspace.is_supervised():
         return replace(entry, state=State.RUNNING)
     return replace(entry, waits_for="Nothing is running.", next=hints.in_remedy("liza run", paths))

@@ -24,6 +24,8 @@ def command(call: Call) -> Reply:
 
 
 def _state(entry: Entry) -> str:
+    if entry.unchanged:
+        return f"{entry.state} (nothing built)"
     if entry.archived:
         return f"{entry.state} (archived)"
     return entry.state if entry.kind == "goal" else f"{entry.state} ({entry.kind})"

@@ -208,7 +208,8 @@ def _release(board: Board, task: Task, turn: Turn, result: TurnResult, now: floa
         work.mark_settled(board, turn.id)
         board.save(lifecycle.release(task))
     elif _costs_nothing(board, turn, outcome):
-        board.save(lifecycle.release(task), events.ClaimReleased(reason=cause), turn.agent)
+        reason = "it was interrupted, and its work is kept" if turn.interrupted else cause
+        board.save(lifecycle.release(task), events.ClaimReleased(reason=reason), turn.agent)
     elif outcome is Outcome.CONTEXT_FULL and task.stage is Stage.EXECUTING:
         _hand_off(board, task, turn, now)
     elif gets_a_reminder:
