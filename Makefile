@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
+JS_RUNNERS := tests/languages/npm/node_modules/.package-lock.json
 REQUIRE_PYTHON := import sys; sys.version_info >= (3, 11) or sys.exit("Liza needs Python 3.11 or later, and this is " \
 	+ sys.version.split()[0] + ". Install a newer one and name it: make PYTHON=python3.13 demo")
 
@@ -19,7 +20,7 @@ coverage: .venv/installed
 	COVERAGE_DATA=$(CURDIR)/.tools/coverage $(BIN)/coverage combine -q
 	COVERAGE_DATA=$(CURDIR)/.tools/coverage $(BIN)/coverage report
 
-test-slow: .venv/installed .tools/temporal .tools/gradle .tools/programs .tools/newest-python
+test-slow: .venv/installed .tools/temporal .tools/gradle .tools/programs .tools/newest-python $(JS_RUNNERS)
 	PATH="$(CURDIR)/.tools/gradle/bin:$$PATH" $(PYTEST) -m "slow and not vendor"
 
 test-vendor: .venv/installed .tools/forges vendor-clis
@@ -94,3 +95,6 @@ lock:
 # Not `npm ci`, which refuses a lock that lacks the optional builds for other platforms.
 tests/vendor/node_modules/.package-lock.json: tests/vendor/package-lock.json | .tools/runtimes
 	cd tests/vendor && PATH="$(CURDIR)/.tools/runtimes/bin:$$PATH" npm install --no-save
+
+$(JS_RUNNERS): tests/languages/npm/package-lock.json
+	cd tests/languages/npm && npm install --no-save

@@ -1,8 +1,6 @@
 """Each real JavaScript runner reports every test, runs only the files asked for, and is not seen to be watched."""
 
 import json
-import os
-import subprocess
 
 import pytest
 
@@ -10,11 +8,11 @@ from liza.checkouts.checkout import Checkout
 from liza.gates import test_run
 from liza.git.repo import Repo
 from liza.model.config import Config
+from support import ROOT
 from support.gates import Gates, detail, kinds
 
 pytestmark = pytest.mark.slow
 
-PACKAGES = ["jest@29.7.0", "vitest@3.2.4", "mocha@11", "ava@6", "tap@21", "tape@5", "bun@1.3", "c8@10", "tsx@4"]
 # What a test sees of Liza, and what a program that it starts sees.
 TRACES = """
 const look = "JSON.stringify([process.argv.slice(2), process.execArgv, process.env.NODE_OPTIONS, process.env.PATH])";
@@ -75,13 +73,11 @@ RUNNERS = {
 }
 
 
-@pytest.fixture(scope="module")
-def node_modules(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("runners")
-    (folder / "package.json").write_text("{}")
-    install = ["npm", "install", "--no-audit", "--no-fund", *PACKAGES]
-    subprocess.run(install, cwd=folder, env=os.environ | {"HOME": str(folder)}, check=True, capture_output=True)
-    return folder / "node_modules"
+@pytest.fixture
+def node_modules():
+    folder = ROOT / "tests/languages/npm/node_modules"
+    assert folder.is_dir(), "`make test-slow` installs the runners"
+    return folder
 
 
 def runner_of(project, node_modules, script, files):
