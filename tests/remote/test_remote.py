@@ -39,7 +39,7 @@ def cluster(project, server):
 def assert_merged_once(project, run, task="a"):
     assert run.wait(120) == 0, run.output()
     assert project.events(task).count("merged") == 1
-    assert project.git("log", "--format=%B", "integration").count(f"Merge {task}:") == 1
+    assert project.git("log", "--format=%B", "integration").splitlines().count(f"Liza-Task: {task}") == 1
 
 
 def worker_of(project, agent):
