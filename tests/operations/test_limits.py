@@ -59,7 +59,7 @@ def test_an_orchestrator_cannot_answer_each_blocked_task_with_a_new_one_for_ever
 def test_a_chain_of_urgent_discoveries_ends_with_the_human(project):
     project.script("""
         def coder():
-            liza("log-discovery", "More to do", "--urgency", "immediate")
+            liza("log-discovery", f"More to do after {task()['id']}", "--urgency", "immediate")
             deliver()
 
         def orchestrator():
