@@ -14,7 +14,7 @@ from liza.model.review import Verdict
 from liza.model.task import DELIVERED, DROPPED, FOR_DOER, FOR_REVIEWER, LIVE, Checkpoint, Stage, Subtask
 from liza.model.turn import Outcome, Turn, TurnResult
 from liza.operations.agent import seats, turns
-from liza.operations.goal import branch, checkpoints, goals, plans, rescans, sprints
+from liza.operations.goal import branch, checkpoints, goals, plan_edits, plans, rescans, sprints
 from liza.operations.task import tasks, work
 from liza.operations.workspace import Caller
 from liza.reports import goal_status
@@ -123,11 +123,11 @@ class Goal:
         tasks.unblock(self.workspace, self.someone(), *self.some([Stage.BLOCKED]), "Answer")
 
     def replan(self):
-        if waiting := plans.waiting(self.workspace):
+        if waiting := plan_edits.waiting(self.workspace):
             plans.replan(self.workspace, self.dice.choice(waiting).id, "human", "Again", ())
 
     def proceed(self):
-        if waiting := plans.waiting(self.workspace):
+        if waiting := plan_edits.waiting(self.workspace):
             plan = self.dice.choice(waiting)
             plans.proceed(self.workspace, plan.id, plan.transitions_due[0], "human")
 

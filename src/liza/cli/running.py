@@ -10,7 +10,7 @@ from liza.commands.call import Call, Reply
 from liza.landing import human_commits
 from liza.model.task import Task
 from liza.operations import hints
-from liza.operations.goal import plans, reading_copy, sprints
+from liza.operations.goal import plan_edits, reading_copy, sprints
 from liza.operations.workspace import Workspace
 from liza.supervisor import detach, main_loop
 from liza.util.refusal import Refusal
@@ -33,7 +33,7 @@ def until_done(call: Call, workspace: Workspace, open_runner: main_loop.OpenRunn
 def _pass_checkpoint(workspace: Workspace, by: str) -> bool:
     """Ask until the person has got past it, or wants to stop."""
     while True:
-        waiting = [plan.id for plan in plans.waiting(workspace)]
+        waiting = [plan.id for plan in plan_edits.waiting(workspace)]
         offered = ["continue", *(["replan"] if waiting else []), "stop"]
         answer = click.prompt(f"\n{', '.join(f'[{word[0]}]{word[1:]}' for word in offered)}").strip().lower()
         answer = {"y": "c", "yes": "c", "n": "s", "no": "s"}.get(answer, answer)
@@ -54,7 +54,7 @@ def _pass_checkpoint(workspace: Workspace, by: str) -> bool:
 def _replan(workspace: Workspace, waiting: list[str], by: str) -> None:
     question = f"Edit the plan in {reading_copy.folder(workspace)} and press Enter, or say what should change"
     reason = click.prompt(question, "", show_default=False)
-    chosen = list(plans.edited(workspace)) or waiting
+    chosen = list(plan_edits.edited(workspace)) or waiting
     if chosen is waiting and len(waiting) > 1:
         chosen = [click.prompt("Which plan", type=click.Choice(waiting))]
     for task_id in chosen:

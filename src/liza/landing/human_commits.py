@@ -8,7 +8,7 @@ from liza.model import evidence, graph
 from liza.model.evidence import Evidence
 from liza.model.goal import Landing
 from liza.model.task import LIVE, Task
-from liza.operations.goal import branch, plans, reading_copy
+from liza.operations.goal import branch, plan_edits, plans, reading_copy
 from liza.operations.task import tasks
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
@@ -20,12 +20,12 @@ _TRIES = 5
 def replan(workspace: Workspace, task_id: str | None, by: str, reason: str = "") -> tuple[Task, list[str]]:
     """Take in the edits to a plan and have it made again. Returns the new task, and the files that were edited."""
     plan = plans.choose(workspace, task_id)
-    plans.require_committed(workspace, plan)
+    plan_edits.require_committed(workspace, plan)
     before = workspace.board.goal.tip
     branch.require_known_tip(workspace, by)
-    _land(workspace, by, lambda tip: plans.amended(workspace, plan, tip), "Your edit", writes_code=False)
+    _land(workspace, by, lambda tip: plan_edits.amended(workspace, plan, tip), "Your edit", writes_code=False)
     since_approval = set(workspace.repo.changed(plan.merge_commit or before, workspace.board.goal.tip))
-    edits = since_approval.intersection(plans.documents(workspace, plan))
+    edits = since_approval.intersection(plan_edits.documents(workspace, plan))
     edits.update(workspace.repo.changed(before, workspace.board.goal.tip))
     if reading_copy.exists(workspace):
         reading_copy.bring_up_to_date(workspace)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from liza.model.goal import Progress, Trigger
 from liza.model.review import Objection
 from liza.model.task import DELIVERED, DROPPED, LIVE, Stage, Task
-from liza.operations.goal import plans, reading_copy
+from liza.operations.goal import plan_edits, reading_copy
 from liza.operations.workspace import Workspace
 from liza.reports import known_issues
 from liza.util.text import one_line, plural
@@ -33,7 +33,7 @@ def _sections_to_decide(workspace: Workspace) -> dict[str, list[str]]:
     live = board.tasks(LIVE)
     given_up = map(board.task, board.goal.dropped)
     return {
-        "Plans to approve": [_plan(workspace, plan) for plan in plans.waiting(workspace)],
+        "Plans to approve": [_plan(workspace, plan) for plan in plan_edits.waiting(workspace)],
         "Blocked": [_blocked(task) for task in live if task.stage is Stage.BLOCKED],
         "Integration findings": [_fix(task) for task in live if _is_unstarted_fix(workspace, task)],
         "Given up by agents": [_item(task, task.rescope_reason) for task in given_up],
@@ -89,7 +89,7 @@ def truncated(items: list[str], shown: int = _SHOWN) -> list[str]:
 def _plan(workspace: Workspace, plan: Task) -> str:
     lines = [
         _item(plan),
-        *(f"  - read {reading_copy.folder(workspace)}/{path}" for path in plans.documents(workspace, plan)),
+        *(f"  - read {reading_copy.folder(workspace)}/{path}" for path in plan_edits.documents(workspace, plan)),
     ]
     if plan.checkpoint:
         judgments = {

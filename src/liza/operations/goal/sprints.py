@@ -13,7 +13,16 @@ from liza.model.goal import AUTO_RESUMABLE, Progress, Sprint, Trigger
 from liza.model.task import LIVE, Stage, Task
 from liza.model.turn import HUMAN
 from liza.operations.agent import orchestration, readiness
-from liza.operations.goal import acceptance, branch, checkpoints, first_plan, plans, reading_copy, requirements, rescans
+from liza.operations.goal import (
+    acceptance,
+    branch,
+    checkpoints,
+    first_plan,
+    plan_edits,
+    reading_copy,
+    requirements,
+    rescans,
+)
 from liza.operations.health import known_issues
 from liza.operations.task import tasks, transitions
 from liza.operations.workspace import Workspace
@@ -82,7 +91,7 @@ def has_transition_due(workspace: Workspace) -> bool:
 
 def auto_resumes(workspace: Workspace) -> bool:
     """It may run git: ask before a transaction."""
-    return _waits_for_auto_resume(workspace.board) and not plans.edited(workspace)
+    return _waits_for_auto_resume(workspace.board) and not plan_edits.edited(workspace)
 
 
 def _waits_for_auto_resume(board: Board) -> bool:
@@ -163,7 +172,7 @@ def resume(workspace: Workspace, by: str) -> str:
     """One step onward by a human's word. Returns what it did."""
     with branch.locked(workspace):
         moved = _accept_tip_if_halted(workspace, by)
-        edits = plans.edited(workspace)
+        edits = plan_edits.edited(workspace)
         warning = reading_copy.unsent_edits_warning(workspace)
         done = _resume(workspace, by, edits, warning)
     return f"{done}\n{moved}" if moved else done
@@ -177,7 +186,7 @@ def _accept_tip_if_halted(workspace: Workspace, by: str) -> str | None:
     return None
 
 
-def _resume(workspace: Workspace, by: str, edits: plans.Edits, warning: str) -> str:
+def _resume(workspace: Workspace, by: str, edits: plan_edits.Edits, warning: str) -> str:
     """`warning` is told if the goal goes past a checkpoint."""
     board = workspace.board
     with board.transaction():
@@ -196,7 +205,7 @@ def _resume(workspace: Workspace, by: str, edits: plans.Edits, warning: str) -> 
             done = f"The pause is lifted. {sprint.id} is still at {sprint.status}; `liza resume` again goes on."
         else:
             if sprint.trigger in AUTO_RESUMABLE:
-                plans.require_unedited(edits)
+                plan_edits.require_unedited(edits)
             done = _step(workspace, by) + warning
     return done
 
@@ -280,7 +289,7 @@ def approve(workspace: Workspace, by: str) -> str:
         if not is_at_checkpoint:
             return done
         moved = _accept_tip_if_halted(workspace, by)
-        edits = plans.edited(workspace)
+        edits = plan_edits.edited(workspace)
         warning = reading_copy.unsent_edits_warning(workspace)
         with board.transaction():
             while board.sprint.status is not Progress.IN_PROGRESS and board.goal.status is Progress.IN_PROGRESS:
