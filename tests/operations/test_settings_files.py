@@ -115,7 +115,7 @@ def test_what_a_repository_may_not_decide_is_ignored_with_a_line(line):
     resolved = combined(line, PERSONAL)
 
     assert resolved.config == combined("", PERSONAL).config
-    [notice] = resolved.notices
+    [notice] = resolved.notices.values()
     assert notice.startswith(f"{line.split()[0]} in liza.toml is ignored")
 
 

@@ -25,6 +25,11 @@ def need(board: Board) -> Need:
     )
 
 
+def warning(board: Board) -> str:
+    told = need(board)
+    return f"{told.message}\n  next: {told.remedy}"
+
+
 def expose(board: Board) -> None:
     """From now on, agents or their code may write the file."""
     if not _EXPOSED.get(board):
@@ -51,7 +56,7 @@ def holds(board: Board, edited: bytes, warn: Callable[[str], None]) -> bool:
         with board.transaction():
             _HELD_DIGEST.put(board, digest)
             board.alert(f"pipeline:{digest}", "SETTINGS HELD", f"{told.message} Next: {told.remedy}", urgent=True)
-    warn(f"{told.message}\n  next: {told.remedy}")
+    warn(warning(board))
     return True
 
 

@@ -60,7 +60,7 @@ def _dollars(text: str) -> str:
 
 def announce(call: Call, resolved: settings_files.Resolved, *, yes: bool = False) -> None:
     """Say what the project's file may not decide. With no sandbox, show its commands, and at a terminal ask once."""
-    for notice in resolved.notices:
+    for notice in resolved.notices.values():
         click.echo(f"warning: {notice}", err=True)
     commands = resolved.project_commands
     if not commands or sandbox.is_active(resolved.config):

@@ -101,8 +101,9 @@ class Participant:
         """A refusal that has no remedy of its own gets the move that is due."""
         remedy = refusal.remedy
         if not remedy:
-            step = self.guide(self.blackboard.read().increment).step(self.name)
-            waits = self.in_turn and (step.command or "").startswith("liza pair wait ")
+            guide = self.guide(self.blackboard.read().increment)
+            step = guide.step(self.name)
+            waits = self.in_turn and step.command == guide.wait_command(self.name)
             remedy = "end your turn." if waits else f"{step.instruction} {step.command or ''}".strip()
         return Refusal(refusal.message, remedy=remedy, code=refusal.code, details=refusal.details)
 

@@ -89,8 +89,8 @@ class Guide:
         if increment.headless and not is_agent:
             return self._of_a_run()
         moving = movers(increment)
-        if is_agent and viewer not in moving:
-            return Step(viewer, f"Wait for {_in_words(moving)}.", self.command("wait", f"--as {viewer}"))
+        if viewer and is_agent and viewer not in moving:
+            return Step(viewer, f"Wait for {_in_words(moving)}.", self.wait_command(viewer))
         if not moving:
             return Step("reviewer", "No reviewer has joined.", self.command("join", "--as reviewer-1"))
         if moving != [DOER]:
@@ -132,10 +132,13 @@ class Guide:
             moments.append("before you submit")
         return moments
 
+    def wait_command(self, name: str) -> str:
+        return self.command("wait", f"--as {name}")
+
     def _review(self, name: str) -> Step:
         increment = self.increment
         if increment.agent(name).reviewing not in (None, increment.round):
-            return Step(name, "A new round has replaced the one you were given.", self.command("wait", f"--as {name}"))
+            return Step(name, "A new round has replaced the one you were given.", self.wait_command(name))
         told = f"Review the {increment.round}, as the file has it."
         if increment.stage in (RED_TEST, CODE):
             told += f" The change is `git diff {increment.base_sha:.12} {increment.submitted_sha:.12}`."

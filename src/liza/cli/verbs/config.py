@@ -55,13 +55,12 @@ def _from_files(root: Path | None, key: str) -> tuple[object, str]:
     """The project's file as it is on disk, so that `config set --project` can be read back."""
     on_disk = settings_files.saved(root / PROJECT_FILE) if root else b""
     resolved = settings_files.combine(on_disk, {})
-    origin = resolved.source_of(key)
     warnings = resolved.notices_about(key)
-    if root and PROJECT_FILE in origin and not _is_committed(Repo(root), on_disk):
+    if root and PROJECT_FILE in resolved.places_of(key) and not _is_committed(Repo(root), on_disk):
         warnings.append(f"{PROJECT_FILE} has changes that take effect once they are committed.")
     for warning in warnings:
         click.echo(f"warning: {warning}", err=True)
-    return config.lookup(resolved.config, key), origin
+    return config.lookup(resolved.config, key), resolved.source_of(key)
 
 
 def _is_committed(repo: Repo, on_disk: bytes) -> bool:

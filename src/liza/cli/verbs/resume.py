@@ -15,8 +15,8 @@ def command(call: Call, changed_by: str) -> Reply:
     if confirmed:
         text += f"\nYour edit of {', '.join(confirmed)} is now in force."
     if pipeline_hold.confirm(workspace.board, supervised=workspace.is_supervised()):
-        outdated = pipeline_hold.need(workspace.board).message
-        workspace.warnings[:] = [line for line in workspace.warnings if outdated not in line]
+        outdated = pipeline_hold.warning(workspace.board)
+        workspace.warnings[:] = [line for line in workspace.warnings if line != outdated]
         text += f"\nYour edit of {pipeline_hold.FILE} is confirmed."
     if checkpoints.running(workspace.board) and not workspace.is_supervised():
         text += "\n  next: liza run"

@@ -24,16 +24,19 @@ COMMAND_LINE = "the command line"
 
 class Resolved(Record, frozen=True):
     config: Config
-    notices: tuple[str, ...] = ()  # Lines to show: what the project's file says to no effect.
+    notices: dict[str, str] = {}  # Lines to show, by the dotted key that has no effect, or by "" for the whole file.
     sources: dict[str, str] = {}  # Where each dotted key got its value, unless it has its default.
 
-    def source_of(self, key: str) -> str:
+    def places_of(self, key: str) -> list[str]:
         """Of a table such as `roles`, every place that has a part in it."""
-        places = [place for name, place in self.sources.items() if f"{name}.".startswith(f"{key}.")]
-        return " and ".join(dict.fromkeys(places)) or "the default"
+        places = [place for name, place in self.sources.items() if _is_within(name, key)]
+        return list(dict.fromkeys(places))
+
+    def source_of(self, key: str) -> str:
+        return " and ".join(self.places_of(key)) or "the default"
 
     def notices_about(self, key: str) -> list[str]:
-        return [notice for notice in self.notices if notice.startswith((f"{key} ", f"{key}."))]
+        return [notice for name, notice in self.notices.items() if _is_within(name, key)]
 
     def with_flags(self, config: Config, keys: Collection[str]) -> "Resolved":
         """With the settings as options of their own, such as --test-cmd, have left them."""
@@ -41,15 +44,15 @@ class Resolved(Record, frozen=True):
 
     def for_roles(self, roles: Collection[str], others: Collection[str]) -> "Resolved":
         """Without the files' entries for other roles. Those not among `others` are probably misspelled."""
-        kept, notices = {}, list(self.notices)
+        kept, notices = {}, dict(self.notices)
         for role, entry in self.config.roles.items():
-            source = self.source_of(f"roles.{role}")
-            if role in roles or COMMAND_LINE in source:
+            key = f"roles.{role}"
+            if role in roles or COMMAND_LINE in self.places_of(key):
                 kept[role] = entry
             elif role not in others:
                 nearest = suggestion(role, roles)
-                notices.append(f"roles.{one_line(role)} in {source} is ignored: there is no such role.{nearest}")
-        return replace(self, config=replace(self.config, roles=kept), notices=tuple(notices))
+                notices[key] = f"{one_line(key)} in {self.source_of(key)} is ignored: there is no such role.{nearest}"
+        return replace(self, config=replace(self.config, roles=kept), notices=notices)
 
     def summary(self) -> list[str]:
         """A line for each file that has a say, with its keys."""
@@ -69,10 +72,14 @@ class Resolved(Record, frozen=True):
                 value = getattr(self.config, key)
                 commands += [value] if isinstance(value, str) else value
         for name, service in self.config.services.items():
-            if PROJECT_FILE in self.source_of(f"services.{name}"):
+            if PROJECT_FILE in self.places_of(f"services.{name}"):
                 commands += filter(None, (service.start, service.ready))
                 commands += [f"export {variable}={value}" for variable, value in service.env.items()]
         return commands
+
+
+def _is_within(name: str, key: str) -> bool:
+    return name == key or name.startswith(f"{key}.")
 
 
 def resolve(repo: Repo, commit: str, given: Mapping[str, str]) -> Resolved:
@@ -88,7 +95,7 @@ def resolve(repo: Repo, commit: str, given: Mapping[str, str]) -> Resolved:
     if not differs(project, saved(repo.root / PROJECT_FILE)):
         return resolved
     notice = f"Your {PROJECT_FILE} is not in force: settings are read from the base commit, {commit:.8}."
-    return replace(resolved, notices=(*resolved.notices, notice))
+    return replace(resolved, notices=resolved.notices | {"": notice})
 
 
 def combine(project: bytes, given: Mapping[str, str]) -> Resolved:
@@ -96,12 +103,12 @@ def combine(project: bytes, given: Mapping[str, str]) -> Resolved:
     values = settings_toml.read(saved(personal_path()), PERSONAL_FILE)
     sources = {".".join(steps): PERSONAL_FILE for steps in values}
     personal = _config_of(values)
-    notices = []
+    notices = {}
     for steps, value in settings_toml.read(project, PROJECT_FILE).items():
         key = ".".join(steps)
         objection = project_trust.objection(key, value, personal)
         if objection:
-            notices.append(f"{one_line(key)} in {PROJECT_FILE} is ignored: a repository may not {objection}.")
+            notices[key] = f"{one_line(key)} in {PROJECT_FILE} is ignored: a repository may not {objection}."
             continue
         if key in project_trust.ONLY_ADDED_TO:
             value = list(dict.fromkeys([*getattr(personal, key), *value]))
@@ -109,7 +116,7 @@ def combine(project: bytes, given: Mapping[str, str]) -> Resolved:
         sources[key] = PROJECT_FILE
     config = configuration.with_given(_config_of(values), given)
     sources |= {".".join(configuration.steps_of(key)): COMMAND_LINE for key in given}
-    return Resolved(config, tuple(notices), sources)
+    return Resolved(config, notices, sources)
 
 
 def _config_of(values: settings_toml.Values) -> Config:
