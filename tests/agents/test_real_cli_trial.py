@@ -1,9 +1,12 @@
 """The trial of the real CLIs, on machines and with logins where turns would fail."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from liza.execution.sandboxes import policy
+from support import ROOT
 from support.board import turns_of
 from support.project import LIZA, wait_until
 
@@ -24,14 +27,20 @@ def test_codex_where_user_namespaces_are_denied_costs_no_turn(project, endpoint)
     project.init(tasks=["a"], sandbox="off", max_turns=1)
     endpoint.runs("liza mark-blocked a --reason heliotrope")
 
+    # Codex keeps a folder in /tmp for each user id, and refuses one that another user has made under the same id.
+    own_tmp = ["--tmpfs", "/tmp"]
+    for folder in policy.needed_in_tmp([project.folder, ROOT, Path(LIZA)]):
+        own_tmp += ["--bind", folder, folder]
+
     def run():
-        command = [*WITHOUT_USER_NAMESPACES, LIZA, "run"]
+        command = [*WITHOUT_USER_NAMESPACES, *own_tmp, LIZA, "run"]
         return subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, text=True, timeout=120)
 
     stopped = run()
 
     assert stopped.returncode == 3 and (turns_of(project), endpoint.asked) == ([], [])
-    assert all(words in stopped.stdout for words in ("bwrap: ", "set sandbox to auto", "apparmor_parser"))
+    for words in ("bwrap: ", "set sandbox to auto", "apparmor_parser"):
+        assert words in stopped.stdout
 
     project.configure(sandbox="auto")
     assert "on (Landlock)" in run().stdout
