@@ -152,7 +152,7 @@ def test_a_new_test_cannot_prop_up_the_old_ones_or_switch_them_off(project):
     assert kinds(gates.check("merge", accepted_losses=("tests/test_of_another_task.py",))) == {"checks-failed"}
 
 
-def test_bisecting_a_merge_retries_a_failure_only_at_its_first_step(project):
+def test_each_failing_step_of_a_bisection_is_retried_four_times(project):
     gates = Gates(project, SMALL, f"echo >> {project.signals}/runs; {UNITTEST}", sandbox="off")
     gates.check("base")
 
@@ -160,7 +160,7 @@ def test_bisecting_a_merge_retries_a_failure_only_at_its_first_step(project):
         gates.commit({"calc.py": f"ONE = {number + 2}\n"})
         assert kinds(gates.check("merge")) == {"checks-failed"}
 
-    assert len((project.signals / "runs").read_text()) == 1 + 3 + 4  # The base, each step, the retries.
+    assert len((project.signals / "runs").read_text()) == 1 + 3 * (1 + 4)  # The base, then steps and retries.
 
 
 @pytest.mark.parametrize("command", ["exit 1", "exit 5", "no-such-runner", "sleep 30"])
