@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -9,9 +10,11 @@ from pathlib import Path
 
 import msgspec
 
+from liza import assets
 from liza.util import files
 from liza.util.record import Record, load_cached
 
+_STORED = assets.compiled("secret-patterns.json")
 # Those that know a token by its shape. The rest take hashes, addresses and ordinary names for secrets.
 _BY_SHAPE = (
     "aws.AWSKeyDetector azure_storage_key.AzureStorageKeyDetector discord.DiscordBotTokenDetector"
@@ -33,16 +36,15 @@ class Patterns(Record, frozen=True):
 
 
 @cache
-def load(root: Path) -> Patterns:
-    """They are kept with the project's stored results, until Liza or the library is installed anew."""
-    path = root / ".liza" / "evidence" / "secret-patterns.json"
+def load(path: Path = _STORED) -> Patterns:
+    """They are kept until Liza or the library is installed anew."""
     library = find_spec("detect_secrets")
     assert library and library.origin
     installed_at = tuple(os.stat(file).st_mtime_ns for file in (__file__, library.origin))
     stored = load_cached(path, _Stored)
     if stored is None or stored.installed_at != installed_at:
         stored = _from_library(installed_at)
-        if path.parent.is_dir():
+        with suppress(OSError):
             files.replace(path, msgspec.json.encode(stored).decode())
     shapes = tuple((kind, re.compile(pattern, flags)) for kind, pattern, flags in stored.shapes)
     return Patterns(shapes, stored.key_headers)

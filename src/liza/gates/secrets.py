@@ -40,7 +40,7 @@ def committed(change: Change, allowed: Collection[str], wording: Wording) -> Ite
     places: dict[str, str] = {}
     commits = set()
     known = Mask(change.repo.root).values
-    patterns = secret_patterns.load(change.repo.root)
+    patterns = secret_patterns.load()
     for commit, path, text in _additions(change):
         for kind, value in _secrets(path, text, known, patterns):
             mark = hashlib.sha256(value.encode()).hexdigest()[:12]

@@ -51,6 +51,8 @@ class Suite:
         return [finding for finding in found if finding]
 
     def lost_tests(self, result: Result) -> set[str]:
+        if self.on_base.passed | self.on_base.failed <= result.passed | result.failed:
+            return set()  # Without parsing the change.
         changed_tests = [*self._change.tests, *self._change.inline_tests]
         return comparison.lost_tests(self.on_base, result, changed_tests, self.rewritten)
 

@@ -15,7 +15,6 @@ from liza.agents.spec import Handle
 from liza.board import notifications, pipeline_hold
 from liza.commands import clock_alerts
 from liza.execution import env_files, sandbox
-from liza.gates import secret_patterns
 from liza.gates.spec import CheckSpec
 from liza.landing import merge_queue
 from liza.landing.checks import Checks
@@ -23,7 +22,7 @@ from liza.model import evidence
 from liza.model.config import Mode
 from liza.model.evidence import Evidence
 from liza.model.goal import Need, Progress
-from liza.model.task import FOR_DOER, Stage
+from liza.model.task import Stage
 from liza.model.turn import Outcome, Turn, TurnResult
 from liza.operations.agent import logins, seats, turns
 from liza.operations.goal import checkpoints, sprints
@@ -193,8 +192,6 @@ class Supervisor:
         """A long suite can outlast a lease, and the human's patience."""
         check = asyncio.create_task(self._checks.base())
         try:
-            if self._board.any_task(FOR_DOER):
-                await asyncio.to_thread(self._load_ahead)
             while not check.done():
                 self._require_storage()
                 if self._board.config.mode is Mode.STOPPED:
@@ -215,11 +212,6 @@ class Supervisor:
             await self._ahead.after_base_check()
         self._base_works = True
         return []
-
-    def _load_ahead(self) -> None:
-        """What the first turns and submissions need, while the tests of the base keep us waiting anyway."""
-        prompts.compile_templates()
-        secret_patterns.load(self._workspace.root)
 
     async def _tick(self) -> None:
         self._board.require_file()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, partial
 
 import jinja2
@@ -33,10 +34,17 @@ _RELATED = 200
 _LESSONS = "LESSONS.md"
 
 
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):  # Each process then compiles them anew.
+            super().dump_bytecode(bucket)
+
+
 @cache
 def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(assets.path("prompts")),
+        bytecode_cache=_CompiledTemplates(str(assets.compiled())),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -47,14 +55,6 @@ def templates() -> jinja2.Environment:
     environment.filters["as_checks"] = review_evidence.checks
     environment.filters["fenced"] = fenced
     return environment
-
-
-def compile_templates() -> None:
-    """Those that doers and reviewers share. Or each of the turns that start together would compile them."""
-    environment = templates()
-    parts = environment.list_templates(filter_func=lambda name: name.startswith("_"))
-    for name in ("doer.md", "reviewer.md", *parts):
-        environment.get_template(name)
 
 
 class _Overflow:

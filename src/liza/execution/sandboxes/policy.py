@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from liza.execution.sandboxes.base import Access, Policy
@@ -47,7 +48,7 @@ def build(
     home = Path.home()
     granted = granted_paths(repo, config)
     hidden = [repo.root / Path(path).expanduser() for path in (".liza", *config.hidden_paths)]
-    opened = [*granted, *writable]
+    opened = {*granted, *writable}
     ours = [repo.root, repo.git_dir, home / ".liza"]
     protected = list(protected)
     closed_accounts = _closed_accounts(home, granted, env)
@@ -57,7 +58,7 @@ def build(
         ("write", [*user_caches(home), *caches]),
         ("read", ours),
         ("none", [*_credentials(home), *closed_accounts, *runtime]),
-        ("read", [folder for folder in map(Path, search_path) if _is_inside(folder, runtime)]),
+        ("read", [Path(entry) for entry in search_path if _is_inside(entry, runtime)]),
         ("write", opened),
         ("read", protected),
         ("none", hidden),
@@ -65,8 +66,8 @@ def build(
     access: dict[Path, Access] = {}
     for kind, paths in layers:
         # Most of these do not exist, and resolving is slow. A checkout is made only after its policy.
-        access |= {path.resolve(): kind for path in paths if path in opened or os.path.exists(path)}
-    expendable = {path.resolve() for path in (*protected, home / _GIT_CREDENTIAL_SOCKETS) if path not in hidden}
+        access |= {_real(path): kind for path in paths if os.path.exists(path) or path in opened}
+    expendable = {_real(path) for path in (*protected, home / _GIT_CREDENTIAL_SOCKETS) if path not in hidden}
     withheld = re.compile("|".join(closed_accounts.values()))
     variables: dict[str, str | None] = dict.fromkeys(filter(withheld.fullmatch, os.environ))
     variables["PATH"] = os.pathsep.join(search_path)
@@ -90,13 +91,28 @@ def forge_tokens(config: Config) -> list[str]:
 
 def needed_in_tmp(paths: Iterable[Path] = (), texts: Iterable[str] = ()) -> frozenset[Path]:
     """The entries of /tmp that hold Liza, its Python or these paths, or that these texts name."""
-    wanted = {*paths, Path(__file__), Path(sys.prefix), Path(sys.executable), Path(sys.base_prefix)}
+    wanted = set(paths)
     for text in texts:
         if "/tmp/" in text:
             wanted |= {Path(name) for pattern in _NAMES_IN_TMP for name in re.findall(pattern, text)}
-    wanted |= {path.resolve() for path in wanted}
+    return _liza_in_tmp() | _entries_of_tmp(wanted)
+
+
+@cache
+def _liza_in_tmp() -> frozenset[Path]:
+    return _entries_of_tmp({Path(__file__), Path(sys.prefix), Path(sys.executable), Path(sys.base_prefix)})
+
+
+def _entries_of_tmp(paths: set[Path]) -> frozenset[Path]:
+    wanted = paths | {_real(path) for path in paths}
     entries = {Path(*path.parts[:3]) for path in wanted if str(path).startswith("/tmp/") and ".." not in path.parts}
-    return frozenset(entry.resolve() for entry in entries if os.path.exists(entry))
+    return frozenset(_real(entry) for entry in entries if os.path.exists(entry))
+
+
+def _real(path: Path) -> Path:
+    """Like `resolve`, which takes twice as long. Every confined command needs it for some thirty paths."""
+    real = os.path.realpath(path)
+    return path if real == str(path) else Path(real)
 
 
 def _closed_accounts(home: Path, granted: list[Path], env: Mapping[str, str]) -> dict[Path, str]:
@@ -140,8 +156,8 @@ def _runtime_folders(home: Path) -> list[Path]:
 
 def _search_path(path: str, runtime: list[Path]) -> list[str]:
     """fnm reaches Node through a link in the runtime folder, which is hidden. What it leads to is not."""
-    return [os.path.realpath(entry) if _is_inside(Path(entry), runtime) else entry for entry in path.split(os.pathsep)]
+    return [os.path.realpath(entry) if _is_inside(entry, runtime) else entry for entry in path.split(os.pathsep)]
 
 
-def _is_inside(path: Path, folders: list[Path]) -> bool:
-    return any(str(path).startswith(f"{folder}/") for folder in folders)
+def _is_inside(path: str, folders: list[Path]) -> bool:
+    return any(path.startswith(f"{folder}/") for folder in folders)

@@ -35,7 +35,7 @@ def _pip_settings(env: dict[str, str]) -> dict[str, str]:
     paths += [_config_home(env) / "pip/pip.conf", Path(env.get("PIP_CONFIG_FILE", ""))]
     if env.get("PIP_CONFIG_FILE") == os.devnull:
         paths = []
-    files = [ini_sections(_text(path)) for path in paths]
+    files = [ini_sections(_text(path)) for path in paths if os.path.isfile(path)]
     settings: dict[str, str] = {}
     for section in ("global", "install"):
         for file in files:

@@ -40,13 +40,15 @@ def reconcile(workspace: Workspace) -> None:
 def land(workspace: Workspace, landing: Landing, approved: Sequence[Task]) -> bool:
     """Move the branch to a checked tip, unless a task or the branch has changed since it was built."""
     git = workspace.repo.git
+    moves = landing.new != landing.old  # A scan, for one, delivers no commit.
     # The board holds one intent, and a person's command may land beside the process that leads.
     with locked(workspace):
-        workspace.repo.kept.add(landing.new)
-        integrity.require_complete(git, landing.new, landing.old)
+        if moves:
+            workspace.repo.kept.add(landing.new)
+            integrity.require_complete(git, landing.new, landing.old)
         records.LANDING.put(workspace.board, landing)
         landed = _swap(workspace, landing, approved)
-        if landed:
+        if landed and moves:
             workspace.repo.kept.release_ancestors(landing.new)
         return landed
 
