@@ -1,6 +1,7 @@
 """What each ecosystem tells Liza. To add one, subclass `Language` in a new file and list it in `registry.py`."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -65,6 +66,12 @@ class Language:
     def install_hint(self, skip_reason: str, project: Project) -> str | None:
         """A command that would install what tests were skipped for, to be added to the setup command."""
         return None
+
+
+def run_all(commands: Iterable[str]) -> str:
+    """Not joined by `&&`: a test that is red on the base would then hide every suite after its own."""
+    steps = "".join(f"{command} || failed=1; " for command in commands)
+    return f"(failed=0; {steps}exit $failed)"
 
 
 def prepend_path(env: dict[str, str], folder: Path) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from liza.languages.base import Language
+from liza.languages.base import Language, run_all
 from liza.languages.paths import is_test_code, is_test_file
 from liza.languages.project import Project
 from liza.languages.registry import LANGUAGES, language_of
@@ -187,12 +187,5 @@ def _run_in(folder: str, command: str | None) -> str | None:
 def _combined(parts: Sequence[Part], untested: Sequence[Part]) -> Commands:
     setup = " && ".join(part.setup for part in parts if part.setup)
     tests = [part.test for part in parts if part.test]
-    return Commands(setup or None, _run_all(tests), tuple(parts), tuple(untested))
-
-
-def _run_all(commands: Sequence[str]) -> str | None:
-    """Not joined by `&&`: a test that is red on the base would then hide every suite after its own."""
-    if len(commands) < 2:
-        return commands[0] if commands else None
-    steps = "".join(f"{command} || failed=1; " for command in commands)
-    return f"failed=0; {steps}test $failed = 0"
+    test = run_all(tests) if len(tests) > 1 else "".join(tests)
+    return Commands(setup or None, test or None, tuple(parts), tuple(untested))

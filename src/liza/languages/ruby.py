@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from liza.languages import dependencies
-from liza.languages.base import Guess, Language
+from liza.languages.base import Guess, Language, run_all
 from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
 
@@ -156,7 +156,7 @@ def _test_commands(project: Project, prefix: str) -> dict[str, str]:
         commands["rake-test"] = f"{rake} test"
     if uses_rspec and others and commands:
         first = next(iter(commands.values()))
-        both = f"(failed=0; {first} || failed=1; {prefix}rspec || failed=1; exit $failed)"
+        both = run_all([first, f"{prefix}rspec"])
         if "RSpec::Core::RakeTask" not in rakefile or _SPEC_TASK.search(rakefile):
             commands = {"both": both, **commands}
     if _SPEC_TASK.search(rakefile):

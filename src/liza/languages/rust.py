@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from liza.languages import dependencies
-from liza.languages.base import Guess, Language, made
+from liza.languages.base import Guess, Language, made, run_all
 from liza.languages.faults.rust import RustFaults
 from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
@@ -96,7 +96,7 @@ class Rust(Language):
         features = _features_in_ci(project)
         if features:
             # Both, since some tests exist only while a feature is off.
-            both = f"(failed=0; {test} || failed=1; {test} {features} || failed=1; exit $failed)"
+            both = run_all([test, f"{test} {features}"])
             guesses.insert(0, Guess("features", setup, both))
         return guesses
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from liza.git.repo import Repo
 from liza.model.evidence import Check, Evidence
 from liza.model.review import Objection, ObjectionStatus
-from liza.util.text import one_line, plural
+from liza.util.text import fenced, one_line, plural
 
 _SMALL_DIFF = 4000  # Characters. A longer one is read with git.
 _SMALL_CHANGE = 150  # Added and removed lines. Beyond that the diff is not even made.
@@ -27,13 +27,6 @@ def change(repo: Repo, base: str, commit: str, *, with_diff: bool) -> str:
         return fenced(stat)
     diff = repo.diff(base, commit)
     return fenced(f"{stat}\n\n{diff}", "diff") if len(diff) <= _SMALL_DIFF else fenced(stat)
-
-
-def fenced(text: str, language: str = "") -> str:
-    """With a fence that nothing in the text can close."""
-    longest = max(map(len, re.findall(r"`+", text)), default=0)
-    fence = "`" * max(3, longest + 1)
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def checks(ran: Sequence[Check]) -> str:
@@ -59,7 +52,7 @@ def repro_details(objection: Objection) -> str:
         return ""
     last_lines = "\n".join(repro.latest.output.splitlines()[-_LINES_OF_OUTPUT:])
     parts = [f"Its output ends:\n{fenced(last_lines)}"] if last_lines else []
-    parts += [f"{file.path}:\n{fenced(file.content)}" for file in repro.files if not file.is_base64]
+    parts += [f"{file.path}:\n{fenced(file.content.rstrip())}" for file in repro.files if not file.is_base64]
     return "\n".join(parts)
 
 

@@ -22,6 +22,11 @@ def make_folder(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
 
 
+def text_or_nothing(path: Path) -> str:
+    """For what another program wrote, or did not."""
+    return path.read_text(errors="replace") if path.is_file() else ""
+
+
 def replace(path: Path, text: str) -> None:
     replace_bytes(path, text.encode())
 

@@ -8,10 +8,11 @@ from typing import Any
 
 from liza.agents.providers import own_settings
 from liza.agents.providers.base import Launch
-from liza.agents.providers.own_settings import Extensions, table
+from liza.agents.providers.own_settings import Extensions
 from liza.hooks import wiring
 from liza.hooks.clis import CLIS
 from liza.model.config import ALL_SERVERS, Config
+from liza.util.tables import table
 
 _MANAGED_FOLDERS = (Path("/etc/claude-code"), Path("/Library/Application Support/ClaudeCode"))
 _CLOUD_VARIABLE = re.compile("CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|ANTHROPIC_AWS)")

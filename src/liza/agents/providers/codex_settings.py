@@ -5,10 +5,11 @@ from typing import Any
 
 from liza.agents.providers import own_settings
 from liza.agents.providers.base import Launch
-from liza.agents.providers.own_settings import Extensions, table
+from liza.agents.providers.own_settings import Extensions
 from liza.hooks import wiring
 from liza.hooks.clis import CLIS
 from liza.model.config import ALL_SERVERS, Config
+from liza.util.tables import table
 
 
 def turn_options(launch: Launch) -> list[str]:

@@ -13,6 +13,7 @@ from liza.agents.providers.base import Ended, Event, Invocation, Launch, Opened,
 from liza.agents.providers.own_settings import Extensions
 from liza.model.config import Config
 from liza.model.turn import Outcome, Usage
+from liza.util.tables import table
 
 _INLINE_SETTINGS = "OPENCODE_CONFIG_CONTENT"
 _FAILED_CALL = re.compile(r'timestamp=\S+ level=ERROR \S+ message="stream error" .*? error\.error=(.+)')
@@ -88,14 +89,14 @@ def _folder(kind: str, usual: str) -> Path:
 
 
 def _inline_settings() -> dict[str, Any]:
-    return own_settings.table(base.json_line(os.environ.get(_INLINE_SETTINGS, "")))
+    return table(base.json_line(os.environ.get(_INLINE_SETTINGS, "")))
 
 
 def _turn_settings(launch: Launch) -> dict[str, Any]:
     settings = _inline_settings()
     left_out = own_settings.servers_left_out(_servers(launch.cwd), launch.config)
     if left_out:
-        settings["mcp"] = own_settings.table(settings, "mcp") | {name: {"enabled": False} for name in left_out}
+        settings["mcp"] = table(settings, "mcp") | {name: {"enabled": False} for name in left_out}
     return settings
 
 
@@ -106,9 +107,7 @@ def _servers(project: Path) -> list[str]:
         folders.append(Path(os.environ["OPENCODE_CONFIG_DIR"]))
     paths = [personal / "config.json", Path(os.environ.get("OPENCODE_CONFIG", ""))]
     paths += [folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc")]
-    return list(
-        dict.fromkeys([*own_settings.server_names(paths, "mcp"), *own_settings.table(_inline_settings(), "mcp")])
-    )
+    return list(dict.fromkeys([*own_settings.server_names(paths, "mcp"), *table(_inline_settings(), "mcp")]))
 
 
 def _failure(name: str, data: dict[str, Any]) -> Ended:

@@ -9,6 +9,7 @@ from typing import Any
 
 from liza.model.config import ALL_SERVERS, Config
 from liza.util.record import Record
+from liza.util.tables import table
 
 
 class Extensions(Record, frozen=True):
@@ -34,13 +35,6 @@ def _plain_json(text: str) -> str:
     for extra in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
         text = re.sub(rf'("(?:[^"\\]|\\.)*")|{extra}', lambda found: found[1] or "", text, flags=re.DOTALL)
     return text
-
-
-def table(settings: object, *keys: str) -> dict[str, Any]:
-    """The table under these keys, or an empty one."""
-    for key in keys:
-        settings = settings.get(key) if isinstance(settings, dict) else None
-    return settings if isinstance(settings, dict) else {}
 
 
 def server_names(paths: Iterable[Path], key: str = "mcpServers") -> list[str]:

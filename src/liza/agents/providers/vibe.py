@@ -11,6 +11,7 @@ from liza.agents.providers.own_settings import Extensions
 from liza.hooks.clis import CLIS
 from liza.model.config import ALL_SERVERS, Config
 from liza.model.turn import Outcome, Usage
+from liza.util.tables import table
 
 _REPORTS = "reports"
 _SETTINGS = ("config.toml", "hooks.toml", "AGENTS.md", "prompts", "agents", "skills", "tools", "plugins")
@@ -95,7 +96,7 @@ def _servers(project: Path) -> list[str]:
     for folder in (CLIS["mistral"].folder, project / ".vibe"):
         entries = own_settings.read(folder / "config.toml").get("mcp_servers")
         if isinstance(entries, list):
-            names += [str(entry["name"]) for entry in entries if "name" in own_settings.table(entry)]
+            names += [str(entry["name"]) for entry in entries if "name" in table(entry)]
     return list(dict.fromkeys(names))
 
 

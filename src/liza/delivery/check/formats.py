@@ -1,7 +1,6 @@
 """A report for a terminal, a pull request, GitHub's annotations or a SARIF reader."""
 
 import json
-import re
 import textwrap
 from collections.abc import Iterator
 from itertools import groupby
@@ -10,7 +9,7 @@ from urllib.parse import quote
 from liza.delivery.check.places import Place, Places
 from liza.delivery.check.report import Report, next_steps
 from liza.model.evidence import Check, Finding, Strength
-from liza.util.text import one_line, printable
+from liza.util.text import fenced, one_line, printable
 
 _FIRST_LINES, _LAST_LINES = 2, 10  # Of a long detail. A runner's summary is at the end.
 
@@ -115,10 +114,7 @@ def _shortened(detail: str) -> str:
 
 
 def _fenced(content: str) -> str:
-    content = printable(content)
-    longest = max(map(len, re.findall("`+", content)), default=0)
-    fence = "`" * max(3, longest + 1)
-    return f"{fence}text\n{content}\n{fence}"
+    return fenced(printable(content))
 
 
 def _annotation(level: str, message: str, **properties: str | int | None) -> str:

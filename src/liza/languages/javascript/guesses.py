@@ -5,7 +5,7 @@ import re
 import shlex
 from fnmatch import fnmatchcase
 
-from liza.languages.base import Guess
+from liza.languages.base import Guess, run_all
 from liza.languages.javascript.managers import Manager, manager_of
 from liza.languages.javascript.scripts import scripts_of, steps_of, test_steps, without_watching
 from liza.languages.project import Project
@@ -173,12 +173,10 @@ def _workspace_commands(project: Project, manager: Manager) -> dict[str, str]:
 
 
 def _in_each_folder(commands: dict[str, str]) -> str:
-    """Not joined by `&&`: a test that is red on the base would then hide every package after its own."""
-    steps = [
-        f'(cd {shlex.quote(folder)} && export PATH="$PWD/node_modules/.bin:$PATH" && {command}) || failed=1'
+    return run_all(
+        f'(cd {shlex.quote(folder)} && export PATH="$PWD/node_modules/.bin:$PATH" && {command})'
         for folder, command in commands.items()
-    ]
-    return f"(failed=0; {'; '.join(steps)}; exit $failed)"
+    )
 
 
 def _with_build(commands: dict[str, str], project: Project, manager: Manager) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 from liza.languages.python import commands
 from liza.languages.python.metadata import Metadata, package_name
 from liza.languages.python.recipe import ROOT, Recipe
-from liza.languages.python.tables import strings, table
+from liza.util.tables import strings, table
 
 _BUILT_IN = "hatch-test"  # The environment of `hatch test`.
 _BUILT_IN_PACKAGES = ["pytest", "pytest-mock", "pytest-rerunfailures", "pytest-xdist"]

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from liza.languages.python.tables import ini_sections
+from liza.util.tables import ini_sections
 
 _UV_VARIABLES = ("UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_CONFIG_FILE")
 _UV_SETTING = re.compile(r"^\s*(\[\[index\]\]|(extra-)?index(-url)?\s*=)", re.MULTILINE)

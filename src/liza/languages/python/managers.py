@@ -5,7 +5,7 @@ import shlex
 from liza.languages.python.metadata import Metadata, normal
 from liza.languages.python.recipe import Needs
 from liza.languages.python.requirements import FOR_DEVELOPMENT
-from liza.languages.python.tables import items, strings, table
+from liza.util.tables import items, strings, table
 
 _LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
 

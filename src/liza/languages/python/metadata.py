@@ -5,7 +5,7 @@ import re
 import sys
 
 from liza.languages.project import Project
-from liza.languages.python.tables import ini_sections, items, strings, table
+from liza.util.tables import ini_sections, items, strings, table
 
 
 def normal(name: str) -> str:

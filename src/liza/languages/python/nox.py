@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from liza.languages.python.metadata import Metadata, assignments, flat_list, literal, parse_python
 from liza.languages.python.recipe import Recipe
-from liza.languages.python.tables import strings, table
+from liza.util.tables import strings, table
 
 _SESSIONS = ("tests", "test", "unit", "unit_tests", "unittests", "pytest", "run_tests")
 _DEEPEST_CALL = 3

@@ -136,7 +136,7 @@ def _option_and_value(word: str) -> list[str]:
 
 
 def _run_all(lines: list[str]) -> str:
-    """A test that fails on the base must not hide the suites after its own."""
+    """Like `base.run_all`, but the exit code stays: pytest has its own for finding no test."""
     if len(lines) == 1:
         return lines[0]
     steps = "".join(f"{line} || code=$?; " for line in lines)

@@ -5,7 +5,7 @@ import re
 from liza.languages.python import commands
 from liza.languages.python.metadata import Metadata
 from liza.languages.python.recipe import ROOT, Recipe
-from liza.languages.python.tables import strings, table
+from liza.util.tables import strings, table
 
 _TASK_TABLES = (("pdm", "scripts"), ("poe", "tasks"), ("taskipy", "tasks"), ("rye", "scripts"))
 _RUNNER_SCRIPT = re.compile(r"(tests?/)?run_?tests\.py")

@@ -3,7 +3,7 @@
 from liza.languages.project import Project
 from liza.languages.python import hatch, nox, scripts, tox
 from liza.languages.python.metadata import Metadata
-from liza.languages.python.tables import ini_sections, table
+from liza.util.tables import ini_sections, table
 
 _FILES_OF_TOOLS = {"tox.ini": "tox", "tox.toml": "tox", "hatch.toml": "hatch", "noxfile.py": "nox"}
 

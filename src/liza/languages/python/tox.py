@@ -7,7 +7,7 @@ from liza.languages.python import tox_factors
 from liza.languages.python.commands import split
 from liza.languages.python.metadata import Metadata
 from liza.languages.python.recipe import ROOT, TEMPORARY, Recipe
-from liza.languages.python.tables import ini_sections, items, strings, table
+from liza.util.tables import ini_sections, items, strings, table
 
 _CONDITION = re.compile(r"([\w!.{},-]+(?:, +[\w!.{},-]+)*) ?:(?:\s+|$)(.*)")
 _SUBSTITUTION = re.compile(r"(?<![\\$])\{((?:[^{}]|\$\{\w+\})*)\}")

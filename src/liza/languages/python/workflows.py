@@ -6,7 +6,7 @@ from typing import Any
 from liza.languages.python import commands
 from liza.languages.python.metadata import Metadata
 from liza.languages.python.recipe import Recipe
-from liza.languages.python.tables import items, table
+from liza.util.tables import items, table
 
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 _OTHER_WORK = re.compile(

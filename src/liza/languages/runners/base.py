@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from liza import assets
 from liza.languages.base import NOTHING
 from liza.languages.project import Project
+from liza.util.files import text_or_nothing
 
 Outcome = Literal["passed", "flaky", "skipped", "failed"]
 
@@ -51,8 +52,7 @@ class Run:
         return Project(self.tracked, self.text)
 
     def text(self, path: str) -> str:
-        file = self.checkout / path
-        return file.read_text(errors="replace") if file.is_file() else ""
+        return text_or_nothing(self.checkout / path)
 
     def add_options(self, variable: str, options: str) -> None:
         self.env[variable] = f"{self.env.get(variable, '')} {options}".strip()

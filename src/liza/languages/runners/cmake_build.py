@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from liza.languages.c import cmake_script
+from liza.util.files import text_or_nothing
 
 # A rule of make, or a build statement of Ninja. A space in a path is escaped, with `\` or with `$`.
 _RULE = re.compile(r"^(?:build )?([^\s#:][^:\n]*): (.*)", re.MULTILINE)
@@ -44,7 +45,7 @@ class Build:
         if script in seen:
             return
         seen.add(script)
-        for name, arguments in cmake_script.commands(_read(script)):
+        for name, arguments in cmake_script.commands(text_or_nothing(script)):
             if not arguments:
                 continue
             if name == "add_test":
@@ -60,10 +61,10 @@ class Build:
     @cached_property
     def _inputs(self) -> dict[str, list[str]]:
         """What each file is made from."""
-        targets = _read(self._top / "CMakeFiles/TargetDirectories.txt").splitlines()
+        targets = text_or_nothing(self._top / "CMakeFiles/TargetDirectories.txt").splitlines()
         inputs: dict[str, list[str]] = {}
         for file in (self._top / "build.ninja", *(Path(target, "build.make") for target in targets)):
-            for outputs, sources in _RULE.findall(_read(file)):
+            for outputs, sources in _RULE.findall(text_or_nothing(file)):
                 for output in self._paths(outputs):
                     inputs.setdefault(output, []).extend(self._paths(sources))
         return inputs
@@ -81,10 +82,6 @@ class Build:
         if unexplained or self.has_ordered_tests or len(pattern) > _LONGEST_PATTERN:
             return "."
         return pattern
-
-
-def _read(path: Path) -> str:
-    return path.read_text(errors="replace") if path.is_file() else ""
 
 
 def main(request_file: str, folder: str) -> None:

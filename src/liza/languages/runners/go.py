@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from liza.languages.runners.base import Case, Outcome, Run, Runner
+from liza.util.files import text_or_nothing
 
 _TEST_FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)", re.MULTILINE)
 _MODULE = re.compile(r'^module\s+"?([^\s"]+)', re.MULTILINE)
@@ -83,31 +84,31 @@ class GoTest(Runner):
 
     def was_cut_short(self, output: str) -> bool:
         """A panic ends all the tests of its package."""
-        outputs = [_read(report / "verbose") for report in self._reports()]
+        outputs = [text_or_nothing(report / "verbose") for report in self._reports()]
         return any(_CRASH.search(text) and not _END.search(text) for text in outputs)
 
     def _reports(self) -> list[Path]:
         return sorted(self.run.scratch.glob("go-report.*"))
 
     def _package_cases(self, report: Path) -> Iterator[Case]:
-        package = Path(_read(report / "package"))
+        package = Path(text_or_nothing(report / "package"))
         checkout = self.run.checkout.resolve()
         if not package.is_relative_to(checkout):
             return
         if not (report / "verbose").exists():
             return  # It was not among those asked for.
         folder = package.relative_to(checkout).as_posix()
-        output = _read(report / "verbose")
+        output = text_or_nothing(report / "verbose")
         cases = read_output(output)
         if (report / "plain").exists():
-            output = _read(report / "plain")
+            output = text_or_nothing(report / "plain")
             cases = _corrected(cases, output)
         files = self._test_files.get(folder, [])
         file_of_test = {name: file for file in reversed(files) for name in self._tests_in(file)}
         for case in cases:
             file = file_of_test.get(case.name.partition("/")[0], folder)
             yield case._replace(name=f"{file}::{case.name}")
-        succeeded = _read(report / "code").strip() == "0"
+        succeeded = text_or_nothing(report / "code").strip() == "0"
         if not succeeded and all(case.outcome != "failed" for case in cases):
             for file in files or [folder]:
                 yield Case(file, "failed", _last_words(output))
@@ -208,7 +209,3 @@ def _last_words(output: str) -> str:
 
 def _folder(path: str) -> str:
     return posixpath.dirname(path) or "."
-
-
-def _read(path: Path) -> str:
-    return path.read_text(errors="replace") if path.is_file() else ""

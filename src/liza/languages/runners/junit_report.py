@@ -32,12 +32,15 @@ class TestModules:
 
 
 def read(path: Path, modules: TestModules) -> list[Case]:
-    try:
-        elements = list(ElementTree.parse(path).iter("testcase"))
-    except ElementTree.ParseError as error:
-        raise ValueError(f"{path.name} is not XML: {error}") from error
     # Pytest leaves a nameless case for the test at which it was told to exit.
-    return [_case(element, modules) for element in elements if element.get("name")]
+    return [_case(element, modules) for element in case_elements(path) if element.get("name")]
+
+
+def case_elements(report: Path) -> list[ElementTree.Element]:
+    try:
+        return list(ElementTree.parse(report).iter("testcase"))
+    except ElementTree.ParseError as error:
+        raise ValueError(f"{report.name} is not XML: {error}") from error
 
 
 def _case(element: ElementTree.Element, modules: TestModules) -> Case:

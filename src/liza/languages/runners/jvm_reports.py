@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 from liza.languages.jvm import Jvm
 from liza.languages.paths import is_test_code
 from liza.languages.runners.base import Case, Outcome, Run, Runner
+from liza.languages.runners.junit_report import case_elements
 
 _PACKAGE = re.compile(r"(?m)^package\s+([\w.]+)")
 _TOP_LEVEL_CLASS = re.compile(r"(?m)^(?:@?\w+ +)*(?:class|object|record) +(\w+)")
@@ -116,12 +117,8 @@ class JvmRunner(Runner):
         return next(iter(own or files), None)
 
     def _read(self, module: str, report: Path) -> Iterator[Case]:
-        try:
-            elements = list(ElementTree.parse(report).iter("testcase"))
-        except ElementTree.ParseError as error:
-            raise ValueError(f"{report.name} is not XML: {error}") from error
         seen: Counter[str] = Counter()
-        for element in elements:
+        for element in case_elements(report):
             class_name = element.get("classname", "")
             file = self._file_of(module, class_name)
             if file:

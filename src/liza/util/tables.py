@@ -1,4 +1,4 @@
-"""Reading a project's settings, in which any value may be missing or of the wrong type."""
+"""Reading other programs' settings, in which any value may be missing or of the wrong type."""
 
 import configparser
 from typing import Any
@@ -29,5 +29,5 @@ def ini_sections(text: str) -> dict[str, dict[str, str]]:
     try:
         parser.read_string(text)
     except configparser.Error:
-        return {}  # The project's own tools will say what is wrong with it.
+        return {}  # The program that owns it will say what is wrong with it.
     return {name: dict(parser[name]) for name in parser.sections()}
