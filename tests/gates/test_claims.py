@@ -11,7 +11,7 @@ from liza.gates import cannot_run, criteria, failure_groups, named_tests
 from liza.gates.findings import scope
 from liza.gates.results import Result
 from liza.model.repro import SavedFile
-from liza.reports import review_evidence
+from liza.util.text import fenced
 
 TESTS = {
     "tests/test_a.py::test_b": "passed",
@@ -139,4 +139,4 @@ def test_failures_are_grouped_by_their_reason_without_its_values():
 
 
 def test_text_cannot_close_its_own_fence():
-    assert review_evidence.fenced("a\n```\nb") == "````\na\n```\nb\n````"
+    assert fenced("a\n```\nb") == "````text\na\n```\nb\n````"
