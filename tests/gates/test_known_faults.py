@@ -1,17 +1,25 @@
 """Wrong passes, wrong blame and leaks, shown through the command alone, so that any version can be put to them."""
 
 import json
-import os
 import random
+import subprocess
 import sys
 
 import pytest
+
+from support.project import LIZA
 
 pytestmark = pytest.mark.slow
 UNITTEST = f"{sys.executable} -m unittest discover -s tests"
 TEST = "import os, unittest\n\nclass Case(unittest.TestCase):\n    def test_it(self):\n        {}\n"
 SECRET = "q7Zp2Lx9Vt4Rb8Kw3Mn6"
 EXPLAINED = ("--explain", "untested=none", "--explain", "no-red-test=none")
+# In a process of its own, since a child's peak starts at that of its parent, and pytest's grows.
+PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=sys.stderr)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def commit_by_hand(project, files, task="a", agent="coder-1"):
@@ -117,8 +125,8 @@ def test_a_binary_of_50_mb_is_checked_in_less_than_250(project):
     (worktree / "model.bin").write_bytes(b"\0" + random.Random(1).randbytes(50_000_000))
     project.commit({}, worktree)
 
-    submitting = project.spawn("submit-for-review", "a", "--agent-id", "coder-1", *EXPLAINED)
-    _, _, used = os.wait4(submitting.pid, 0)
+    submit = [LIZA, "submit-for-review", "a", "--agent-id", "coder-1", *EXPLAINED]
+    peak = subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, *submit], cwd=project.root, env=project.env)
 
     assert "submission_received" in project.events("a")
-    assert used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) < 250_000_000
+    assert int(peak) * (1 if sys.platform == "darwin" else 1024) < 250_000_000
