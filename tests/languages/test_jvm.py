@@ -78,11 +78,26 @@ def test_the_caches_are_made_and_gradles_scripts_stay_closed(tmp_path, monkeypat
     monkeypatch.delenv("GRADLE_USER_HOME", raising=False)
     (tmp_path / ".m2").mkdir()
     (tmp_path / ".m2/settings.xml").write_text("<localRepository>${user.home}/jars</localRepository>")
+    (tmp_path / ".gradle").mkdir()
 
     caches = Jvm().download_caches(tmp_path)
 
     assert {tmp_path / "jars", tmp_path / ".gradle/caches"} <= set(caches) and tmp_path / ".gradle" not in caches
     assert all(folder.is_dir() for folder in caches)
+
+
+def test_gradles_caches_are_made_only_once_there_is_a_use_for_them(tmp_path, monkeypatch):
+    for name, value in {"JAVA_HOME": "/somewhere", "HOME": tmp_path, "PATH": tmp_path}.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.delenv("GRADLE_USER_HOME", raising=False)
+    Jvm().activate(tmp_path, {})
+    Jvm().download_caches(tmp_path)
+    assert not (tmp_path / ".gradle").exists()
+
+    (tmp_path / "build.gradle").touch()
+    Jvm().activate(tmp_path, {})
+
+    assert tmp_path / ".gradle/wrapper" in Jvm().download_caches(tmp_path)
 
 
 def write(folder, files):

@@ -68,14 +68,18 @@ class Jvm(Language):
     def activate(self, folder: Path, env: dict[str, str]) -> None:
         # Java ignores HOME, so Gradle could choose another home than the one that the sandbox opens.
         if any((folder / name).is_file() for name in GRADLE_BUILDS):
-            env.setdefault("GRADLE_USER_HOME", str(Path.home() / ".gradle"))
+            gradle_home = env.setdefault("GRADLE_USER_HOME", str(Path.home() / ".gradle"))
+            made(Path(gradle_home))  # Which tells `download_caches` that a wrapper may fetch Gradle.
 
     def download_caches(self, home: Path) -> list[Path]:
         has_java = shutil.which("java") or os.environ.get("JAVA_HOME")
         if not has_java:
             return []
         gradle_home = Path(os.environ.get("GRADLE_USER_HOME") or home / ".gradle")
-        folders = [_maven_repository(home), home / ".m2/wrapper", *(gradle_home / name for name in _GRADLE_CACHES)]
+        folders = [_maven_repository(home), home / ".m2/wrapper"]
+        # Many machines have Java and no use for Gradle, and each open folder slows the start of every command.
+        if gradle_home.is_dir() or shutil.which("gradle"):
+            folders += [gradle_home / name for name in _GRADLE_CACHES]
         return [made(folder) for folder in folders]
 
     def test_settings(self, path: str, text: str, programs: set[str]) -> object:
