@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -110,19 +110,26 @@ class Checkout:
         protected: Iterable[Path] = (),
     ) -> Iterator[process.Command]:
         """The command as it is to be run, with its services. It can write this checkout, caches and `writable`."""
-        with files.scratch_folder() as temporary:
-            if purpose != "setup":
-                argv = services.around(argv, self.config.services, temporary, in_turn=purpose == "turn")
+        with ExitStack() as folders:
+            writable = [self.path, *writable]
+            if self.config.services and purpose != "setup":
+                of_services = folders.enter_context(files.scratch_folder())
+                writable.append(of_services)
+                argv = services.around(argv, self.config.services, of_services, in_turn=purpose == "turn")
             if not self.sandbox:
                 yield process.Command(argv, self.path, env)
                 return
+            temporary = None
+            if not self.sandbox.has_own_tmp:
+                temporary = folders.enter_context(files.scratch_folder())
+                writable.append(temporary)
             if purpose != "turn":
                 env = environment.in_sandbox(env)
             hidden = (*self.config.sandbox_hidden, str(records_folder(self.repo.root)))  # The board is there too.
             paths = policy.build(
                 self.repo,
                 replace(self.config, sandbox_hidden=hidden),
-                writable=[self.path, temporary, *writable],
+                writable=writable,
                 protected=protected,
                 caches=registry.download_caches(Path.home()),
                 argv=argv,

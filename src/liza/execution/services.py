@@ -27,8 +27,6 @@ def around(argv: Sequence[str], services: Mapping[str, Service], folder: Path, *
 
     It is one command, so that the services share its sandbox, and its loopback where that is private.
     """
-    if not services:
-        return argv
     described = {name: msgspec.structs.asdict(service) for name, service in services.items()}
     variables = [name for service in services.values() for name in service.env]
     request = {

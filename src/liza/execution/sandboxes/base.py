@@ -30,6 +30,7 @@ class Sandbox(ABC):
     name: str
     platform: str  # As `sys.platform` has it.
     ends_descendants = False  # Otherwise a command needs the keeper.
+    has_own_tmp = False  # Otherwise a command needs `Policy.temporary`.
     hides_sockets = False  # Whether a socket in a hidden folder is out of reach.
     protects_inside_writable = True  # Whether a file can be read-only in a folder that takes new files.
 

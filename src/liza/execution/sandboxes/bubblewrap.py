@@ -10,6 +10,7 @@ from liza.execution.sandboxes.base import Access, Policy, Sandbox, Unavailable
 _BASE = (
     "--ro-bind / / --dev /dev --proc /proc --tmpfs /tmp --unshare-pid --die-with-parent --new-session --cap-drop ALL"
 )
+_REPLACED = {Path("/dev"), Path("/proc"), Path("/tmp")}
 _NOT_INSTALLED = "it is not installed"
 NAMESPACES_DENIED = re.compile(r"namespace|uid map|RTM_NEWADDR")
 _APPARMOR_REMEDY = (
@@ -23,6 +24,7 @@ class Bubblewrap(Sandbox):
     name = "bubblewrap"
     platform = "linux"
     ends_descendants = True
+    has_own_tmp = True
     hides_sockets = True
 
     def prefix(self, policy: Policy) -> list[str]:
@@ -30,7 +32,7 @@ class Bubblewrap(Sandbox):
         if not program:
             raise Unavailable(_NOT_INSTALLED)
         readable: dict[Path, Access] = dict.fromkeys(policy.needed_in_tmp, "read")
-        argv = [program, *_BASE.split(), *_mounts(readable | policy.access)]
+        argv = [program, *_BASE.split(), *mounts(readable | policy.access)]
         if not policy.network:
             argv.append("--unshare-net")
         for name, value in (policy.variables | {"TMPDIR": "/tmp"}).items():
@@ -45,17 +47,28 @@ class Bubblewrap(Sandbox):
         return "correct what it reports. In a container, it must be allowed to make namespaces and to mount /proc."
 
 
-def _mounts(access: dict[Path, Access]) -> list[str]:
+def mounts(access: dict[Path, Access]) -> list[str]:
     """Outer paths first, so that the rule for the nearest one holds: a repository inside a cache stays read-only."""
-    mounts, seals = [], []
+    options, seals = [], []
     for path in sorted(access):
         if access[path] == "write":
-            mounts += ["--bind-try", str(path), str(path)]
+            options += ["--bind-try", str(path), str(path)]
         elif access[path] == "read":
-            mounts += ["--ro-bind-try", str(path), str(path)]
+            if not _is_read_only_already(path, access):  # Each mount takes half a millisecond.
+                options += ["--ro-bind-try", str(path), str(path)]
         elif path.is_dir():
-            mounts += ["--tmpfs", str(path)]
+            options += ["--tmpfs", str(path)]
             seals += ["--remount-ro", str(path)]
         elif os.path.exists(path):
-            mounts += ["--ro-bind", os.devnull, str(path)]
-    return mounts + seals
+            options += ["--ro-bind", os.devnull, str(path)]
+    return options + seals
+
+
+def _is_read_only_already(path: Path, access: dict[Path, Access]) -> bool:
+    """By the nearest rule above it, unless that is above a folder which the sandbox replaces."""
+    for folder in (path, *path.parents):
+        if folder in _REPLACED:
+            return False
+        if folder != path and folder in access:
+            return access[folder] == "read"
+    return True
