@@ -16,7 +16,7 @@ def main() -> None:
 
     import gc
 
-    gc.set_threshold(50_000)  # Most commands are over before a collection could pay for itself.
+    gc.set_threshold(200_000)  # Most commands are over before a collection could pay for itself.
     from liza.cli import main as cli
 
     code = cli.main(sys.argv[1:])

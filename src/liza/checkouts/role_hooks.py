@@ -19,7 +19,8 @@ class RoleHooks(Record, frozen=True):
     def runs(self, checkout: Checkout) -> Iterator[CommandRun]:
         """In order, up to the first that fails. Nothing is cached, since a hook may be there for its effects."""
         for command in self.commands:
-            yield (run := checkout.shell(command, timeout=checkout.config.check_timeout, env=self.variables))
+            run = checkout.shell(command, timeout=checkout.config.check_timeout, env=self.variables)
+            yield run
             if not run.ok:
                 return
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -25,7 +26,12 @@ def is_gone(pid: int, start: float) -> bool:
 
 
 def new_mark(cwd: Path) -> str:
-    return f"{os.getpid()}:{started(psutil.Process())}:{os.urandom(4).hex()}:{cwd}"
+    return f"{os.getpid()}:{_own_start()}:{os.urandom(4).hex()}:{cwd}"
+
+
+@cache
+def _own_start() -> float:
+    return started(psutil.Process())
 
 
 def end_marked(mark: str) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from liza.gates.file_change import FileChange
 from liza.git import blobs, streams
-from liza.git.repo import LARGEST_TEXT, Repo
+from liza.git.repo import LARGEST_TEXT, ChangedPath, Repo
 from liza.languages.parsing.syntax import LARGEST_FILE
 from liza.languages.paths import is_manifest, is_prose, is_test_code
 from liza.languages.registry import language_of, syntax_of
@@ -30,8 +30,7 @@ class Blobs(NamedTuple):
 class Change:
     def __init__(self, repo: Repo, base: str, commit: str) -> None:
         self.repo, self.base, self.commit = repo, base, commit
-        fields = [] if base == commit else repo.git.names("diff-tree", "-r", "-z", "--raw", base, commit)
-        self.blobs = {path: _blobs(entry) for entry, path in zip(fields[::2], fields[1::2], strict=True)}
+        self.blobs = {changed.path: _blobs(changed) for changed in repo.changed_paths(base, commit)}
         self.paths = tuple(self.blobs)
         self.versions = lru_cache(maxsize=256)(self._versions)
 
@@ -182,9 +181,10 @@ def _names_file(manifests: str, path: str) -> bool:
     return bool(language and language.build_caches) and PurePosixPath(path).stem in re.findall(r"[\w-]+", manifests)
 
 
-def _blobs(entry: str) -> Blobs:
-    old_mode, new_mode, before, after, status = entry.removeprefix(":").split()
-    return Blobs(None if status == "A" else before, None if status == "D" else after, old_mode != new_mode)
+def _blobs(changed: ChangedPath) -> Blobs:
+    before = None if changed.status == "A" else changed.old_id
+    after = None if changed.status == "D" else changed.new_id
+    return Blobs(before, after, changed.old_mode != changed.new_mode)
 
 
 def added_lines(patch: str) -> Iterator[tuple[str, str]]:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from liza.checkouts import role_hooks
 from liza.gates import assertions, comparison, runner_changes, secrets, text_checks
+from liza.gates.change import Change
 from liza.gates.context import Context
 from liza.gates.findings import checks_failed, guardrails, new_dependency, next_command, old_tests, red_test
 from liza.gates.pre_commit import gate as pre_commit
-from liza.gates.proof import gate as proof
 from liza.gates.results import Result, format_list
+from liza.gates.run_cache import RunCache
 from liza.gates.run_plan import SubmissionRuns
 from liza.languages.detection import Part
 from liza.languages.paths import is_manifest, is_source
@@ -105,7 +106,7 @@ def _run_first_tests(context: Context, part: Part, code: list[str]) -> Iterator[
     no_red_test = runs.red_test_finding(code)
     if no_red_test:
         yield no_red_test
-    yield from proof.findings(cache, context.change, runs.result, code)
+    yield from _proof(cache, context.change, runs.result, code)
 
 
 def _run_suite(context: Context, command: str, code: list[str], *, whole: bool) -> Iterator[Finding]:
@@ -130,10 +131,17 @@ def _run_suite(context: Context, command: str, code: list[str], *, whole: bool) 
     no_red_test = runs.red_test_finding(code) if code else None
     if no_red_test:
         yield no_red_test
-    yield from proof.findings(context.runs, context.change, runs.result, code)
+    yield from _proof(context.runs, context.change, runs.result, code)
     yield from context.tests_not_run(runs.result)
     if context.replaces_test_command():
         yield from _next_command(context, runs.result, suite.on_base)
+
+
+def _proof(runs: RunCache, change: Change, suite: Result, code: list[str]) -> Iterator[Finding]:
+    if runs.config.proof != "off" and code:
+        from liza.gates.proof import gate  # Slow to load, and a run begins long before it has code to try.
+
+        yield from gate.findings(runs, change, suite, code)
 
 
 def _next_command(context: Context, usual: Result, base: Result) -> Iterator[Finding]:

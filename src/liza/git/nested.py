@@ -36,8 +36,7 @@ def own_commits(inner: Git, users_copy: Path) -> list[str]:
 
 def changed_gitlinks(repo: Repo, base: str, commit: str) -> list[str]:
     """Those that the commit adds or moves."""
-    fields = repo.git.names("diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none", base, commit)
-    return [path for info, path in zip(fields[::2], fields[1::2], strict=True) if info.split()[1] == GITLINK]
+    return [changed.path for changed in repo.changed_paths(base, commit) if changed.new_mode == GITLINK]
 
 
 def undeclared(repo: Repo, commit: str, paths: Collection[str]) -> list[str]:

@@ -32,7 +32,8 @@ _NEEDED = {  # Whatever the user prefers.
 }
 _EDITOR_FILES = (".*.sw[op]", "*~", r"\#*#", ".#*", ".DS_Store")  # People work in these checkouts too.
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "submodule.recurse=false")
-_ONLY_HERE = "--git-dir=.git"  # Were ours damaged, git would go on to a repository above, such as the user's dotfiles.
+# Were our git folder damaged, git would go on to a repository above, such as the user's dotfiles.
+_OPTIONS = ("--git-dir=.git", *_NO_HOOKS)
 _ALTERNATES = "objects/info/alternates"
 NO_COMMIT = "(initial)"  # What `git status` gives for HEAD after `git checkout --orphan`.
 _DAMAGE = re.compile(r"not a git repository|index file|bad object|is corrupt|is empty")
@@ -119,7 +120,7 @@ class PrivateRepo:
         Installing Git LFS gives every repository a filter, used or not. Here git fails if a file needs one.
         """
         filters = {key.rpartition(".")[0] for key in self.source.settings if key.startswith("filter.")}
-        options = [_ONLY_HERE, *_NO_HOOKS]
+        options = list(_OPTIONS)
         for name in filters:
             for setting in ("process=", "smudge=", "clean=", "required=true"):
                 options += ["-c", f"{name}.{setting}"]
@@ -153,7 +154,7 @@ class PrivateRepo:
         return nested.submodules(self.git, "-f", ".gitmodules") if (self.path / ".gitmodules").exists() else {}
 
     def inner(self, path: str) -> Git:
-        return Git(self.path / path, self._prefix(), (_ONLY_HERE, *_NO_HOOKS))
+        return Git(self.path / path, self._prefix(), _OPTIONS)
 
     def own_commits(self, path: str) -> list[str]:
         """Of the repository at this path inside the checkout, if there is one."""
@@ -188,7 +189,7 @@ class PrivateRepo:
 
     def clean(self, keep: Iterable[str]) -> None:
         # It reads no file's content, so not even a filter runs.
-        git = Git(self.path, options=(_ONLY_HERE, *_NO_HOOKS)) if self._is_new else self.git
+        git = Git(self.path, options=_OPTIONS) if self._is_new else self.git
         git("clean", "-ffdxq", *(f"--exclude={literal_pattern(path)}" for path in keep))
 
     def untracked(self) -> set[str]:

@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from liza.git import keeping
 from liza.git.command import Git, GitError
 from liza.git.goal_paths import GoalPaths
-from liza.util.files import scratch_folder
+from liza.util.files import scratch_folder, text_or_nothing
 from liza.util.record import Record
 from liza.util.refusal import Refusal
 
@@ -21,6 +22,17 @@ _UNREADABLE = re.compile(r"promisor remote|is corrupt|unable to (read|unpack)")
 class Merge(Record, frozen=True):
     commit: str | None
     conflicts: tuple[str, ...] = ()
+
+
+class ChangedPath(NamedTuple):
+    """Where it does not exist, its mode and the id of its content are zeros."""
+
+    path: str
+    old_mode: str
+    new_mode: str
+    old_id: str
+    new_id: str
+    status: str  # A for added, D for deleted, and so on.
 
 
 def find_root(start: Path) -> Path:
@@ -45,6 +57,9 @@ class Repo:
         self.git = Git(root)
         self.kept = keeping.Kept(self.git, self.paths.refs)
         self._in_use = keeping.InUse(self.git)
+        # These take only full commit ids, whose answers never change.
+        self.changed_paths = lru_cache(maxsize=16)(self._changed_paths)
+        self.last_subjects = lru_cache(maxsize=1)(self._last_subjects)
 
     @cached_property
     def git_dir(self) -> Path:
@@ -116,14 +131,27 @@ class Repo:
     def changed(self, base: str, commit: str) -> list[str]:
         return [] if base == commit else self.git.names("diff-tree", "-r", "-z", "--name-only", base, commit)
 
+    def _changed_paths(self, base: str, commit: str) -> list[ChangedPath]:
+        if base == commit:
+            return []
+        fields = self.git.names("diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none", base, commit)
+        entries = zip(fields[::2], fields[1::2], strict=True)
+        return [ChangedPath(path, *info.removeprefix(":").split()) for info, path in entries]
+
+    def _last_subjects(self, commit: str, count: int) -> list[str]:
+        """Without those of merges."""
+        listed = self.git(
+            "rev-list", "--no-merges", f"--max-count={count}", "--no-commit-header", "--format=%s", commit
+        )
+        return listed.splitlines()
+
     def diff(self, base: str, commit: str, *options: str) -> str:
         return self.git(*PATCH_SETTINGS, "diff-tree", "-r", "-p", "-M", base, commit, *options)
 
     def tree_with(self, commit: str, paths: Collection[str], *, source: str) -> str:
         """The tree of a commit, with these paths as `source` has them or lacks them."""
-        fields = self.git.names("diff-tree", "-r", "-z", "--raw", commit, source)
-        changes = ((info.split(), path) for info, path in zip(fields[::2], fields[1::2], strict=True))
-        entries = "".join(f"{info[1]} {info[3]}\t{path}\0" for info, path in changes if path in paths)
+        wanted = [changed for changed in self._changed_paths(commit, source) if changed.path in paths]
+        entries = "".join(f"{changed.new_mode} {changed.new_id}\t{changed.path}\0" for changed in wanted)
         return self._edited_tree(commit, entries)
 
     def tree_with_texts(self, tree: str, texts: Mapping[str, str]) -> str:
@@ -177,8 +205,12 @@ class Repo:
     def exclude(self, *patterns: str) -> None:
         """Keep our folders out of `git status` without touching a tracked file."""
         path = self.git_dir / "info" / "exclude"
-        known = path.read_text(errors="replace") if path.exists() else ""
-        if missing := [pattern for pattern in patterns if pattern not in known.splitlines()]:
-            path.parent.mkdir(exist_ok=True)
-            with path.open("a") as file:
-                file.write("\n" * (known[-1:] not in ("", "\n")) + "".join(f"{pattern}\n" for pattern in missing))
+        known = text_or_nothing(path)
+        missing = [pattern for pattern in patterns if pattern not in known.splitlines()]
+        if not missing:
+            return
+        path.parent.mkdir(exist_ok=True)
+        with path.open("a") as file:
+            if known and not known.endswith("\n"):
+                file.write("\n")
+            file.writelines(f"{pattern}\n" for pattern in missing)

@@ -38,8 +38,8 @@ class Snapshots:
 
     def save_to_restore(self, ref: str, *, caches: Iterable[str]) -> None:
         """Like `salvage`, with the ignored files and any merge in progress, so that `restore` can go on from it."""
-        ignored, too_large = self._ignored_files(caches)
-        tree, _ = self._write_tree(ignored=[*ignored, *self._hidden_from_status()])
+        unseen, too_large = self._unseen_by_status(caches)
+        tree, _ = self._write_tree(ignored=unseen)
         notes = [f"{_MERGING}{merging}" for merging in self._merging().split()]
         notes += [f"{_TOO_LARGE}{path}" for path in too_large]
         self._commit_to(ref, tree, self._tips(self._private.work()), "\n".join(["Salvaged work", "", *notes]))
@@ -58,8 +58,7 @@ class Snapshots:
         The result is for a person to read, and not for `restore`. `caches` are names that are not worth saving.
         """
         work = self._private.work()
-        ignored, too_large = self._ignored_files(caches)
-        ignored += self._hidden_from_status()
+        ignored, too_large = self._unseen_by_status(caches)
         submodules = [path for path in self._private.submodules() if self._private.has_own_work(path)]
         if unless_in and not (ignored or too_large or submodules) and self._is_all_in(work, unless_in):
             return False
@@ -111,31 +110,44 @@ class Snapshots:
         patterns = dict.fromkeys([*ours, *self._private.ignored, *caches])
         return [f"--exclude={pattern}" for pattern in patterns if pattern]
 
-    def _hidden_from_status(self) -> list[str]:
-        """The files that are marked `--assume-unchanged` or `--skip-worktree`, whose edits git does not see."""
-        entries = self.git.exact_names("ls-files", "-v", "-z")
-        marked = (entry[2:] for entry in entries if entry[0].islower() or entry[0] == "S")
-        return [path for path in marked if _can_be_added(self.path / path)]
-
     def _with_inner_ignored_files(self, tree: str, caches: Iterable[str]) -> tuple[str, list[str]]:
         """Git lists them only once the index has other files of their repository. Also returns the too large paths."""
         with self._scratch_index() as index:
             self.git("read-tree", tree, env=index)
-            ignored, too_large = self._ignored_files(caches, index)
+            ignored, too_large = self._unseen_by_status(caches, index)
             self._add_by_force(ignored, index)
             return self.git("write-tree", env=index), too_large
 
-    def _ignored_files(self, caches: Iterable[str], index: dict[str, str] | None = None) -> tuple[list[str], list[str]]:
-        """The ignored files that neither setup nor a known tool made, and the paths that are too large to save."""
-        others = ("ls-files", "--others", "-z")
-        candidates = self.git.exact_names(*others, *self._not_worth_saving(caches), env=index)
-        if not candidates:
+    def _unseen_by_status(
+        self, caches: Iterable[str], index: dict[str, str] | None = None
+    ) -> tuple[list[str], list[str]]:
+        """The files to save that `git add` would pass over, and the paths that are too large to save.
+
+        They are marked `--assume-unchanged` or `--skip-worktree`, or are ignored and made by no setup or known tool.
+        """
+        listing = ("ls-files", "--cached", "--others", "-v", "-z", *self._not_worth_saving(caches))
+        marked, untracked = [], []
+        for entry in self.git.exact_names(*listing, env=index):
+            tag, _, path = entry.partition(" ")
+            is_marked = tag.islower() or tag == "S"
+            if tag == "?":
+                untracked.append(path)
+            elif is_marked and _can_be_added(self.path / path):
+                marked.append(path)
+        ignored, too_large = self._ignored_among(untracked, index)
+        return [*ignored, *marked], too_large
+
+    def _ignored_among(self, untracked: Sequence[str], index: dict[str, str] | None) -> tuple[list[str], list[str]]:
+        """Also returns the ignored files and folders that are too large, whose files it leaves out."""
+        if not untracked:
             return [], []
-        ignored = set(self.git.exact_names(*others, "--ignored", "--exclude-standard", "--directory", env=index))
+        listing = ("ls-files", "--others", "-z", "--ignored", "--exclude-standard", "--directory")
+        ignored = set(self.git.exact_names(*listing, env=index))
         by_entry: dict[str, list[str]] = {}
-        for path in candidates:
+        for path in untracked:
             folders = [f"{folder}/" for folder in Path(path).parents]
-            if entry := next((name for name in (path, *folders) if name in ignored), None):
+            entry = next((name for name in (path, *folders) if name in ignored), None)
+            if entry:
                 by_entry.setdefault(entry, []).append(path)
         wanted, too_large = [], []
         for entry, paths in by_entry.items():

@@ -53,7 +53,4 @@ class CommitMessages:
     def _convention(self) -> Convention:
         """Read from before the goal, so that agents' own commits do not set it."""
         base = self._workspace.board.goal.base_commit
-        subjects = self._workspace.repo.git(
-            "rev-list", "--no-merges", f"--max-count={_SUBJECTS_READ}", "--no-commit-header", "--format=%s", base
-        )
-        return commit_message.convention_of(subjects.splitlines())
+        return commit_message.convention_of(self._workspace.repo.last_subjects(base, _SUBJECTS_READ))

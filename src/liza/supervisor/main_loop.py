@@ -229,8 +229,9 @@ class Supervisor:
         self._reap()
         if self._leader.leading:
             self._leader.tick()
+        all_must_end = self._all_turns_must_end()
         for turn_id in self._turns.names():
-            if self._should_end(self._board.turn(turn_id)):
+            if all_must_end or self._must_end(turn_id):
                 await self._runner.cancel(turn_id)
         self._require_storage()
         if self._base_works and not self._lost_seat():
@@ -292,12 +293,15 @@ class Supervisor:
         for turn in orphans:
             self._turns.start(turn.id, partial(self._take_turn, turn, started=True))
 
-    def _should_end(self, turn: Turn) -> bool:
-        if turn.interrupted:
+    def _all_turns_must_end(self) -> bool:
+        config = self._board.config
+        if config.mode in (Mode.STOPPED, Mode.CIRCUIT_BREAKER_TRIPPED):
             return True
-        if turn.ended is not None or self._board.config.mode in (Mode.STOPPED, Mode.CIRCUIT_BREAKER_TRIPPED):
-            return True
-        if self._board.spent.hours(time.time()) >= (self._board.config.max_hours or float("inf")):
+        return bool(config.max_hours and self._board.spent.hours(time.time()) >= config.max_hours)
+
+    def _must_end(self, turn_id: str) -> bool:
+        turn = self._board.turn(turn_id)
+        if turn.interrupted or turn.ended is not None:
             return True
         if turn.task is None:
             return False
@@ -314,7 +318,7 @@ class Supervisor:
                     self._ahead.on_turn_with_setup()
                 interactive = bool(self._fixed_seat and self._fixed_seat.interactive)
                 await self._runner.start(replace(spec, interactive=interactive))
-            if self._calls.closing or self._should_end(self._board.turn(turn.id)):
+            if self._calls.closing or self._all_turns_must_end() or self._must_end(turn.id):
                 await self._runner.cancel(turn.id)
             result = await self._runner.wait(turn.id)
         except Refusal as refusal:

@@ -1,6 +1,7 @@
 """The seam between deciding on work and doing it, and its side on this machine."""
 
 import asyncio
+import gc
 import signal
 import threading
 import time
@@ -36,6 +37,8 @@ _THREADS = 1024  # A live turn holds one, and one more for each call; they are m
 def run_loop(main: Coroutine[Any, Any, T]) -> T:
     """`asyncio.run` for a process that runs turns. With its usual few threads, their calls would hang."""
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell starts background jobs with it ignored.
+    gc.freeze()  # What has been loaded stays, so no collection needs to look at it.
+    gc.set_threshold(50_000)  # A run lasts, and so collects sooner than a command does.
     with asyncio.Runner() as runner:
         runner.get_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
         return runner.run(main)

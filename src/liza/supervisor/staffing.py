@@ -43,8 +43,11 @@ class Staffing:
         with board.transaction():
             in_use = seats.ids_in_use(board)
             free_seats = self._free_seats(board.live_turns(), in_use)
+            wanted = list(self._wanted_turns(free_seats))
+            if not wanted:
+                return []
             readiness = Readiness(workspace, free_seats, self._fixed_seat.route if self._fixed_seat else None)
-            for role, task_id in self._wanted_turns(free_seats.copy()):
+            for role, task_id in wanted:
                 if free_seats[role] <= 0:
                     continue  # Without reading the task, since thousands may wait.
                 task = board.task(task_id) if task_id else None

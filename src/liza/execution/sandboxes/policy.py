@@ -134,7 +134,7 @@ def user_caches(home: Path) -> list[Path]:
 
 
 def _credentials(home: Path) -> list[Path]:
-    paths = [home / name for name in (*_CREDENTIALS.split(), _GIT_CREDENTIAL_SOCKETS)]
+    paths = list(_credentials_at_home(home))
     paths += [Path(os.environ[name]) for name in _CREDENTIAL_PATHS if os.environ.get(name)]
     if os.environ.get("XDG_CONFIG_HOME"):
         paths += [Path(os.environ["XDG_CONFIG_HOME"], name) for name in ("temporalio", "gh", "glab-cli")]
@@ -142,6 +142,11 @@ def _credentials(home: Path) -> list[Path]:
     if agent and not agent.startswith(("/tmp/", "/run/user/")):
         paths.append(Path(agent))
     return paths
+
+
+@cache
+def _credentials_at_home(home: Path) -> tuple[Path, ...]:
+    return tuple(home / name for name in (*_CREDENTIALS.split(), _GIT_CREDENTIAL_SOCKETS))
 
 
 def _runtime_folders(home: Path) -> list[Path]:

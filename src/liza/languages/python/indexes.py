@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from liza.util.tables import ini_sections
@@ -30,17 +31,24 @@ def carry_over(checkout: Path, env: dict[str, str]) -> None:
 def _pip_settings(env: dict[str, str]) -> dict[str, str]:
     """Later places outrank earlier ones, as they do for pip."""
     home = Path.home()
-    paths = [Path(folder, "pip/pip.conf") for folder in env.get("XDG_CONFIG_DIRS", "/etc/xdg").split(":")]
-    paths += [Path("/etc/pip.conf"), home / ".pip/pip.conf", home / "Library/Application Support/pip/pip.conf"]
-    paths += [_config_home(env) / "pip/pip.conf", Path(env.get("PIP_CONFIG_FILE", ""))]
+    paths = [f"{folder}/pip/pip.conf" for folder in env.get("XDG_CONFIG_DIRS", "/etc/xdg").split(":")]
+    paths += ["/etc/pip.conf", f"{home}/.pip/pip.conf", f"{home}/Library/Application Support/pip/pip.conf"]
+    paths += [f"{_config_home(env)}/pip/pip.conf", env.get("PIP_CONFIG_FILE", "")]
     if env.get("PIP_CONFIG_FILE") == os.devnull:
         paths = []
-    files = [ini_sections(_text(path)) for path in paths if os.path.isfile(path)]
+    texts = tuple(_text(Path(path)) for path in paths if os.path.isfile(path))
+    variables = {name[4:].lower().replace("_", "-"): env[name] for name in env if name.startswith("PIP_")}
+    return _settings_in(texts) | variables
+
+
+@cache  # Every command in a checkout needs them.
+def _settings_in(texts: tuple[str, ...]) -> dict[str, str]:
+    files = [ini_sections(text) for text in texts]
     settings: dict[str, str] = {}
     for section in ("global", "install"):
         for file in files:
             settings |= {key.replace("_", "-"): value for key, value in file.get(section, {}).items()}
-    return settings | {name[4:].lower().replace("_", "-"): env[name] for name in env if name.startswith("PIP_")}
+    return settings
 
 
 def _uv_has_its_own(checkout: Path, env: dict[str, str]) -> bool:
