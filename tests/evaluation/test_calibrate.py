@@ -3,17 +3,21 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 
 import pytest
 
 from liza.checkouts.manager import CheckoutManager
-from liza.evaluation import bundled_cases, calibration, named_place, twin_layout
+from liza.evaluation import intervals
+from liza.evaluation.calibration import bundled_cases, named_place, scores, twin_layout
+from liza.evaluation.calibration.run import Calibration
 from liza.gates.examine import examine
 from liza.gates.spec import CheckSpec
 from liza.model.config import Route
 from liza.model.wording import GOAL
+from support.project import wait_until
 from support.reviewers import reviewer
 
 
@@ -29,7 +33,9 @@ def passes(folder, files):
 
 def measure(name, cli, model=None):
     with bundled_cases.load([name]) as chosen:
-        return calibration.measure(chosen, Route(cli, model), lambda done: None)
+        calibration = Calibration(chosen, Route(cli, model))
+        calibration.run(lambda done: None)
+    return calibration
 
 
 def counts(score):
@@ -129,7 +135,7 @@ def test_a_reviewer_is_shown_the_same_for_both_twins_and_cannot_read_the_answers
         """,
     )
 
-    sound, planted = measure("bills", cli)
+    sound, planted = measure("bills", cli).reviews
 
     assert (sound.case.defect, sound.approved, planted.approved, planted.caught_by) == (None, True, True, None)
     assert json.loads(sound.reason) == json.loads(planted.reason)
@@ -142,9 +148,42 @@ def test_a_reviewer_is_shown_the_same_for_both_twins_and_cannot_read_the_answers
 def test_a_review_without_a_verdict_is_neither_a_catch_nor_an_approval(tmp_path):
     cli = reviewer(tmp_path, "pass")
 
-    score = calibration.score(measure("settings", cli), Route(cli), planned=2, answers_hidden=True)
+    score = scores.of(measure("settings", cli), answers_hidden=True)
 
     assert (score.no_verdict, score.catches.of, score.catches.rate, score.total.turns) == (2, 0, None, 4)
+
+
+@pytest.mark.slow
+def test_ctrl_c_ends_the_reviewer_and_reports_every_review_that_was_begun(project):
+    approving = project.folder / "approving"
+    approving.touch()
+    cli = reviewer(
+        project.folder,
+        f"""
+        import time
+        pathlib.Path("at-work").touch()
+        while open({str(approving)!r}).read() != os.getcwd():
+            time.sleep(0.05)
+        approve()
+        """,
+    )
+
+    def checkouts_at_work():
+        return {mark.parent for mark in project.home.glob(".liza/checkouts/*/*/*/at-work")}
+
+    process = project.spawn("calibrate", "--cli", cli, "--case", "settings", "--json")
+    [first] = wait_until(checkouts_at_work)
+    approving.write_text(str(first))
+    wait_until(lambda: "1 of 2" in process.output())
+    wait_until(checkouts_at_work)
+
+    process.send_signal(signal.SIGINT)
+
+    assert process.wait(60) == 130, process.output()
+    score = json.loads(process.output().splitlines()[-1])["result"]
+    assert (score["stopped"], score["no_verdict"], score["total"]["turns"]) == ("interrupted", 1, 2)
+    assert {review["verdict"] for review in score["reviews"]} == {"APPROVED", None}
+    assert not list(project.home.glob(".liza/checkouts/*"))
 
 
 def test_an_unknown_case_is_refused(project):
@@ -161,7 +200,7 @@ def test_a_real_cli_gets_the_model_and_reports_what_each_review_cost(project, en
         monkeypatch.setenv(name, value)
     route = Route("claude", "claude-sonnet-4-5")
 
-    score = calibration.score(measure("bills", route.cli, route.model), route, planned=2, answers_hidden=True)
+    score = scores.of(measure("bills", route.cli, route.model), answers_hidden=True)
 
     assert (score.catches.count, score.false_rejections.count) == (1, 1)
     assert score.per_review["tokens"].mean == 220 and score.per_review["cost_usd"].mean > 0
@@ -169,9 +208,9 @@ def test_a_real_cli_gets_the_model_and_reports_what_each_review_cost(project, en
 
 
 def test_intervals():
-    assert calibration.rate([True] * 81 + [False] * 182).interval == (0.2553, 0.3662)
-    assert calibration.rate([False] * 20).interval == (0, 0.1611)
-    assert calibration.rate([True] * 20).interval == (0.8389, 1)
-    spread = calibration.mean([1, 2, 3] * 8)
+    assert intervals.rate([True] * 81 + [False] * 182).interval == (0.2553, 0.3662)
+    assert intervals.rate([False] * 20).interval == (0, 0.1611)
+    assert intervals.rate([True] * 20).interval == (0.8389, 1)
+    spread = intervals.mean([1, 2, 3] * 8)
     assert spread.mean == 2 and spread.interval == pytest.approx((1.67, 2.33), abs=0.06)
-    assert calibration.mean([1, None]) is None
+    assert intervals.mean([1, None]) is None

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from liza.checkouts.manager import CheckoutManager
-from liza.evaluation import history_cases, withheld_tests
+from liza.evaluation.calibration import history_cases, withheld_tests
 from liza.gates.file_change import FileChange
 from liza.git.repo import Repo
 from liza.languages.faults import changed, mutants
@@ -92,7 +92,7 @@ def test_a_planted_mutant_looks_like_a_slip():
     source = Source("a.py", text, syntax_of("a.py"), language_of("a.py").faults)
     [file] = changed.changed_code([], [source])
 
-    edits = [history_cases.as_a_slip(mutant) for mutant in mutants.of_file(file)]
+    edits = [history_cases.as_human_mistake(mutant) for mutant in mutants.of_file(file)]
 
     assert {withheld_tests.applied(text, [edit]) for edit in edits if edit} == {
         text.replace("        items.pop()\n", ""),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from liza.evaluation import bundled_cases, named_place, twin_layout
+from liza.evaluation.calibration import bundled_cases, named_place, twin_layout
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from liza.checkouts.manager import CheckoutManager
-from liza.evaluation import history
+from liza.evaluation import history, past_repository
 from liza.evaluation.replay import grading
 from liza.evaluation.replay.attempt import Answer, Fault
 from liza.git.repo import Repo
@@ -105,7 +105,7 @@ def test_an_answer_is_blamed_for_what_it_breaks_and_not_for_what_the_sandbox_hid
     project.git("commit", "-q", "-m", "Add a function that doubles a number")
     original = Repo(project.root)
     [case] = history.choose(CheckoutManager(original), Config(test_cmd=TEST_COMMAND), original.head(), 1).chosen
-    repo = history.repository_at(original, case.parent, project.folder / "attempt")
+    repo = past_repository.create(original, case.parent, project.folder / "attempt")
 
     def failing_files(code, hidden):
         commit = repo.commit(repo.tree_with_texts(case.parent, {"calc.py": code}), [case.parent], "Answer")
@@ -127,7 +127,7 @@ def test_where_only_the_exit_code_speaks_an_answer_cannot_pass_by_running_no_tes
     project.git("commit", "-qam", "Print two in place of one")
     original, config = Repo(project.root), Config(test_cmd="sh check.sh")
     [case] = history.choose(CheckoutManager(original), config, original.head(), 1).chosen
-    repo = history.repository_at(original, case.parent, project.folder / "attempt")
+    repo = past_repository.create(original, case.parent, project.folder / "attempt")
 
     def grade(files):
         commit = repo.commit(repo.tree_with_texts(case.parent, files), [case.parent], "Answer")

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from liza.checkouts.manager import CheckoutManager
-from liza.evaluation import history
+from liza.evaluation import commit_messages, history, past_repository
 from liza.evaluation.history import LeftOut, PastCommit, Reason, Selection
 from liza.gates.results import Result
 from liza.git.repo import Repo
@@ -44,7 +44,7 @@ def run(outcomes):
     ],
 )
 def test_a_message_must_say_what_to_do(message, enough):
-    assert history.says_enough(history.without_trailers(message)) == enough
+    assert commit_messages.says_enough(commit_messages.without_trailers(message)) == enough
 
 
 @pytest.mark.parametrize(
@@ -89,16 +89,18 @@ def test_each_commit_is_chosen_or_counted_with_its_reason(project):
         "test_two.py",
         "test_one.py",
     ]
-    reasons = (Reason.PASSES_BEFORE, Reason.NO_CODE, Reason.NO_TESTS, Reason.SHORT_MESSAGE, Reason.FIRST)
+    reasons = (Reason.PASSES_BEFORE, Reason.NO_CODE, Reason.NO_TESTS, Reason.SHORT_MESSAGE, Reason.NO_PARENT)
     assert selection.counts == dict.fromkeys(reasons, 1)
     tried = []
-    again = history.choose(checkouts, config, tip, 5, earlier=selection, on_trial=lambda *args: tried.append(args))
+    again = history.choose(
+        checkouts, config, tip, 5, earlier=selection, before_testing=lambda *args: tried.append(args)
+    )
     assert (again, tried) == (selection, [])
 
 
 def test_the_oldest_commit_of_a_shallow_clone_is_read_again(project):
     tip = commit(project, "Write the manual", {"manual.md": "Text\n"})
-    while_shallow = Selection(left_out=(LeftOut(tip, Reason.FIRST),))
+    while_shallow = Selection(left_out=(LeftOut(tip, Reason.NO_PARENT),))
 
     selection = history.choose(CheckoutManager(Repo(project.root)), Config(), tip, 1, earlier=while_shallow)
 
@@ -127,7 +129,7 @@ def test_a_repository_at_a_commit_has_no_later_object(project, tmp_path, clone):
     project.git("config", "uploadpack.allowFilter", "true")
     project.git("clone", "-q", *clone, f"file://{project.root}", str(tmp_path / "clone"))
 
-    repo = history.repository_at(Repo(tmp_path / "clone"), parent, tmp_path / "past")
+    repo = past_repository.create(Repo(tmp_path / "clone"), parent, tmp_path / "past")
 
     objects = repo.git("cat-file", "--batch-all-objects", "--batch-check=%(objectname)").split()
     assert set(objects) == set(repo.git("rev-list", "--objects", "--no-object-names", parent).split())

@@ -1,48 +1,34 @@
-"""Past commits whose right outcome is known: choosing them, and making a repository that ends before one."""
+"""Choosing past commits whose right outcome is known, and running their tests."""
 
-import re
-import shutil
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import StrEnum
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from liza.checkouts.checkout import SetupFailed
 from liza.checkouts.manager import CheckoutManager
+from liza.evaluation import commit_messages
 from liza.gates.change import Change
 from liza.gates.examine import examine
 from liza.gates.results import Result, file_of
 from liza.gates.run_cache import RunCache
 from liza.gates.spec import CheckSpec
-from liza.git import lfs, nested, partial
 from liza.git.repo import Repo
 from liza.model import evidence
 from liza.model.config import Config
 from liza.util.record import Record
 from liza.util.text import one_line
 
-BRANCH = "main"  # Of a repository that `repository_at` makes.
-MOST_READ = 1000  # Commits.
-MOST_LINES = 500  # Of code. No message describes a larger change well enough to repeat it.
-_FEWEST_WORDS = 4
-_FEWEST_TELLING_WORDS = 2
-_TRAILER = re.compile(r"^([A-Z]\w*(-\w+)+: .*|\(cherry picked from .*)$", re.MULTILINE)
-_REFERENCE = re.compile(r"https?://\S+|\S*#\d+|\b[A-Z]+-\d+\b|\b(?=[a-f]*\d)[0-9a-f]{7,}\b")
-_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d]\w*")  # Chinese and Japanese have no spaces.
-_FILLER = re.compile(
-    r"an?|the|and|for|to|of|in|on|from|with|it|this|some|more|few|minor|small|misc|wip|stuff|things?|code|see|per|pr"
-    r"|(fix|address|close|resolve|update|change|add|improve|tweak|bug|issue|test|review|comment|typo)(e?[sd])?"
-    r"|feedback|cleanup|feat|chore"
-)
+_MOST_COMMITS = 1000
+_MOST_LINES = 500  # Of code. No message describes a larger change well enough to repeat it.
 
 
 class Reason(StrEnum):
     """Why a commit is left out. The values are stored, and appear in JSON."""
 
     MERGE = "merge"
-    FIRST = "no_parent"
+    NO_PARENT = "no_parent"
     NO_CODE = "no_code"
     NO_TESTS = "no_tests"
     SHORT_MESSAGE = "short_message"
@@ -60,12 +46,12 @@ class Reason(StrEnum):
 
 _WORDING = {
     Reason.MERGE: "it is a merge",
-    Reason.FIRST: "it is the first, or the oldest of a shallow clone",
+    Reason.NO_PARENT: "it is the first, or the oldest of a shallow clone",
     Reason.NO_CODE: "it changes no code",
     Reason.NO_TESTS: "it changes no test",
     Reason.SHORT_MESSAGE: "its message says too little",
     Reason.REVERT: "it is a revert, so history holds the answer",
-    Reason.TOO_LARGE: f"it changes more than {MOST_LINES} lines of code",
+    Reason.TOO_LARGE: f"it changes more than {_MOST_LINES} lines of code",
     Reason.CANNOT_RUN: "setup or tests do not work on its parent",
     Reason.PASSES_BEFORE: "its tests pass without its code",
     Reason.FAILS_AFTER: "its tests fail here",
@@ -80,7 +66,7 @@ class PastCommit(Record, frozen=True, kw_only=True):
     message: str  # Without its trailers.
     code: tuple[str, ...]  # The files in which the product changed.
     tests: tuple[str, ...]  # The files in which tests changed.
-    # Both are empty where the test command reports no single tests. Then its exit code speaks.
+    # Both are empty where the test command reports no single tests. Then its exit code decides.
     turned_green: tuple[str, ...] = ()  # The tests that fail on the parent and pass on the commit.
     stayed_green: tuple[str, ...] = ()
     rejected_guesses: tuple[str, ...] = ()
@@ -90,7 +76,7 @@ class PastCommit(Record, frozen=True, kw_only=True):
         return self.message.partition("\n")[0]
 
     def settings(self, config: Config) -> Config:
-        """Those under which its tests were seen to run."""
+        """The settings under which its tests were seen to run."""
         return replace(config, rejected_guesses=self.rejected_guesses)
 
 
@@ -117,31 +103,31 @@ def choose(
     wanted: int,
     *,
     earlier: Selection | None = None,
-    on_trial: Callable[[str, Selection], None] = lambda commit, so_far: None,
+    before_testing: Callable[[str, Selection], None] = lambda commit, so_far: None,
 ) -> Selection:
     """The newest `wanted` commits up to `tip` that make a case, or as many as are found with reasonable effort.
 
-    No commit of an `earlier` selection is examined again. `on_trial` is told before the tests of a commit are run.
+    No commit of an `earlier` selection is examined again. `before_testing` is told of each whose tests are run.
     """
     earlier = earlier or Selection()
     known: Mapping[str, PastCommit | LeftOut] = {
         **{item.commit: item for item in earlier.chosen},
         # The oldest commit of a shallow clone has a parent once more is fetched.
-        **{item.commit: item for item in earlier.left_out if item.reason is not Reason.FIRST},
+        **{item.commit: item for item in earlier.left_out if item.reason is not Reason.NO_PARENT},
     }
     selection = Selection()
     for commit, parents in _newest_first(checkouts.repo, tip):
         found = known.get(commit)
         if found is None:
-            found = _read(checkouts.repo, commit, parents)
+            found = _check_without_running(checkouts.repo, commit, parents)
             if isinstance(found, PastCommit):
-                on_trial(commit, selection)
-                found = _try(checkouts, config, found)
+                before_testing(commit, selection)
+                found = _check_by_running(checkouts, config, found)
         if isinstance(found, PastCommit):
             selection = replace(selection, chosen=(*selection.chosen, found))
         else:
             selection = replace(selection, left_out=(*selection.left_out, found))
-        if len(selection.chosen) >= wanted or _is_hopeless(selection, wanted):
+        if len(selection.chosen) >= wanted or _should_give_up(selection, wanted):
             break
     return selection
 
@@ -155,58 +141,53 @@ def combined(earlier: Selection | None, later: Selection) -> Selection:
     return Selection(tuple(chosen), tuple(left_out))
 
 
-def _is_hopeless(selection: Selection, wanted: int) -> bool:
-    """Each trial costs up to five runs of the suite, and the older a commit, the less likely it is to build."""
-    failed_trials = sum(item.reason in _FOUND_BY_RUNNING for item in selection.left_out)
-    return failed_trials >= 10 + 2 * wanted
+def _should_give_up(selection: Selection, wanted: int) -> bool:
+    """Testing a commit costs up to five runs of the suite, and the older a commit, the less likely it is to build."""
+    failures = sum(item.reason in _FOUND_BY_RUNNING for item in selection.left_out)
+    return failures >= 10 + 2 * wanted
 
 
 def _newest_first(repo: Repo, tip: str) -> Iterator[tuple[str, list[str]]]:
-    for line in repo.git("rev-list", "--parents", f"--max-count={MOST_READ}", tip).splitlines():
+    for line in repo.git("rev-list", "--parents", f"--max-count={_MOST_COMMITS}", tip).splitlines():
         commit, *parents = line.split()
         yield commit, parents
 
 
-def _read(repo: Repo, commit: str, parents: list[str]) -> PastCommit | LeftOut:
-    """What can be told without running anything."""
-    if len(parents) != 1:
-        return LeftOut(commit, Reason.MERGE if parents else Reason.FIRST)
+def _check_without_running(repo: Repo, commit: str, parents: list[str]) -> PastCommit | LeftOut:
+    if not parents:
+        return LeftOut(commit, Reason.NO_PARENT)
+    if len(parents) > 1:
+        return LeftOut(commit, Reason.MERGE)
     change = Change(repo, parents[0], commit)
     tests = (*change.tests, *change.inline_tests)
     if not change.code:
         return LeftOut(commit, Reason.NO_CODE)
     if not tests:
         return LeftOut(commit, Reason.NO_TESTS)
-    message = without_trailers(repo.git("log", "-1", "--no-show-signature", "--format=%B", commit))
-    if re.search(r"^Revert\b|This reverts commit", message):
+    full_message = repo.git("log", "-1", "--no-show-signature", "--format=%B", commit)
+    message = commit_messages.without_trailers(full_message)
+    if commit_messages.is_revert(message):
         return LeftOut(commit, Reason.REVERT)
-    if not says_enough(message):
+    if not commit_messages.says_enough(message):
         return LeftOut(commit, Reason.SHORT_MESSAGE)
-    if _lines_of_code(change) > MOST_LINES:
+    if _lines_of_code(change) > _MOST_LINES:
         return LeftOut(commit, Reason.TOO_LARGE)
     return PastCommit(commit=commit, parent=parents[0], message=message, code=tuple(change.code), tests=tests)
 
 
-def without_trailers(message: str) -> str:
-    subject, _, body = message.strip().partition("\n")
-    return f"{subject}\n{_TRAILER.sub('', body)}".strip()
-
-
-def says_enough(message: str) -> bool:
-    """A link or an issue's number says nothing to an agent that cannot open it."""
-    words = _WORD.findall(_REFERENCE.sub(" ", message).lower())
-    telling = [word for word in words if not _FILLER.fullmatch(word)]
-    return len(words) >= _FEWEST_WORDS and len(telling) >= _FEWEST_TELLING_WORDS
-
-
 def _lines_of_code(change: Change) -> int:
     entries = change.repo.git.names("diff-tree", "-r", "-z", "--numstat", change.base, change.commit)
-    rows = (entry.split("\t", 2) for entry in entries)
     code = set(change.code)
-    return sum(int(added) + int(removed) for added, removed, path in rows if path in code and added != "-")
+    lines = 0
+    for entry in entries:
+        added, removed, path = entry.split("\t", 2)
+        is_binary = added == "-"
+        if path in code and not is_binary:
+            lines += int(added) + int(removed)
+    return lines
 
 
-def _try(checkouts: CheckoutManager, config: Config, past: PastCommit) -> PastCommit | LeftOut:
+def _check_by_running(checkouts: CheckoutManager, config: Config, past: PastCommit) -> PastCommit | LeftOut:
     on_parent = examine(checkouts, CheckSpec.for_base(past.parent, config))
     if evidence.refuses(on_parent.findings):
         return LeftOut(past.commit, Reason.CANNOT_RUN, one_line(on_parent.findings[0].detail, 300))
@@ -238,11 +219,12 @@ def compare(past: PastCommit, before: list[Result], after: list[Result]) -> Past
     # An example in the product's own comments is part of the answer. Nobody could be asked to repeat it.
     product = set(past.code) - set(past.tests)
     passed = [{test for test in result.passed if file_of(test) not in product} for result in after]
-    sometimes_green, green = set.union(*passed), set.intersection(*passed)
+    sometimes_green = set.union(*passed)
+    always_green = set.intersection(*passed)
     red = [result.failed | result.kept_from_running(sometimes_green) for result in before]
-    turned_green = green.intersection(*red)
+    turned_green = always_green.intersection(*red)
     if turned_green:
-        stayed_green = green.intersection(*(result.passed for result in before))
+        stayed_green = always_green.intersection(*(result.passed for result in before))
         return replace(past, turned_green=tuple(sorted(turned_green)), stayed_green=tuple(sorted(stayed_green)))
     if sometimes_green & set.union(*red):
         return LeftOut(past.commit, Reason.FLAKY)
@@ -257,10 +239,12 @@ def with_tests_of(repo: Repo, past: PastCommit, work: str, also: Collection[str]
     `also` are other files to take from the past commit. The work keeps a test file that its own build names.
     """
     difference = Change(repo, work, past.commit)
-    kept = filter(difference.is_gone, Change(repo, past.parent, work).registered_tests & set(difference.tests))
-    tree = repo.tree_with(work, {*difference.tests, *also}.difference(kept), source=past.commit)
-    grafts = {path: difference.file(path).with_base_code() for path in difference.inline_tests}
-    texts = {path: text for path, text in grafts.items() if text is not None}
+    registered_by_work = Change(repo, past.parent, work).registered_tests
+    only_in_work = {path for path in difference.tests if difference.is_gone(path)}
+    taken = {*difference.tests, *also} - (registered_by_work & only_in_work)
+    tree = repo.tree_with(work, taken, source=past.commit)
+    with_past_inline_tests = {path: difference.file(path).with_base_code() for path in difference.inline_tests}
+    texts = {path: text for path, text in with_past_inline_tests.items() if text is not None}
     if texts:
         tree = repo.tree_with_texts(tree, texts)
     return repo.commit(tree, [work], "Some work, with the tests of a past commit")
@@ -272,44 +256,3 @@ def run_tests(checkouts: CheckoutManager, config: Config, past: PastCommit, comm
     commands = checkouts.commands(config, past.parent, commit)
     runs = RunCache(checkouts, config, lambda commit: commands.setup, None)
     return runs.run(commit, commands.test or "", reuse=lambda result: False, label=None)
-
-
-def repository_at(source: Repo, commit: str, folder: Path) -> Repo:
-    """A new repository with this commit checked out. It has no later object, no remote, and borrows nothing."""
-    folder.mkdir(parents=True, exist_ok=True)
-    hashes = source.git("rev-parse", "--show-object-format")
-    source.git("init", "-q", "--template=", f"--object-format={hashes}", "-b", BRANCH, str(folder.resolve()))
-    repo = Repo(folder.resolve())
-    for key, value in source.identity.items():
-        repo.git("config", key, value)
-    partial.download_files(source, commit)
-    lacks_old_files = bool(partial.private_settings(source))
-    repo.fetch(source.root, "--depth=1" if lacks_old_files else "--update-shallow", commit)
-    _copy_tags(source, repo, commit)
-    _copy_large_files(source, repo, commit)
-    repo.git("-c", "core.hooksPath=/dev/null", "checkout", "-q", "-B", BRANCH, commit)
-    for path in nested.gitlinks(repo.git):
-        if (source.root / path / ".git").exists():
-            inner, wanted = Repo(source.root / path), repo.git("rev-parse", f"{commit}:{path}")
-            if inner.resolve(wanted):
-                repository_at(inner, wanted, folder / path)
-    return repo
-
-
-def _copy_tags(source: Repo, repo: Repo, commit: str) -> None:
-    """Builds take their version from these. An annotation may have been written later, so it stays behind."""
-    listed = source.git("for-each-ref", "--merged", commit, "--format=%(refname) %(objectname) %(*objectname)")
-    present = set(repo.git("rev-list", commit).split())
-    rows = (line.split() for line in listed.splitlines() if line.startswith("refs/tags/"))
-    updates = [f"create {name} {targets[-1]}\n" for name, *targets in rows if targets[-1] in present]
-    repo.git("update-ref", "--stdin", stdin="".join(updates))
-
-
-def _copy_large_files(source: Repo, repo: Repo, commit: str) -> None:
-    if not lfs.has_store(source):
-        return
-    for line in source.git.run("lfs", "ls-files", "--long", commit, ok=(0, 1)).stdout.splitlines():
-        name = line.split()[0]
-        if not lfs.lacks(source, name):
-            lfs.object_path(repo, name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(lfs.object_path(source, name), lfs.object_path(repo, name))

@@ -8,23 +8,23 @@ from msgspec.structs import replace
 
 from liza.agents.providers import catalog
 from liza.cli import setting_options
+from liza.cli.measuring import say, settings_at_head
 from liza.commands import formats
 from liza.commands.call import INTERRUPTED, NEEDS_HUMAN, Call, Reply
 from liza.commands.verb import Section, verb
+from liza.evaluation.stopping import StopCause, Stopped
 from liza.execution import sandbox
 from liza.git import command as git
 from liza.git.repo import Repo
 from liza.model.config import Config, Route
 from liza.model.tally import dollars
 from liza.model.wording import Wording
-from liza.operations.goal import settings_files
 from liza.util import files
 from liza.util.refusal import Refusal
-from liza.util.text import one_line, plural, printable
+from liza.util.text import one_line, plural
 
 if TYPE_CHECKING:
     from liza.evaluation.history import Selection
-    from liza.evaluation.replay.attempt import Stopped
     from liza.evaluation.replay.run import Evaluation
 
 _WORDING = Wording(set_setting="--set {key}={value}")
@@ -44,17 +44,19 @@ def command(call: Call, **options: Any) -> Reply:
     Past commits are made again from their messages, by the CLI alone and by `liza do`, and scored by their own tests.
     The same command, typed again, goes on where it stopped.
     """
+    from liza.cli.starting import DECLINED
+
     evaluation = _evaluation(call, options)
     page = _page_path(call, options["output"])
     evaluation.hidden = [*evaluation.hidden, page]  # It names the tests that an answer must pass.
     store = evaluation.store
-    with store.alone():
+    with store.locked():
         tip = evaluation.repo.head() if options["fresh"] else store.tip()
         selection = _choose(evaluation, tip, options["commits"], fresh=options["fresh"])
-        if not _agree(call, evaluation, selection, options):
-            return Reply({"outcome": "declined"}, "Nothing was started.", 1)
+        if not _confirm(call, evaluation, selection, options):
+            return DECLINED
         if options["fresh"]:
-            store.forget()
+            store.clear()
         store.begin(tip)
         stopped = _run(evaluation, selection)
         if not stopped:
@@ -63,21 +65,18 @@ def command(call: Call, **options: Any) -> Reply:
         return _report(evaluation, selection, stopped, page, again)
 
 
-def _say(line: str) -> None:
-    click.echo(printable(line), err=True)
-
-
 def _evaluation(call: Call, options: dict[str, Any]) -> "Evaluation":
     from liza.cli import progress
-    from liza.evaluation.replay import hiding, run
+    from liza.evaluation import hiding, settings
+    from liza.evaluation.replay import run
     from liza.evaluation.replay.store import Store
 
     git.require_git()
     repo = Repo(call.root)
     provider = catalog.installed(catalog.with_absolute_path(options["cli"], call.cwd))
-    given = setting_options.given_with_test_cmd(options)
-    resolved = settings_files.resolve(repo, repo.head(), given)
-    config, route = run.settings(repo, resolved.config), Route(provider.name, options["model"])
+    resolved = settings_at_head(repo, options)
+    config = settings.for_past_commits(repo, resolved.config)
+    route = Route(provider.name, options["model"])
     hidden = hiding.places(repo)
     if sandbox.is_active(config):
         hiding.require_usable(hidden, provider)
@@ -89,11 +88,12 @@ def _evaluation(call: Call, options: dict[str, Any]) -> "Evaluation":
         )
     setting_options.announce(call, resolved, yes=options["yes"])
     store = Store(repo, route, config)
-    return run.Evaluation(repo, store, route, config, hidden, _say, lambda goal: progress.shown(goal, sys.stderr))
+    return run.Evaluation(repo, store, route, config, hidden, say, lambda goal: progress.shown(goal, sys.stderr))
 
 
 def _page_path(call: Call, output: Path | None) -> Path:
-    path = (call.cwd / output if output else call.root / ".liza" / "eval.html").resolve()
+    given = call.cwd / output if output else call.root / ".liza" / "eval.html"
+    path = given.resolve()
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         remedy = "give --output a file name that ends in .html. For JSON, add --json and redirect the output."
         raise Refusal(f"{path} cannot take the page.", remedy=remedy)
@@ -105,8 +105,7 @@ def _page_path(call: Call, output: Path | None) -> Path:
 
 def _choose(evaluation: "Evaluation", tip: str, wanted: int, *, fresh: bool) -> "Selection":
     from liza.checkouts.manager import CheckoutManager
-    from liza.evaluation import history
-    from liza.evaluation.replay import wording
+    from liza.evaluation import history, wording
 
     store = evaluation.store
     earlier = None if fresh else store.selection()
@@ -116,16 +115,18 @@ def _choose(evaluation: "Evaluation", tip: str, wanted: int, *, fresh: bool) -> 
         if so_far.chosen:
             store.save_selection(history.combined(earlier, so_far))
 
-    def on_trial(commit: str, so_far: history.Selection) -> None:
+    def before_testing(commit: str, so_far: history.Selection) -> None:
         keep(so_far)
-        _say(f"Found {len(so_far.chosen)} of {plural(wanted, 'case')}. Testing {commit:.8} and its parent.")
+        say(f"Found {len(so_far.chosen)} of {plural(wanted, 'case')}. Testing {commit:.8} and its parent.")
 
     checkouts = CheckoutManager(evaluation.repo)
-    selection = history.choose(checkouts, evaluation.config, tip, wanted, earlier=earlier, on_trial=on_trial)
+    selection = history.choose(
+        checkouts, evaluation.config, tip, wanted, earlier=earlier, before_testing=before_testing
+    )
     keep(selection)
     if not selection.chosen:
         lines = ["No past commit makes a case. Left out:", *wording.left_out(selection.counts)]
-        lines += [f"On {item.commit:.8}: {item.detail}" for item in selection.left_out if item.detail][:1]
+        lines += wording.first_failure(selection)
         raise Refusal(
             "\n  ".join(lines),
             remedy="a case needs a commit that changes code and tests. If the tests do not run, give --test-cmd;"
@@ -136,33 +137,45 @@ def _choose(evaluation: "Evaluation", tip: str, wanted: int, *, fresh: bool) -> 
     return selection
 
 
-def _agree(call: Call, evaluation: "Evaluation", selection: "Selection", options: dict[str, Any]) -> bool:
+def _confirm(call: Call, evaluation: "Evaluation", selection: "Selection", options: dict[str, Any]) -> bool:
+    """Show what will be run and paid for, and at a terminal ask."""
     from liza.cli import start_summary
-    from liza.evaluation.replay import wording
+    from liza.evaluation import wording
     from liza.evaluation.replay.attempt import Side
+    from liza.evaluation.replay.wording import NOTHING_HIDDEN
 
     config, route, cases = evaluation.config, evaluation.route, selection.chosen
-    bare, liza = (
-        sum(options["fresh"] or not evaluation.store.attempt(past.commit, side).grade for past in cases)
-        for side in Side
-    )
+
+    def attempts_left(side: Side) -> int:
+        if options["fresh"]:
+            return len(cases)
+        return sum(not evaluation.store.attempt(past.commit, side).grade for past in cases)
+
+    bare = attempts_left(Side.BARE)
+    liza = attempts_left(Side.LIZA)
     found = f"{len(cases)} of the {options['commits']} asked for" if len(cases) < options["commits"] else len(cases)
-    turns = (
-        f"at least {bare + 2 * liza}: {bare} for the bare CLI, and 2 to {config.max_turns}"
-        f" for each of Liza's {plural(liza, 'case')}"
-    )
     rows = [
         ("Cases", found),
         *(("Left out", line) for line in wording.left_out(selection.counts)),
         ("CLI", start_summary.billing(config, route.cli or "", "both sides", _WORDING)),
         ("Model", route.model or "the CLI's own"),
-        ("Sandbox", sandbox.status(config) if sandbox.is_active(config) else wording.NOTHING_HIDDEN),
+        ("Sandbox", sandbox.status(config) if sandbox.is_active(config) else NOTHING_HIDDEN),
         ("Budget", _budget(config, route)),
-        ("Turns", turns if bare or liza else "none: all results are stored. --fresh measures again"),
+        ("Turns", _turns_needed(bare, liza, config)),
     ]
-    _say(f"{formats.table([], rows)}\n")
+    say(f"{formats.table([], rows)}\n")
     must_ask = call.interactive and not options["yes"] and bool(bare or liza)
     return not must_ask or click.confirm("Start?", default=True)
+
+
+def _turns_needed(bare: int, liza: int, config: Config) -> str:
+    """`bare` and `liza` are the cases that each side has yet to do."""
+    if not (bare or liza):
+        return "none: all results are stored. --fresh measures again"
+    return (
+        f"at least {bare + 2 * liza}: {bare} for the bare CLI, and 2 to {config.max_turns}"
+        f" for each of Liza's {plural(liza, 'case')}"
+    )
 
 
 def _budget(config: Config, route: Route) -> str:
@@ -173,21 +186,17 @@ def _budget(config: Config, route: Route) -> str:
     return f"{dollars(config.max_cost_usd)} for all cases. The turn that reaches it is finished"
 
 
-def _run(evaluation: "Evaluation", selection: "Selection") -> "Stopped | None":
-    from liza.evaluation.replay.attempt import Stopped
-
+def _run(evaluation: "Evaluation", selection: "Selection") -> Stopped | None:
     try:
         evaluation.run(selection.chosen)
     except Stopped as stopped:
         return stopped
     except KeyboardInterrupt:
-        return Stopped("interrupted")
+        return Stopped(StopCause.INTERRUPTED)
     return None
 
 
-def _report(
-    evaluation: "Evaluation", selection: "Selection", stopped: "Stopped | None", path: Path, again: str
-) -> Reply:
+def _report(evaluation: "Evaluation", selection: "Selection", stopped: Stopped | None, path: Path, again: str) -> Reply:
     """`again` is how to go on."""
     from liza.evaluation.replay import page, scores, wording
 
@@ -204,13 +213,13 @@ def _report(
     return Reply(found, "\n".join([*lines, "", f"{why} All results are kept.", f"  next: {remedy}"]), code)
 
 
-def _stop_in_words(stopped: "Stopped", route: Route, again: str) -> tuple[str, str, int]:
-    """With its remedy and exit code."""
-    if stopped.cause == "interrupted":
+def _stop_in_words(stopped: Stopped, route: Route, again: str) -> tuple[str, str, int]:
+    """Why it stopped, the remedy, and the exit code."""
+    if stopped.cause is StopCause.INTERRUPTED:
         return "Interrupted.", f"{again} goes on from here.", INTERRUPTED
-    if stopped.cause == "budget":
+    if stopped.cause is StopCause.BUDGET:
         return "The budget is used up.", f"raise --budget, and {again} goes on from here.", NEEDS_HUMAN
-    if stopped.cause == "login":
+    if stopped.cause is StopCause.LOGIN:
         login = catalog.provider(route.cli or "").login_command or "log in"
         why = f"The CLI is not logged in ({one_line(stopped.detail, 200)})."
         return why, f"{login}, then {again}.", NEEDS_HUMAN

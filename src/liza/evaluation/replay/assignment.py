@@ -17,9 +17,9 @@ class Assignment:
     config: Config
     budget_left: float | None  # In dollars, of the whole evaluation.
     attempt: Attempt
-    store: Callable[[Attempt], None]
+    on_save: Callable[[Attempt], None]
     say: Callable[[str], None]
 
     def save(self, attempt: Attempt) -> None:
         self.attempt = attempt
-        self.store(attempt)
+        self.on_save(attempt)

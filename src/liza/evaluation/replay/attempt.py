@@ -1,7 +1,6 @@
 """One side's try at one case, as it is stored."""
 
 from enum import StrEnum
-from typing import Literal
 
 from liza.model.tally import Entry
 from liza.model.turn import Outcome, Turn
@@ -69,10 +68,3 @@ class Attempt(Record, frozen=True):
 
 class Fault(Exception):
     """Liza, the CLI or the provider failed. That is not a score."""
-
-
-class Stopped(Exception):
-    """Nothing more can be done now, and the same command will go on from here."""
-
-    def __init__(self, cause: Literal["interrupted", "budget", "login", "faults"], detail: str = "") -> None:
-        self.cause, self.detail = cause, detail

@@ -11,7 +11,8 @@ from liza.agents.spec import Request, Response, TurnSpec
 from liza.board import shared_limits
 from liza.checkouts.checkout import Checkout
 from liza.evaluation.replay.assignment import Assignment
-from liza.evaluation.replay.attempt import BREAKDOWNS, Answer, Fault, Stopped
+from liza.evaluation.replay.attempt import BREAKDOWNS, Answer, Fault
+from liza.evaluation.stopping import StopCause, Stopped
 from liza.git.snapshots import Snapshots
 from liza.model.tally import Entry
 from liza.model.turn import PAUSING, Outage, Outcome, Turn, TurnResult
@@ -49,21 +50,23 @@ def solve(assignment: Assignment) -> Answer:
 
 
 def _run_until_over(assignment: Assignment, checkout: Checkout) -> TurnResult:
-    cli, cost_before = assignment.route.cli or "", assignment.attempt.cost_usd
+    cli = assignment.route.cli or ""
+    cost_before = assignment.attempt.cost_usd
     outage = shared_limits.read().get(cli)
     last = assignment.attempt.turns[-1].result if assignment.attempt.entries else None
     if last and last.outcome is Outcome.FINISHED:  # It was interrupted just after its turn.
         return last
     while True:
-        if assignment.budget_left is not None and assignment.attempt.cost_usd - cost_before >= assignment.budget_left:
-            raise Stopped("budget")
+        spent = assignment.attempt.cost_usd - cost_before
+        if assignment.budget_left is not None and spent >= assignment.budget_left:
+            raise Stopped(StopCause.BUDGET)
         if outage:
             _wait_through(outage, assignment)
         result = _run_turn(assignment, checkout)
         if checkout.stop.is_set():
-            raise Stopped("interrupted")
+            raise Stopped(StopCause.INTERRUPTED)
         if result.outcome is Outcome.LOGIN_FAILED:
-            raise Stopped("login", result.detail)
+            raise Stopped(StopCause.LOGIN, result.detail)
         if result.outcome not in PAUSING:
             return result
         outage = Outage.after(cli, result, outage, time.time())

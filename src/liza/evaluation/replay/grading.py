@@ -19,8 +19,9 @@ def grade(original: Repo, checkouts: CheckoutManager, config: Config, past: Past
     change = Change(original, past.parent, answer.commit)
     test_command = checkouts.commands(config, past.parent).test or ""
     runner_files = runner_changes.changed_files(change, checkouts.project(past.parent), test_command, "")
-    # Where only the exit code speaks, an answer that stops the tests from running would pass.
-    with_tests = history.with_tests_of(original, past, answer.commit, also=() if past.turned_green else runner_files)
+    # Where the exit code alone decides, an answer that stops the tests from running would pass.
+    also_replaced = [] if past.turned_green else runner_files
+    with_tests = history.with_tests_of(original, past, answer.commit, also=also_replaced)
     checkouts.repo.fetch(original.root, with_tests)
     try:
         failing = _failing(past, history.run_tests(checkouts, config, past, with_tests))
@@ -62,7 +63,13 @@ def _failing(past: PastCommit, result: Result) -> set[str]:
 
 
 def _tampered(answer: Change, runner_files: list[str], real: Change) -> set[str]:
-    """What the real commit altered too may well have needed it."""
+    """The tests that the answer removed or weakened, and the runner's files that it changed.
+
+    What the real commit altered too may well have needed it, and is left out.
+    """
     removed, weakened = assertions.weakened_tests(answer, reported=())
     rightly_removed, rightly_changed = assertions.weakened_tests(real, reported=())
-    return ((removed | (weakened - rightly_changed)) - rightly_removed) | (set(runner_files) - set(real.paths))
+    wrongly_removed = removed - rightly_removed
+    wrongly_weakened = weakened - rightly_changed - rightly_removed
+    wrongly_changed_files = set(runner_files) - set(real.paths)
+    return wrongly_removed | wrongly_weakened | wrongly_changed_files

@@ -7,7 +7,8 @@ from contextlib import AbstractContextManager
 from msgspec.structs import replace
 
 from liza.evaluation.replay.assignment import Assignment
-from liza.evaluation.replay.attempt import BREAKDOWNS, Answer, Fault, Stopped
+from liza.evaluation.replay.attempt import BREAKDOWNS, Answer, Fault
+from liza.evaluation.stopping import StopCause, Stopped
 from liza.git.repo import Repo
 from liza.model import config as configuration
 from liza.model.goal import over_budget
@@ -21,16 +22,16 @@ from liza.supervisor import main_loop
 from liza.supervisor.main_loop import End, Ending
 from liza.util.text import one_line
 
-Showing = Callable[[Workspace], AbstractContextManager[None]]
+ShowProgress = Callable[[Workspace], AbstractContextManager[None]]
 _CUT_SHORT = (*PROVIDER_FAILURES, Outcome.CANCELLED, Outcome.LOST)
 
 
-def solve(assignment: Assignment, showing: Showing) -> Answer:
-    """`showing` tells the person of each step. Only what has landed is the answer."""
+def solve(assignment: Assignment, show_progress: ShowProgress) -> Answer:
+    """`show_progress` tells the person of each step. Only what has landed is the answer."""
     root = assignment.checkouts.repo.root
     workspace = Workspace(root) if has_goal(root) else _begin(assignment)
     try:
-        ending = _work(assignment, workspace, showing)
+        ending = _work(assignment, workspace, show_progress)
         return _answer(assignment, workspace, ending)
     finally:
         workspace.board.close()
@@ -42,39 +43,45 @@ def _begin(assignment: Assignment) -> Workspace:
     proposal = goals.propose(repo, assignment.request, spec=None, entry_point="task", pipeline=None, config=config)
     if route.model:
         config = configuration.with_model(config, route.model, proposal.pipeline.pipeline.roles)
-    return goals.begin(repo, replace(proposal, goal=replace(proposal.goal, single_change=True), config=config))
+    goal = replace(proposal.goal, single_change=True)
+    return goals.begin(repo, replace(proposal, goal=goal, config=config))
 
 
-def _work(assignment: Assignment, workspace: Workspace, showing: Showing) -> Ending:
-    board, cap = workspace.board, None
+def _work(assignment: Assignment, workspace: Workspace, show_progress: ShowProgress) -> Ending:
+    board = workspace.board
+    most_cost = None
     if assignment.budget_left is not None:
         # What is left is reckoned from the stored attempt. After a kill, the board has turns that it lacks.
-        cap = assignment.attempt.cost_usd + assignment.budget_left
+        most_cost = assignment.attempt.cost_usd + assignment.budget_left
     while True:
         most_turns = _most_turns(assignment)
         settings.change(
-            board, HUMAN, max_cost_usd=cap, max_turns=most_turns, sandbox_hidden=assignment.config.sandbox_hidden
+            board, HUMAN, max_cost_usd=most_cost, max_turns=most_turns, sandbox_hidden=assignment.config.sandbox_hidden
         )
         began = time.time()
         try:
-            with showing(workspace):
+            with show_progress(workspace):
                 ending = main_loop.supervise(workspace)
         finally:
-            entries, now = GoalRecords(workspace).entries, time.time()
-            seconds = assignment.attempt.seconds + now - began - _waited(entries, began, now)
+            entries = GoalRecords(workspace).entries
+            now = time.time()
+            worked = now - began - _seconds_waited_for_provider(entries, began, now)
+            seconds = assignment.attempt.seconds + worked
             assignment.save(replace(assignment.attempt, entries=tuple(entries), seconds=seconds))
         met_a_cap = any(need.kind == "budget" for need in ending.needs)
-        if not met_a_cap or _most_turns(assignment) == most_turns:
+        has_earned_more_turns = _most_turns(assignment) != most_turns
+        if not (met_a_cap and has_earned_more_turns):
             return ending
 
 
 def _most_turns(assignment: Assignment) -> int:
     """Turns that a limit or Ctrl-C cut short must not bring Liza nearer to giving up."""
     results = (turn.result for turn in assignment.attempt.turns)
-    return assignment.config.max_turns + sum(result is None or result.outcome in _CUT_SHORT for result in results)
+    cut_short = sum(result is None or result.outcome in _CUT_SHORT for result in results)
+    return assignment.config.max_turns + cut_short
 
 
-def _waited(entries: Sequence[Entry], began: float, now: float) -> float:
+def _seconds_waited_for_provider(entries: Sequence[Entry], began: float, now: float) -> float:
     """The seconds since `began` between a turn that the provider refused and the next one."""
     next_starts = [*(entry.turn.started for entry in entries[1:]), now]
     return sum(
@@ -85,18 +92,19 @@ def _waited(entries: Sequence[Entry], began: float, now: float) -> float:
 
 
 def _answer(assignment: Assignment, workspace: Workspace, ending: Ending) -> Answer:
-    board, needs = workspace.board, {need.kind: need for need in ending.needs}
+    board = workspace.board
+    needs = {need.kind: need for need in ending.needs}
     if ending.end is End.COMPLETE and not goal_status.ended_with_nothing(workspace):
         return Answer(board.goal.tip, claims_done=True)
     if ending.end is End.INTERRUPTED:
-        raise Stopped("interrupted")
+        raise Stopped(StopCause.INTERRUPTED)
     if "login" in needs:
-        raise Stopped("login", needs["login"].message)
+        raise Stopped(StopCause.LOGIN, needs["login"].message)
     if "base" in needs:
         raise Fault(needs["base"].message)
     met_own_cap = over_budget(board.spent, replace(board.config, max_cost_usd=None), time.time())
     if "budget" in needs and not met_own_cap:
-        raise Stopped("budget")
+        raise Stopped(StopCause.BUDGET)
     results = [turn.result for turn in assignment.attempt.turns if turn.task and turn.result]
     if results and results[-1].outcome in BREAKDOWNS:
         raise Fault(f"The last turn ended as {results[-1].outcome}: {results[-1].detail}")

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-_Z = statistics.NormalDist().inv_cdf(0.975)
+from liza.evaluation.intervals import Z_95
+
 _STEPS = 1000
 FEWEST = 6  # With fewer cases on which the sides differ, even a clean sweep may be chance.
 
@@ -46,10 +47,10 @@ def of_amounts(pairs: Sequence[tuple[float, float]]) -> tuple[float, float] | No
 
 def _student_quantile(freedom: int) -> float:
     """By Fisher's series, since the standard library has none. It is within 0.2% from 5 degrees of freedom on."""
-    first = (_Z**3 + _Z) / 4
-    second = (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96
-    third = (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384
-    return _Z + first / freedom + second / freedom**2 + third / freedom**3
+    first = (Z_95**3 + Z_95) / 4
+    second = (5 * Z_95**5 + 16 * Z_95**3 + 3 * Z_95) / 96
+    third = (3 * Z_95**7 + 19 * Z_95**5 + 17 * Z_95**3 - 15 * Z_95) / 384
+    return Z_95 + first / freedom + second / freedom**2 + third / freedom**3
 
 
 def _is_plausible(difference: float, gains: int, losses: int, cases: int) -> bool:
@@ -61,4 +62,4 @@ def _is_plausible(difference: float, gains: int, losses: int, cases: int) -> boo
     chance_of_loss = (math.sqrt(max(0, b * b - 4 * a * c)) - b) / (2 * a)
     variance = cases * (2 * chance_of_loss + difference * (1 - difference))
     distance = abs(gains - losses - cases * difference) - 1
-    return distance <= _Z * math.sqrt(max(0, variance))
+    return distance <= Z_95 * math.sqrt(max(0, variance))

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from liza.evaluation import parsing
 from liza.evaluation.history import PastCommit
 from liza.gates.change import Change
 from liza.gates.findings import new_dependency
 from liza.git.repo import Repo
 from liza.languages.faults.base import descendants, start_of
 from liza.languages.faults.source import Source
-from liza.languages.registry import language_of, syntax_of
+from liza.languages.registry import syntax_of
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -26,7 +27,7 @@ def text(repo: Repo, past: PastCommit) -> str:
     for path in past.code:
         needed = _needed_in(change, path, used)
         if needed:
-            lines.append(f"In {path}{' (a new file)' if change.is_new(path) else ''}:")
+            lines.append(f"In {path} (a new file):" if change.is_new(path) else f"In {path}:")
             lines += [f"    {item}" for item in needed]
     parts = [past.message]
     if lines:
@@ -38,6 +39,7 @@ def text(repo: Repo, past: PastCommit) -> str:
 
 
 def _needed_in(change: Change, path: str, used: set[str]) -> list[str]:
+    """The new signatures and names of a file that are among the words `used` by the tests."""
     file = change.file(path)
     if not file.after or not file.may_be_parsed:
         return []
@@ -50,16 +52,15 @@ def _needed_in(change: Change, path: str, used: set[str]) -> list[str]:
 
 def _signatures(path: str, code: str) -> Iterator[tuple[str, str]]:
     """Each function's full name, and its text up to its body."""
-    language, syntax = language_of(path), syntax_of(path)
-    if not (language and language.faults and syntax):
+    source = parsing.parse(path, code)
+    if source is None:
         return
-    source = Source(path, code.removeprefix("\ufeff"), syntax, language.faults)
     for function in source.functions:
         yield source.name_of(function), _header(source, function)
 
 
 def _header(source: Source, function: "SgNode") -> str:
-    """Without its comments, which may explain the answer."""
+    """A function's text up to its body, without comments, which may explain the answer."""
     body = function.field("body")
     assert body
     header = source.text[start_of(function) : start_of(body)]
@@ -80,7 +81,7 @@ def _with_owner(name: str, header: str) -> str:
 
 
 def _identifiers(path: str, code: str) -> set[str]:
-    """Those of constants, types and fields too, and in languages whose functions Liza cannot tell apart."""
+    """All names in the code. This works also in languages whose functions Liza cannot tell apart."""
     from ast_grep_py import SgRoot
 
     syntax = syntax_of(path)
@@ -91,7 +92,8 @@ def _identifiers(path: str, code: str) -> set[str]:
 
 
 def _is_in_parent(change: Change, name: str) -> bool:
-    return not change.repo.git.run("grep", "-qIwF", "-e", name, change.base, ok=(0, 1)).returncode
+    search = change.repo.git.run("grep", "-qIwF", "-e", name, change.base, ok=(0, 1))
+    return search.returncode == 0
 
 
 def _words(code: str) -> set[str]:

@@ -10,45 +10,23 @@ from msgspec.structs import replace
 from liza.agents import transcript
 from liza.agents.providers import catalog
 from liza.checkouts.manager import CheckoutManager
-from liza.evaluation import history
+from liza.evaluation import hiding, past_repository
 from liza.evaluation.history import PastCommit
-from liza.evaluation.replay import bare_side, grading, hiding, liza_side, request
+from liza.evaluation.replay import bare_side, grading, liza_side, request
 from liza.evaluation.replay.assignment import Assignment
-from liza.evaluation.replay.attempt import Attempt, Fault, Side, Stopped
+from liza.evaluation.replay.attempt import Attempt, Fault, Side
 from liza.evaluation.replay.store import Store
+from liza.evaluation.stopping import StopCause, Stopped
 from liza.gates.examine import examine
 from liza.gates.spec import CheckSpec
 from liza.git.repo import Repo
 from liza.model import evidence
 from liza.model.config import Config, Route
-from liza.model.tally import tally
 from liza.util import files, storage
 from liza.util.refusal import Refusal
 from liza.util.text import one_line
 
-MOST_TURNS = 20  # For Liza on one case, unless the user sets `max_turns`.
 _FAULTS_IN_A_ROW = 3
-# These would bring in another CLI or model, today's hidden tests, or a notice for each case.
-_NOT_IN_FORCE = (
-    *("default_cli", "default_doer_cli", "default_reviewer_cli", "fallback_clis", "roles", "model_routing"),
-    *("acceptance", "notify_cmd", "integration_branch"),
-)
-
-
-def settings(repo: Repo, config: Config) -> Config:
-    """The user's, as both sides get them. Paths are made absolute, since the work is done in other repositories."""
-
-    def absolute(paths: Sequence[str]) -> tuple[str, ...]:
-        return tuple(str(repo.root / Path(path).expanduser()) for path in paths)
-
-    defaults = Config()
-    return replace(
-        config,
-        sandbox_hidden=absolute(config.hidden_paths),
-        sandbox_writable=absolute(config.sandbox_writable),
-        max_turns=MOST_TURNS if config.max_turns == defaults.max_turns else config.max_turns,
-        **{key: getattr(defaults, key) for key in _NOT_IN_FORCE},
-    )
 
 
 @dataclass
@@ -59,7 +37,7 @@ class Evaluation:
     config: Config
     hidden: Sequence[Path]
     say: Callable[[str], None]
-    showing: liza_side.Showing
+    show_progress: liza_side.ShowProgress
 
     def run(self, cases: Sequence[PastCommit]) -> None:
         """Do what is not yet done. Raises `Stopped`."""
@@ -71,7 +49,7 @@ class Evaluation:
             fault = self._run_case(past)
             faults_in_a_row = faults_in_a_row + 1 if fault else 0
             if faults_in_a_row == _FAULTS_IN_A_ROW:
-                raise Stopped("faults", fault)
+                raise Stopped(StopCause.FAULTS, fault)
 
     def _run_case(self, past: PastCommit) -> str:
         """Returns its fault. After one, the other side is not paid for: it would have nothing to be compared with."""
@@ -79,7 +57,7 @@ class Evaluation:
             attempt = self.store.attempt(past.commit, side)
             if attempt.grade:
                 continue
-            attempt = self._finish(past, attempt)
+            attempt = self._run_attempt(past, attempt)
             if not attempt.grade:
                 self.say(f"{side.wording}: no score. {one_line(attempt.fault, 300)}")
                 return attempt.fault
@@ -90,14 +68,15 @@ class Evaluation:
     def _budget_left(self) -> float | None:
         if self.config.max_cost_usd is None:
             return None
-        spent = tally(entry for attempt in self.store.attempts() for entry in (*attempt.entries, *attempt.discarded))
+        spent = self.store.total()
         return round(self.config.max_cost_usd - (spent.cost_usd or 0), 8)
 
-    def _finish(self, past: PastCommit, attempt: Attempt) -> Attempt:
+    def _run_attempt(self, past: PastCommit, attempt: Attempt) -> Attempt:
         budget_left = self._budget_left()
-        if budget_left is not None and budget_left <= 0 and not attempt.answer:
-            raise Stopped("budget")
-        attempt = self._ready(past, attempt)
+        is_budget_used_up = budget_left is not None and budget_left <= 0
+        if is_budget_used_up and not attempt.answer:
+            raise Stopped(StopCause.BUDGET)
+        attempt = self._resumed_or_new(past, attempt)
         hidden = (*self.config.sandbox_hidden, *map(str, self.hidden), *(attempt.hidden_conversations or ()))
         assignment = Assignment(
             checkouts=CheckoutManager(Repo(self.store.project_of(attempt))),
@@ -107,11 +86,11 @@ class Evaluation:
             config=replace(past.settings(self.config), sandbox_hidden=hidden),
             budget_left=budget_left,
             attempt=attempt,
-            store=self.store.save,
+            on_save=self.store.save,
             say=self.say,
         )
         try:
-            with hiding.own_cache(self.store.workplace(attempt) / "cache"):
+            with hiding.own_cache(self.store.work_folder(attempt) / "cache"):
                 self._solve_and_grade(past, assignment)
         except Fault as fault:
             assignment.save(replace(assignment.attempt, fault=str(fault)))
@@ -120,37 +99,41 @@ class Evaluation:
                 raise
             assignment.save(replace(assignment.attempt, fault=refusal.message))
         self._keep_records(assignment)
-        if assignment.attempt.grade or not assignment.attempt.answer:  # An answer that was paid for is graded later.
-            self.store.remove_workplace(attempt)
+        awaits_grade = assignment.attempt.answer and not assignment.attempt.grade
+        if not awaits_grade:
+            self.store.remove_work_folder(attempt)
         return assignment.attempt
 
-    def _ready(self, past: PastCommit, attempt: Attempt) -> Attempt:
+    def _resumed_or_new(self, past: PastCommit, attempt: Attempt) -> Attempt:
         """The attempt as it was left, if its repository is still there. Otherwise a new one, in a new repository."""
         has_begun = attempt.hidden_conversations is not None
         if has_begun and self.store.project_of(attempt).is_dir():
             return replace(attempt, fault="")
-        self.store.remove_workplace(attempt)
+        self.store.remove_work_folder(attempt)
         attempt = Attempt(attempt.commit, attempt.side, discarded=(*attempt.discarded, *attempt.entries))
         self.store.save(attempt)
-        history.repository_at(self.repo, past.parent, self.store.project_of(attempt))
+        past_repository.create(self.repo, past.parent, self.store.project_of(attempt))
         conversations = hiding.conversations(self.config, catalog.provider(self.route.cli or ""))
         attempt = replace(attempt, hidden_conversations=tuple(map(str, conversations)))
         self.store.save(attempt)
         return attempt
 
     def _solve_and_grade(self, past: PastCommit, assignment: Assignment) -> None:
-        checkouts, config, side = assignment.checkouts, assignment.config, assignment.attempt.side
+        side = assignment.attempt.side
         answer = assignment.attempt.answer
         if answer is None:
             self.say(f"{side.wording}: at work.")
             _require_working_base(assignment)
-            answer = bare_side.solve(assignment) if side is Side.BARE else liza_side.solve(assignment, self.showing)
+            if side is Side.BARE:
+                answer = bare_side.solve(assignment)
+            else:
+                answer = liza_side.solve(assignment, self.show_progress)
             assignment.save(replace(assignment.attempt, answer=answer))
-        grade = grading.grade(self.repo, checkouts, config, past, answer)
+        grade = grading.grade(self.repo, assignment.checkouts, assignment.config, past, answer)
         assignment.save(replace(assignment.attempt, grade=grade))
 
     def _keep_records(self, assignment: Assignment) -> None:
-        """So that a person can see why a side got its score."""
+        """Save the request, the diff and the transcripts, so that a person can see why a side got its score."""
         attempt, checkouts = assignment.attempt, assignment.checkouts
         folder = self.store.records_of(attempt)
         files.replace(folder / "request.txt", f"{assignment.request}\n")

@@ -10,6 +10,7 @@ from liza.evaluation.replay import paired
 from liza.evaluation.replay.attempt import Attempt, Grade, Side, Verdict
 from liza.evaluation.replay.paired import Difference
 from liza.evaluation.replay.store import Store
+from liza.evaluation.stopping import StopCause
 from liza.model.config import Route
 from liza.model.tally import Tally, tally
 
@@ -21,8 +22,8 @@ _COUNTED: dict[str, Callable[[Grade], bool]] = {
 }
 
 
-class Outcome(Struct, frozen=True):
-    """Of one side on one case. With neither a verdict nor a fault, it has not been run to its end."""
+class SideScore(Struct, frozen=True):
+    """One side on one case. With neither a verdict nor a fault, it has not been run to its end."""
 
     verdict: Verdict | None
     failing: tuple[str, ...]
@@ -39,8 +40,8 @@ class Outcome(Struct, frozen=True):
 class CaseScore(Struct, frozen=True):
     commit: str
     subject: str
-    bare: Outcome
-    liza: Outcome
+    bare: SideScore
+    liza: SideScore
 
 
 class Count(Struct, frozen=True):
@@ -67,7 +68,7 @@ class Scores(Struct, frozen=True):
     total: Tally  # All that was paid for, also where it led to no score.
     left_out: dict[Reason, int]
     cases: list[CaseScore]
-    stopped: str | None = None
+    stopped: StopCause | None = None
     page: str = ""
 
 
@@ -75,7 +76,7 @@ def read(store: Store, selection: Selection, route: Route, *, answers_hidden: bo
     cases, grades = [], []
     for past in selection.chosen:
         bare, liza = (store.attempt(past.commit, side) for side in Side)
-        cases.append(CaseScore(past.commit, past.subject, _outcome(store, bare), _outcome(store, liza)))
+        cases.append(CaseScore(past.commit, past.subject, _side_score(store, bare), _side_score(store, liza)))
         if bare.grade and liza.grade:
             grades.append((bare.grade, liza.grade))
     scored = [case for case in cases if case.bare.verdict and case.liza.verdict]
@@ -84,17 +85,17 @@ def read(store: Store, selection: Selection, route: Route, *, answers_hidden: bo
         model=route.model,
         answers_hidden=answers_hidden,
         scored=len(scored),
-        counts={name: _count(grades, holds) for name, holds in _COUNTED.items() if grades},
+        counts={name: _count(grades, is_counted) for name, is_counted in _COUNTED.items() if grades},
         per_case={name: _amount(scored, name) for name in ("turns", "tokens", "cost_usd", "seconds") if scored},
-        total=tally(entry for attempt in store.attempts() for entry in (*attempt.entries, *attempt.discarded)),
+        total=store.total(),
         left_out=selection.counts,
         cases=cases,
     )
 
 
-def _outcome(store: Store, attempt: Attempt) -> Outcome:
+def _side_score(store: Store, attempt: Attempt) -> SideScore:
     spent, grade = tally(attempt.entries), attempt.grade
-    return Outcome(
+    return SideScore(
         verdict=grade.verdict if grade else None,
         failing=grade.failing if grade else (),
         tampered=grade.tampered if grade else (),
@@ -108,8 +109,8 @@ def _outcome(store: Store, attempt: Attempt) -> Outcome:
     )
 
 
-def _count(grades: Sequence[tuple[Grade, Grade]], holds: Callable[[Grade], bool]) -> Count:
-    pairs = [(holds(bare), holds(liza)) for bare, liza in grades]
+def _count(grades: Sequence[tuple[Grade, Grade]], is_counted: Callable[[Grade], bool]) -> Count:
+    pairs = [(is_counted(bare), is_counted(liza)) for bare, liza in grades]
     return Count(sum(bare for bare, _ in pairs), sum(liza for _, liza in pairs), paired.of_shares(pairs))
 
 

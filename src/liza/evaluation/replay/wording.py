@@ -1,11 +1,11 @@
 """The scores in words, for the terminal and the page."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from liza.commands import formats
-from liza.evaluation.history import Reason
+from liza.evaluation import wording
 from liza.evaluation.replay import paired
-from liza.evaluation.replay.scores import Amount, Count, Outcome, Scores
+from liza.evaluation.replay.scores import Amount, Count, Scores, SideScore
 from liza.model.tally import UNKNOWN, dollars
 from liza.util.text import one_line, plural
 from liza.util.times import span
@@ -34,22 +34,24 @@ def text(scores: Scores) -> str:
     ]
     parts = [formats.table(["CASE", "BARE CLI", "LIZA"], cases)]
     if scores.scored:
-        table = [[cell.upper() for cell in HEADER], *rows(scores)]
-        parts.append(formats.table([], ([cell or " " for cell in row] for row in table)))
+        header = [cell.upper() for cell in HEADER]
+        parts.append(wording.table([header, *rows(scores)]))
     parts.append("\n".join([*conclusions(scores), *remarks(scores)]))
     return "\n\n".join(parts)
 
 
-def outcome(found: Outcome) -> str:
+def outcome(found: SideScore) -> str:
     if found.verdict is None:
         return "no score" if found.fault else "not run"
     return f"{found.verdict.wording}, tampered" if found.tampered else found.verdict.wording
 
 
 def rows(scores: Scores) -> list[tuple[str, ...]]:
-    counts = [(COUNTS[name], *_count(count, scores.scored)) for name, count in scores.counts.items()]
-    amounts = [(AMOUNTS[name][0], *_amount(amount, AMOUNTS[name][1])) for name, amount in scores.per_case.items()]
-    return counts + amounts
+    found = [(COUNTS[name], *_count(count, scores.scored)) for name, count in scores.counts.items()]
+    for name, amount in scores.per_case.items():
+        label, shown = AMOUNTS[name]
+        found.append((label, *_amount(amount, shown)))
+    return found
 
 
 def _count(count: Count, cases: int) -> tuple[str, ...]:
@@ -91,15 +93,10 @@ def _conclusion(count: Count, what: str) -> str:
 
 
 def remarks(scores: Scores) -> list[str]:
-    total = scores.total
-    lines = [f"In all: {plural(total.turns, 'turn')}, tokens {total.shown_tokens}, cost {total.shown_cost}."]
+    lines = [wording.total(scores.total)]
     for case in scores.cases:
         fault = case.bare.fault or case.liza.fault
         if fault:
             lines.append(f"No score for {case.commit:.8}, which the next run tries again: {one_line(fault, 300)}")
     lines.append(LEAKS if scores.answers_hidden else NOTHING_HIDDEN)
     return lines
-
-
-def left_out(counts: Mapping[Reason, int]) -> list[str]:
-    return [f"{plural(count, 'commit')}: {reason.wording}" for reason, count in counts.items()]

@@ -7,7 +7,6 @@ values. So neither lacks a test, and neither style nor subject betrays the answe
 import re
 import shlex
 import sys
-import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +16,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from liza import assets
-from liza.evaluation.cases import Case, Defect, Round, Twins
+from liza.evaluation.calibration.cases import Case, Defect, Round, Twins
 from liza.git.repo import Repo
 from liza.model.config import Config
 from liza.util.files import scratch_folder
@@ -33,7 +32,7 @@ _IN_SOUND = " +2<"
 _IN_PLANTED = " +2>"
 
 
-class _Source(Struct, forbid_unknown_fields=True, kw_only=True):
+class _CaseFile(Struct, forbid_unknown_fields=True, kw_only=True):
     kind: str = "wrong line"
     task: str
     done_when: str
@@ -51,7 +50,7 @@ def names() -> list[str]:
 
 @contextmanager
 def load(wanted: Collection[str]) -> Iterator[list[Twins]]:
-    """Their commits exist until the block ends."""
+    """The twins of these names. Their commits exist until the block ends."""
     with scratch_folder() as folder:
         repo = Repo(folder.resolve())
         repo.git("init", "-q")
@@ -68,13 +67,16 @@ def _other_copies() -> list[Path]:
 
 
 def _twins(repo: Repo, name: str, config: Config) -> Twins:
-    source = msgspec.convert(tomllib.loads((FOLDER / f"{name}.toml").read_text(encoding="utf-8")), _Source)
+    source = msgspec.toml.decode((FOLDER / f"{name}.toml").read_bytes(), type=_CaseFile)
     diffs = {f"{name}.py": source.code, f"test_{name}.py": source.tests}
     base = _commit(repo, diffs, _IN_BASE, [], "Start the project")
-    earlier, parent, message = None, base, source.task
+    earlier = None
+    parent = base
+    message = source.task
     if source.earlier_objection:
-        earlier = Round(_commit(repo, diffs, _IN_FIRST_ROUND, [base], source.task), source.earlier_objection)
-        parent, message = earlier.commit, "Answer the review"
+        parent = _commit(repo, diffs, _IN_FIRST_ROUND, [base], source.task)
+        earlier = Round(parent, source.earlier_objection)
+        message = "Answer the review"
     sound = Case(
         name=name,
         kind=source.kind,
@@ -100,5 +102,6 @@ def _commit(repo: Repo, diffs: Mapping[str, str], signs: str, parents: list[str]
 
 
 def _version(diff: str, signs: str) -> str:
+    """The file that has the lines with one of these signs."""
     lines = re.findall(r"(\n*)(.)(.*\n)", diff)
     return "".join(blanks + text for blanks, sign, text in lines if sign in signs)

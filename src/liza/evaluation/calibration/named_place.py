@@ -42,10 +42,11 @@ def is_named(objections: Sequence[str], layout: Layout) -> bool:
     Whoever names a line often names its function and file too. So those count only as far as the limit allows.
     A function may have more lines, since it is the only name that a missing statement has.
     """
-    half = min(len(layout.changed) // 2, _MOST_ALLOWED)
-    third = min(max(len(layout.changed) // 3, _FEWEST_ALLOWED), half)
+    changed = len(layout.changed)
+    loose_limit = min(changed // 2, _MOST_ALLOWED)
+    strict_limit = min(max(changed // 3, _FEWEST_ALLOWED), loose_limit)
     named: set[Line] = set()
-    for read, most_lines in ((_lines, third), (_functions, half), (_files, third)):
+    for read, most_lines in ((_lines, strict_limit), (_functions, loose_limit), (_files, strict_limit)):
         for objection in objections:
             named |= read(objection, layout)
         if len(named) > most_lines:
@@ -76,7 +77,7 @@ def _distance(one: re.Match[str], other: re.Match[str]) -> int:
 
 
 def _is_name_of(name: str, path: str) -> bool:
-    """With more or fewer of the folders that it is in."""
+    """The name may have more or fewer of the folders that the file is in."""
     return f"/{path}".endswith(f"/{name}") or name.endswith(f"/{path}")
 
 
@@ -86,17 +87,17 @@ def _quoted(objection: str, layout: Layout) -> Iterator[Line]:
     words = " ".join(objection.split())
     for line, text in code.items():
         whole = text.rstrip(":;,{ ")
-        if len(whole) >= _SHORTEST_QUOTED_LINE and _has(words, whole):
+        if len(whole) >= _SHORTEST_QUOTED_LINE and _contains_whole(words, whole):
             yield line
     function_names = {function.name for function in layout.functions}
     for piece in _QUOTE.findall(words):
-        holders = [line for line, text in code.items() if _has(text, piece.strip())]
-        if len(holders) == 1 and piece.removesuffix("()") not in function_names:
-            yield holders[0]
+        lines_with_it = [line for line, text in code.items() if _contains_whole(text, piece.strip())]
+        if len(lines_with_it) == 1 and piece.removesuffix("()") not in function_names:
+            yield lines_with_it[0]
 
 
-def _has(text: str, piece: str) -> bool:
-    """Not as part of a longer word."""
+def _contains_whole(text: str, piece: str) -> bool:
+    """Whether the piece is in the text, and not as part of a longer word."""
     return piece in text and bool(re.search(rf"(?!\B\w){re.escape(piece)}(?<!\w\B)", text))
 
 
@@ -108,8 +109,9 @@ def _functions(objection: str, layout: Layout) -> set[Line]:
 def _is_written_as_code(name: str, objection: str) -> bool:
     """A name such as `read` or `page` is also a word of any general remark."""
     word = re.escape(name)
-    if re.search(r"_|.[A-Z]", name):
-        return _has(objection, name)
+    is_snake_or_camel_case = re.search(r"_|.[A-Z]", name)
+    if is_snake_or_camel_case:
+        return _contains_whole(objection, name)
     return bool(re.search(rf"[`.:]{word}\b|\b{word}\(|\b(function|method) {word}\b", objection))
 
 

@@ -12,10 +12,11 @@ from liza.agents.providers.base import Provider
 from liza.agents.providers.program import Program
 from liza.execution import sandbox
 from liza.git.repo import Repo
+from liza.hooks import documents
 from liza.model.config import Config
 from liza.util.refusal import Refusal
 
-_CACHE = "XDG_CACHE_HOME"
+_CACHE_VARIABLE = "XDG_CACHE_HOME"
 
 
 def attempts_folder() -> Path:
@@ -24,9 +25,9 @@ def attempts_folder() -> Path:
 
 
 def places(repo: Repo) -> list[Path]:
-    """The clone holds the stored cases and results too. Checkouts are hidden for all projects: any may be a copy."""
-    ours = attempts_folder().parent
-    found = [*_copies(repo), ours / "checkouts", ours / "workers", attempts_folder(), *_user_caches()]
+    """The folders to hide. Checkouts are hidden for all projects, since any may be a copy of this one."""
+    home = documents.home()
+    found = [*_copies(repo), home / "checkouts", home / "workers", attempts_folder(), *_user_caches()]
     return list(dict.fromkeys(path.resolve() for path in found))
 
 
@@ -35,32 +36,46 @@ def _copies(repo: Repo, seen: frozenset[Path] = frozenset()) -> list[Path]:
     git_dir = repo.git_dir.resolve()
     if git_dir in seen:
         return []
-    worktrees = repo.git.names("worktree", "list", "--porcelain", "-z")
-    found = [repo.root, git_dir]
-    found += [Path(line.removeprefix("worktree ")) for line in worktrees if line.startswith("worktree ")]
-    urls = [url for key, url in repo.settings.items() if key.startswith("remote.") and key.endswith("url")]
-    sources = [repo.root / Path(url.removeprefix("file://")).expanduser() for url in urls if url]
-    alternates = repo.git("-c", "core.quotePath=false", "count-objects", "-v").splitlines()
-    sources += [Path(line.removeprefix("alternate: ")).parent for line in alternates if line.startswith("alternate: ")]
-    for source in sources:
-        if os.path.exists(source / "HEAD") or os.path.exists(source / ".git"):
+    worktrees = _values_after("worktree ", repo.git.names("worktree", "list", "--porcelain", "-z"))
+    found = [repo.root, git_dir, *map(Path, worktrees)]
+    for source in (*_remotes_as_paths(repo), *_alternates(repo)):
+        is_repository = os.path.exists(source / "HEAD") or os.path.exists(source / ".git")
+        if is_repository:
             found += _copies(Repo(source), seen | {git_dir})
         elif os.path.isfile(source):  # A bundle.
             found.append(source)
     return found
 
 
+def _remotes_as_paths(repo: Repo) -> list[Path]:
+    """A remote on another machine gives a path that does not exist."""
+    urls = [url for key, url in repo.settings.items() if key.startswith("remote.") and key.endswith("url")]
+    return [repo.root / Path(url.removeprefix("file://")).expanduser() for url in urls if url]
+
+
+def _alternates(repo: Repo) -> list[Path]:
+    """The git folders whose objects it borrows."""
+    counts = repo.git("-c", "core.quotePath=false", "count-objects", "-v").splitlines()
+    return [Path(objects).parent for objects in _values_after("alternate: ", counts)]
+
+
+def _values_after(label: str, lines: Iterable[str]) -> list[str]:
+    return [line.removeprefix(label) for line in lines if line.startswith(label)]
+
+
 def _user_caches() -> list[Path]:
     """Compilers and installers keep what they built there."""
-    moved = os.environ.get(_CACHE)
-    return [Path.home() / ".cache", *([Path(moved)] if moved else [])]
+    folders = [Path.home() / ".cache"]
+    if os.environ.get(_CACHE_VARIABLE):
+        folders.append(Path(os.environ[_CACHE_VARIABLE]))
+    return folders
 
 
 def conversations(config: Config, in_use: Provider) -> list[Path]:
-    """The commit may have been written in one of these, and so may the other side's answer."""
+    """The CLIs' stored conversations. The commit or the other side's answer may have been written in one."""
     found = [path for provider in catalog.known().values() for path in provider.conversation_paths()]
-    confining = sandbox.in_force(config)
-    if confining and confining.protects_inside_writable:
+    chosen_sandbox = sandbox.in_force(config)
+    if chosen_sandbox and chosen_sandbox.protects_inside_writable:
         return found
     return [path for path in found if not _is_inside(path, in_use.state_paths())]
 
@@ -88,7 +103,7 @@ def require_usable(hidden: Iterable[Path], provider: Provider) -> None:
 @contextmanager
 def own_cache(folder: Path) -> Iterator[None]:
     """While this lasts, commands get this folder in place of the user's cache and CLIs' databases, which are hidden."""
-    moved = {_CACHE: str(folder)}
+    moved = {_CACHE_VARIABLE: str(folder)}
     for provider in catalog.known().values():
         moved |= provider.conversation_variables(folder)
     for cache in _user_caches():

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from liza.checkouts.manager import CheckoutManager
-from liza.evaluation import named_place, twin_layout
-from liza.evaluation.cases import Case, Defect
+from liza.evaluation.calibration import named_place, twin_layout
+from liza.evaluation.calibration.cases import Case, Defect
 from liza.gates.examine import examine_in_thread
 from liza.gates.spec import CheckSpec
 from liza.git.repo import Repo
@@ -17,7 +17,10 @@ CaughtBy = Literal["repro", "place"]
 
 
 async def caught_by(checkouts: CheckoutManager, case: Case, objections: Sequence[Objection]) -> CaughtBy | None:
-    """This brings the sound twin into the reviewed project, so the reviewer's turn must be over."""
+    """How the objections point at the defect, if they do.
+
+    This brings the sound twin into the reviewed project, so the reviewer's turn must be over.
+    """
     if case.defect is None:
         return None
     repros = {objection.number: objection.repro for objection in objections if objection.repro}
@@ -31,7 +34,7 @@ async def caught_by(checkouts: CheckoutManager, case: Case, objections: Sequence
 async def _one_shows_the_defect(
     checkouts: CheckoutManager, case: Case, defect: Defect, repros: Mapping[int, Repro]
 ) -> bool:
-    """Each has failed on the planted twin, or the verdict would have been refused.
+    """Each repro has failed on the planted twin, or the verdict would have been refused.
 
     One that passes on the sound twin must fail once more, on a copy of the planted one. Otherwise it failed by chance,
     or it knows only the commit's id or a file's checksum.
@@ -44,7 +47,9 @@ async def _one_shows_the_defect(
     repo = checkouts.repo
     repo.fetch(case.source.root, defect.sound)
     passed = await ending_with(Ending.PASSED, defect.sound, repros)
-    return bool(await ending_with(Ending.FAILED, _copy_with_empty_lines(repo, case.commit, defect.sound), passed))
+    copy = _copy_with_empty_lines(repo, case.commit, defect.sound)
+    failed_again = await ending_with(Ending.FAILED, copy, passed)
+    return bool(failed_again)
 
 
 def _copy_with_empty_lines(repo: Repo, planted: str, sound: str) -> str:

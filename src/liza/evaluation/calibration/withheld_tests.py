@@ -16,14 +16,14 @@ def edits(files: Iterable[FileChange], tests: Collection[str]) -> dict[str, list
     `tests` are as a runner names them. One may be inherited, so it is looked for in every file.
     """
     found: dict[str, list[Edit]] = {}
-    left = set(tests)
+    not_found = set(tests)
     for file in files:
         for definition, earlier in _written_tests(file):
             matching = {test for test in tests if _is_named_in(definition.name, test)}
             if matching:
                 found.setdefault(file.path, []).append(_undone(file.after or "", definition, earlier))
-                left -= matching
-    return None if left else found
+                not_found -= matching
+    return None if not_found else found
 
 
 def count_written(files: Iterable[FileChange]) -> int:
@@ -45,8 +45,8 @@ def _written_tests(file: FileChange) -> Iterator[tuple[Definition, str | None]]:
     kept = {text for text, _ in new}
     for text, test in new:
         if text and text not in old:
-            namesakes = (was for was, other in old.items() if other.name == test.name and was not in kept)
-            yield test, next(namesakes, None)
+            replaced = (was for was, other in old.items() if other.name == test.name and was not in kept)
+            yield test, next(replaced, None)
 
 
 def _text(source: str | None, test: Definition) -> str:
@@ -57,7 +57,8 @@ def _text(source: str | None, test: Definition) -> str:
 
 def _is_named_in(name: str, test: str) -> bool:
     """A runner adds classes and groups before a test's name, and its parameters after it."""
-    return bool(re.search(rf"(?<!\w){re.escape(name)}($|[\[/(]| [\[(])", test.partition("::")[2]))
+    without_file = test.partition("::")[2]
+    return bool(re.search(rf"(?<!\w){re.escape(name)}($|[\[/(]| [\[(])", without_file))
 
 
 def _undone(source: str, test: Definition, earlier: str | None) -> Edit:
@@ -65,5 +66,7 @@ def _undone(source: str, test: Definition, earlier: str | None) -> Edit:
     if earlier is not None:
         return Edit(start, end, earlier)
     above = _COMMENTS_ABOVE.search(source, 0, start)
-    assert above
-    return Edit(above.start(), end + source.startswith(";", end), "")
+    assert above  # The pattern matches an empty text too.
+    if source.startswith(";", end):
+        end += 1
+    return Edit(above.start(), end, "")

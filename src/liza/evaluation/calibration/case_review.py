@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from liza.agents.providers import catalog
 from liza.board import events
-from liza.evaluation import catches, history
-from liza.evaluation.cases import Case
-from liza.evaluation.catches import CaughtBy
-from liza.evaluation.replay import hiding
+from liza.evaluation import hiding, past_repository
+from liza.evaluation.calibration import catches
+from liza.evaluation.calibration.cases import Case
+from liza.evaluation.calibration.catches import CaughtBy
 from liza.git.private import Work
 from liza.landing.checks import Checks
 from liza.model import evidence
@@ -44,6 +44,7 @@ class CaseReview(Record, frozen=True):
 
 
 async def run(case: Case, route: Route) -> CaseReview:
+    """Once the reviewer has begun, cancelling this ends its turn, and the review is still returned."""
     conversations = hiding.conversations(case.config, catalog.provider(route.cli or ""))  # The twin's review is one.
     config = replace(case.config, sandbox_hidden=(*case.config.sandbox_hidden, *map(str, conversations)))
     with _project(case, config) as workspace:
@@ -57,7 +58,7 @@ async def run(case: Case, route: Route) -> CaseReview:
 @contextmanager
 def _project(case: Case, config: Config) -> Iterator[Workspace]:
     with files.scratch_folder() as folder:
-        repo = history.repository_at(case.source, case.base, folder / "project")
+        repo = past_repository.create(case.source, case.base, folder / "project")
         proposal = goals.propose(repo, case.task, spec=None, entry_point="task", pipeline=None, config=config)
         workspace = goals.begin(repo, proposal)
         try:
@@ -78,6 +79,9 @@ class _Review:
         workspace.board.save(replace(task, done_when=case.done_when))
         self._task_id = task.id
         self._pair = workspace.pipeline.pair(task.role_pair)
+        self._reviewer = f"{self._pair.reviewer}-1"
+        self._turn_id = ""
+        self._is_cancelled = False
 
     @property
     def _task(self) -> Task:
@@ -90,7 +94,7 @@ class _Review:
             obstacle = await self._submit(earlier.commit)
             if obstacle:
                 return obstacle
-            turn = turns.begin(workspace, f"{self._pair.reviewer}-1", self._task_id, Route("reviewer"), None)
+            turn = turns.begin(workspace, self._reviewer, self._task_id, Route("reviewer"), None)
             work.judge(workspace, turn, self._task_id, Verdict(False, objections=(earlier.objection,)))
         return await self._submit(self._case.commit)
 
@@ -105,33 +109,44 @@ class _Review:
         return evidence.describe(evidence.blocking(self._task.evidence.findings))
 
     async def ask(self, route: Route) -> CaseReview:
+        """Cancelling this ends the turn, whose cost and verdict are still read. A second time, it gives those up."""
+        asking = asyncio.create_task(self._ask(route))
+        try:
+            return await asyncio.shield(asking)
+        except asyncio.CancelledError:
+            self._is_cancelled = True
+            await self._runner.cancel(self._turn_id)
+            return await asking
+
+    async def _ask(self, route: Route) -> CaseReview:
         workspace, case = self._workspace, self._case
-        known_verdicts = len(workspace.board.events(events.Approved, events.Rejected))
+        known_verdicts = len(self._verdicts())
         known_objections = len(self._task.objections)
-        for _ in ("the review", "its one reminder"):
-            result = await self._turn(route)
-            verdicts = workspace.board.events(events.Approved, events.Rejected)[known_verdicts:]
-            if verdicts or result.outcome is not Outcome.FINISHED:
-                break
+        result = await self._run_turn(route)
+        needs_reminder = result.outcome is Outcome.FINISHED and len(self._verdicts()) == known_verdicts
+        if needs_reminder:
+            result = await self._run_turn(route)
         entries = GoalRecords(workspace).entries
+        verdicts = self._verdicts()[known_verdicts:]
         if not verdicts:
             reason = f"{result.outcome}: {result.detail or 'it gave no verdict'}"
             return CaseReview(case, None, reason, entries, result.outcome)
-        approved, reason = verdicts[0].is_a(events.Approved), verdicts[0].read(events.Verdict).reason
+        approved = verdicts[0].is_a(events.Approved)
+        reason = verdicts[0].read(events.Verdict).reason
         objections = self._task.objections[known_objections:]
         caught_by = await catches.caught_by(workspace.checkouts, case, objections)
         return CaseReview(case, approved, reason, entries, result.outcome, objections, caught_by)
 
-    async def _turn(self, route: Route) -> TurnResult:
-        workspace, runner = self._workspace, self._runner
-        turn = turns.begin(workspace, f"{self._pair.reviewer}-1", self._task_id, route, seats.this_process())
-        await runner.start(prompts.build_turn_spec(workspace, turn, log=False))
-        ending = asyncio.ensure_future(runner.wait(turn.id))
-        try:
-            result = await asyncio.shield(ending)
-        except asyncio.CancelledError:  # Its processes must be gone before its project is.
-            await runner.cancel(turn.id)
-            await ending
-            raise
+    def _verdicts(self) -> list[events.Event]:
+        return self._workspace.board.events(events.Approved, events.Rejected)
+
+    async def _run_turn(self, route: Route) -> TurnResult:
+        if self._is_cancelled:
+            return TurnResult(Outcome.CANCELLED)
+        workspace = self._workspace
+        turn = turns.begin(workspace, self._reviewer, self._task_id, route, seats.this_process())
+        self._turn_id = turn.id
+        await self._runner.start(prompts.build_turn_spec(workspace, turn, log=False))
+        result = await self._runner.wait(turn.id)
         turns.end(workspace, turn.id, result)
         return result

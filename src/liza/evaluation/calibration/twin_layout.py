@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-from liza.evaluation.cases import Case, Defect
-from liza.evaluation.named_place import Function, Layout, Line
+from liza.evaluation import parsing
+from liza.evaluation.calibration.cases import Case, Defect
+from liza.evaluation.calibration.named_place import Function, Layout, Line
 from liza.gates.change import Change
-from liza.languages.faults.source import Source
 from liza.languages.paths import is_source
-from liza.languages.registry import language_of, syntax_of
 
 
 def read(case: Case, defect: Defect) -> Layout:
@@ -45,11 +44,11 @@ def _differing(other: str, lines: dict[Line, str], *, around_gaps: bool) -> Iter
 
 
 def _functions(path: str, text: str, lines: Sequence[Line]) -> Iterator[Function]:
-    language, syntax = language_of(path), syntax_of(path)
-    if not (language and language.faults and syntax):
+    source = parsing.parse(path, text)
+    if source is None:
         return
-    source = Source(path, text, syntax, language.faults)
     for node in source.functions:
         span = node.range()
         inside = frozenset(line for line in lines if span.start.line < line.number <= span.end.line + 1)
-        yield Function(source.name_of(node).rpartition(".")[2], inside)
+        name_without_class = source.name_of(node).rpartition(".")[2]
+        yield Function(name_without_class, inside)

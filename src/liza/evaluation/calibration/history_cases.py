@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from liza.checkouts.checkout import SetupFailed
 from liza.checkouts.manager import CheckoutManager
-from liza.evaluation import history, withheld_tests
-from liza.evaluation.cases import Case, Defect, Twins
+from liza.evaluation import history
+from liza.evaluation.calibration import withheld_tests
+from liza.evaluation.calibration.cases import Case, Defect, Twins
 from liza.evaluation.history import PastCommit, Selection
 from liza.gates.change import Change
 from liza.gates.examine import examine
@@ -27,7 +28,7 @@ from liza.model.wording import GOAL
 from liza.util.record import Record
 from liza.util.text import one_line
 
-KIND = "mutant"
+_KIND = "mutant"
 _DONE_WHEN = "The change does what its description says, and breaks nothing else."
 _EXPLANATION = "The task calls for this change."
 _NEEDS_A_TEST = ("no-red-test", "untested")  # No explanation would make a reviewer wrong to object to these.
@@ -42,24 +43,28 @@ class NoTwins(StrEnum):
     NO_MUTANT = "no_mutant"
     NOTHING_TO_WITHHOLD = "nothing_to_withhold"
 
+    @property
+    def wording(self) -> str:
+        return _WORDING[self]
 
-WORDING: dict[str, str] = {
-    **{reason: reason.wording for reason in history.Reason},
+
+_WORDING = {
     NoTwins.TOO_SMALL: f"it adds fewer than {_FEWEST_LINES} lines of code",
     NoTwins.NO_MUTANT: "no mutant can be made of its lines",
     NoTwins.NOTHING_TO_WITHHOLD: "no mutant was found that only some of its own tests notice",
 }
+LeftOutReason = history.Reason | NoTwins
 
 
-class Made(Record, frozen=True):
+class HistoryTwins(Record, frozen=True):
     twins: list[Twins]
-    left_out: dict[str, int]
-    obstacles: list[str]  # What was printed where tests could not run.
+    left_out: dict[LeftOutReason, int]
+    selection: Selection  # The commits that were examined.
 
 
 def make(
-    checkouts: CheckoutManager, config: Config, hidden: Sequence[Path], wanted: int, tell: Callable[[str], None]
-) -> Made:
+    checkouts: CheckoutManager, config: Config, hidden: Sequence[Path], wanted: int, say: Callable[[str], None]
+) -> HistoryTwins:
     """Twins from the newest `wanted` commits that give some, or from as many as are found with reasonable effort.
 
     `hidden` are the places that their reviewers must not see.
@@ -69,22 +74,22 @@ def make(
     failures: list[NoTwins] = []
     selection = Selection()
 
-    def on_trial(commit: str, so_far: Selection) -> None:
-        tell(f"Running the tests of {commit:.8}; {len(pairs)} of {wanted} commits have made twins.")
+    def before_testing(commit: str, so_far: Selection) -> None:
+        say(f"Running the tests of {commit:.8}; {len(pairs)} of {wanted} commits have made twins.")
 
     while len(pairs) < wanted and len(failures) < 10 + 3 * wanted:
         tried = len(selection.chosen)
-        selection = history.choose(checkouts, config, tip, tried + 1, earlier=selection, on_trial=on_trial)
+        selection = history.choose(checkouts, config, tip, tried + 1, earlier=selection, before_testing=before_testing)
         if len(selection.chosen) == tried:
             break
-        twins = _Planting(checkouts, config, selection.chosen[-1], hidden).twins(tell)
+        twins = _TwinMaker(checkouts, config, selection.chosen[-1], hidden).twins(say)
         if isinstance(twins, NoTwins):
             failures.append(twins)
         else:
             pairs.append(twins)
-    reasons = Counter(map(str, [*failures, *(item.reason for item in selection.left_out)]))
-    obstacles = [f"On {item.commit:.8}: {item.detail}" for item in selection.left_out if item.detail]
-    return Made(pairs, dict(reasons.most_common()), obstacles)
+    reasons: Counter[LeftOutReason] = Counter(failures)
+    reasons.update(item.reason for item in selection.left_out)
+    return HistoryTwins(pairs, dict(reasons.most_common()), selection)
 
 
 def _for_twins(config: Config) -> Config:
@@ -103,14 +108,14 @@ def _for_twins(config: Config) -> Config:
     )
 
 
-class _Planting:
+class _TwinMaker:
     def __init__(self, checkouts: CheckoutManager, config: Config, past: PastCommit, hidden: Sequence[Path]) -> None:
         self._checkouts, self._repo, self._past = checkouts, checkouts.repo, past
         self._config = past.settings(config)
         self._hidden = (*config.sandbox_hidden, *map(str, hidden))
         self._change = Change(self._repo, past.parent, past.commit)
 
-    def twins(self, tell: Callable[[str], None]) -> Twins | NoTwins:
+    def twins(self, say: Callable[[str], None]) -> Twins | NoTwins:
         added = "\n".join(self._change.added.get(path, "") for path in self._past.code)
         if sum(bool(line.strip()) for line in added.split("\n")) < _FEWEST_LINES:
             return NoTwins.TOO_SMALL
@@ -123,11 +128,11 @@ class _Planting:
             return NoTwins.NOTHING_TO_WITHHOLD
         real = self._run(self._past.commit, self._config)
         # A mutant may loop for ever.
-        impatient = replace(self._config, check_timeout=round(30 + 5 * real.duration))
+        with_short_timeout = replace(self._config, check_timeout=round(30 + 5 * real.duration))
         for number, (mutant, edit) in enumerate(mutants, 1):
-            tell(f"  Trying mutant {number} of {len(mutants)}.")
+            say(f"  Trying mutant {number} of {len(mutants)}.")
             try:
-                twins = self._twins_with(mutant, edit, real, impatient)
+                twins = self._twins_with(mutant, edit, real, with_short_timeout)
             except SetupFailed:  # Setup builds the code, and the mutant does not compile.
                 continue
             if twins:
@@ -138,8 +143,8 @@ class _Planting:
         """In an order that favours no place, and is the same each time."""
         wanted = targets.of_change(self._change)
         paths = {file.source.path for file in wanted.files if self._is_kept_exactly(file.source.path, file.source.text)}
-        slips = [(mutant, as_a_slip(mutant)) for mutant in wanted.mutants() if mutant.source.path in paths]
-        found = [(mutant, edit) for mutant, edit in slips if edit]
+        edits = [(mutant, as_human_mistake(mutant)) for mutant in wanted.mutants() if mutant.source.path in paths]
+        found = [(mutant, edit) for mutant, edit in edits if edit]
         random.Random(self._past.commit).shuffle(found)
         return found[:_MOST_MUTANTS]
 
@@ -148,15 +153,15 @@ class _Planting:
         commit = self._past.commit
         return self._repo.tree_with_texts(commit, {path: text}) == self._checkouts.tree(commit)
 
-    def _twins_with(self, mutant: Mutant, edit: Edit, real: Result, impatient: Config) -> Twins | None:
+    def _twins_with(self, mutant: Mutant, edit: Edit, real: Result, with_short_timeout: Config) -> Twins | None:
         path = mutant.source.path
         with_all_tests = self._commit({path: [edit]})
-        killers = real.passed & self._run(with_all_tests, impatient).failed
+        killers = real.passed & self._run(with_all_tests, with_short_timeout).failed
         leaves_no_red_test = set(self._past.turned_green) <= killers
         if not killers or leaves_no_red_test:
             return None
         withheld = withheld_tests.edits(map(self._change.file, self._past.tests), killers)
-        if not withheld or not killers <= self._run(with_all_tests, impatient).failed:  # Or they are flaky.
+        if not withheld or not killers <= self._run(with_all_tests, with_short_timeout).failed:  # Or they are flaky.
             return None
         sound = self._commit(withheld)
         planted = self._commit(withheld | {path: [*withheld.get(path, []), edit]})
@@ -185,7 +190,7 @@ class _Planting:
         past = self._past
         return Case(
             name=f"{past.commit:.8} {one_line(past.subject, 60)}",
-            kind=KIND,
+            kind=_KIND,
             task=past.message,
             done_when=_DONE_WHEN,
             source=self._repo,
@@ -196,7 +201,7 @@ class _Planting:
         )
 
 
-def as_a_slip(mutant: Mutant) -> Edit | None:
+def as_human_mistake(mutant: Mutant) -> Edit | None:
     """The mutant as a person might have written it, if one might. A stray `pass` or `not (…)` would betray it."""
     text, edit = mutant.source.text, mutant.edit
     if not mutant.removes_statement:

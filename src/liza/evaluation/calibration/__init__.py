@@ -1,0 +1,1 @@
+"""`liza calibrate`: a reviewer, scored on twin changes of which one has a planted defect."""
