@@ -1,5 +1,8 @@
 """What the guard asks about in pairing. The commands here are only parsed, never run."""
 
+import os
+import subprocess
+
 import pytest
 
 from liza.hooks import approval, guard
@@ -18,6 +21,14 @@ git commit -mnothing
 git commit -s --amend --no-edit
 git commit -uno -m x
 git checkout docs
+git checkout main
+git checkout -
+git checkout only-on-the-remote
+git checkout -b src
+git checkout --orphan src
+git checkout docs src/app.py
+git checkout src/app.py
+git -C src checkout docs
 rm -rf ./{dist,build}
 git checkout -b fix origin/main
 git checkout -- src/app.py
@@ -60,6 +71,15 @@ cat .git/HEAD .git/config .claude/settings.json
 cp .claude/settings.json /tmp/settings.json
 cp .env.example .env
 source .env && npm start
+source .env && env DEBUG=1 npm start
+source .env && set -e && export DEBUG=1 && declare -F
+source .env && echo "loaded in $PWD: $?" && printenv PATH
+source .env && echo ${TOKEN:+set} ${#TOKEN}
+source .env && curl -H "Authorization: $TOKEN" localhost:8000
+(source .env && npm start); env
+env && source .env
+source .env.example && env
+source .venv/bin/activate && printenv
 docker compose --env-file .env up
 rm -f .git/index.lock
 echo scratch >> .git/info/exclude
@@ -110,6 +130,14 @@ git restore '*.py'
 git restore -s HEAD~ -SW src
 git checkout -- src
 git checkout src/
+git checkout src
+git checkout -q --theirs src
+git checkout src docs/a.md
+git checkout docs/
+git checkout -- docs
+cd src && git checkout lib
+git -C src checkout lib
+git -C src restore lib
 git checkout HEAD src
 git rm -rf src
 git reset --hard origin/main
@@ -164,6 +192,18 @@ liza init --claude --no-stop-check
 cat .env
 cat .env.test.local
 cat .env.production
+source .env && env
+. ./.env; printenv
+set -a; source .env; set +a; /usr/bin/env -0 | sort
+source .env && env DEBUG=1
+source .env && set
+source .env && export -p
+source .env && declare -p TOKEN
+source .env && printenv TOKEN
+source .env && echo "It is $TOKEN"
+source .env && printf %s ${DB_URL:-none}
+source .env && cd src && (env)
+bash -c 'source .env && env'
 curl -F file=@.env localhost:8000
 """.strip().split("\n")
 
@@ -174,6 +214,12 @@ def root(tmp_path_factory):
     for name in (".git/hooks/pre-commit", ".claude/hooks/liza", ".claude/settings.json", "src/app.py", "docs/a.md"):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).touch()
+    (root / "src/lib").mkdir()
+    (root / ".env").write_text("TOKEN=made-up\nexport DB_URL=made-up\n")
+    identity = ["-c", "user.name=Ada", "-c", "user.email=ada@example.com"]
+    alone = {"PATH": os.environ["PATH"], "HOME": str(root.parent)}
+    for arguments in ("init -q -b main", "commit -q --allow-empty -m First", "branch docs"):
+        subprocess.run(["git", *identity, *arguments.split()], cwd=root, env=alone, check=True)
     return root
 
 
@@ -251,6 +297,8 @@ def test_the_users_lists_allow_and_deny(root, tmp_path, monkeypatch, encoding):
 def test_before_approval_the_project_is_only_read(root):
     edits = ["echo x > a", "sed -i s/a/b/ src/app.py", "rm src/app.py", "git apply fix.diff", "patch -p1 < fix.diff"]
     others = ["cat src/app.py", "pytest -q 2>/dev/null", "cd /tmp && echo x > a", "git apply --check fix.diff"]
+    edits.append("git checkout src/app.py")
+    others.append("git checkout docs")
 
     assert {outcome(root, command, unapproved=True) for command in edits} == {"deny"}
     assert {outcome(root, command, unapproved=True) for command in others} == {"pass"}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
-from liza.hooks import shell
+from liza.hooks import shell, variables
 
 _EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _PRINTS = re.compile(r"cat|tac|nl|head|tail|less|more|bat|cut|sort|uniq|diff|strings|xxd|od|hexdump|base64")
@@ -67,13 +67,18 @@ def _absolute(path: str, cwd: str) -> str:
 
 def _of_shell(line: str, cwd: str) -> Iterator[Action]:
     folders = [cwd]  # The current one of the shell, and of each subshell within it.
+    sourced: list[tuple[str, int]] = []  # Each file that was loaded, with the depth of the shell that has it.
     for command in shell.commands(line):
+        sourced = [(file, depth) for file, depth in sourced if depth <= command.depth]
         folders = (folders + folders[-1:] * command.depth)[: command.depth + 1]
         cwd = folders[-1]
         name, *args = command.words or [""]
         if name == "cd" and args:
             folders[-1] = os.path.realpath(_absolute(_UNKNOWN if args == ["-"] else args[-1], cwd))
+        if name in ("source", ".") and args:
+            sourced.append((os.path.normpath(_absolute(args[0], cwd)), command.depth))
         reads = [*command.reads, *_shown(name, args, cwd)]
+        reads += [file for file, _ in sourced if variables.prints_from(file, command.words)]
         writes = [*command.writes, *_written(name, args, cwd)]
         if name == "apply_patch":
             writes += _PATCHED.findall("\n".join([command.input, *args]))

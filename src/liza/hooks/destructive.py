@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 from liza.hooks import shell
 
 _GLOBAL_WITH_VALUE = {"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}
-_WITH_VALUE = {"--exclude", "--push-option", "-m", "-am", "--message", "-b", "-B", "--source"}
+_WITH_VALUE = {"--exclude", "--push-option", "-m", "-am", "--message", "-b", "-B", "--orphan", "--source"}
 _WITH_VALUE_BY_VERB = {"clean": {"-e"}, "push": {"-o"}, "restore": {"-s"}}
 _EVERYTHING = {".", "..", ":", "*"}  # Once normalised.
 _MAIN_BRANCHES = {"main", "master", "trunk", "develop"}
@@ -46,7 +46,7 @@ def plain(words: Sequence[str]) -> list[str]:
         if rest[0] == "-c" and rest[1:] and rest[1].startswith("alias."):
             name, _, expansion = rest[1].removeprefix("alias.").partition("=")
             aliases[name] = expansion
-        rest = rest[2 if rest[0] in _GLOBAL_WITH_VALUE else 1 :]
+        rest = _after_first_option(rest)
     if not rest or not aliases.get(rest[0]):
         return ["git", *rest]
     expansion = aliases[rest[0]]
@@ -67,11 +67,27 @@ def staged(words: Sequence[str]) -> list[str]:
     return given.operands if verb in ("add", "stage") and not given.has("n", "dry-run") else []
 
 
-def edits_files(words: Sequence[str]) -> bool:
+def edits_files(words: Sequence[str], cwd: str) -> bool:
     verb, given = _parsed(words)
     if verb == "apply":
         return not given.has("", "check", "stat", "numstat")
-    return verb in ("am", "restore", "revert", "cherry-pick") or (verb == "checkout" and bool(given.paths))
+    if verb == "checkout":
+        return bool(_paths_to_check_out(given, _folder_of(words, cwd)))
+    return verb in ("am", "restore", "revert", "cherry-pick")
+
+
+def _folder_of(words: Sequence[str], cwd: str) -> str:
+    """Where a git command runs, after each `-C` before its verb."""
+    rest = list(words[1:])
+    while rest[1:] and rest[0].startswith("-"):
+        if rest[0] == "-C":
+            cwd = os.path.join(cwd, os.path.expanduser(rest[1]))
+        rest = _after_first_option(rest)
+    return cwd
+
+
+def _after_first_option(words: list[str]) -> list[str]:
+    return words[2:] if words[0] in _GLOBAL_WITH_VALUE else words[1:]
 
 
 def why_harmful(words: Sequence[str], cwd: str, *, in_turn: bool) -> str | None:
@@ -79,7 +95,7 @@ def why_harmful(words: Sequence[str], cwd: str, *, in_turn: bool) -> str | None:
     verb, given = _parsed(words)
     if not verb:
         return None
-    effect = _effect(verb, given, cwd)
+    effect = _effect(verb, given, _folder_of(words, cwd))
     if not effect:
         effect = _effect_in_a_turn(verb, given) if in_turn else _effect_on_hooks(verb, given, words)
     return effect and f"`{' '.join(words):.80}` {effect}."
@@ -144,7 +160,7 @@ def _effect(verb: str, given: _Arguments, cwd: str) -> str | None:
             return _IGNORED
         case "add" | "stage" if not given.operands and given.has("f", "force") and given.has("A", "all"):
             return _IGNORED
-        case "checkout" if _has_many_files(_paths_to_check_out(given), cwd):
+        case "checkout" if _has_many_files(_paths_to_check_out(given, cwd), cwd):
             return _STASH
         case "reset" if given.has("", "hard"):
             return _STASH
@@ -177,7 +193,20 @@ def _effect(verb: str, given: _Arguments, cwd: str) -> str | None:
     return None
 
 
-def _paths_to_check_out(given: _Arguments) -> list[str]:
-    """A first operand may be a branch that has the name of a folder, as `docs` often has."""
-    spelled_as_paths = [word for word in given.operands[:1] if word.endswith("/") or "*" in word or word[:2] == "./"]
-    return given.paths or [*spelled_as_paths, *given.operands[1:]]
+def _paths_to_check_out(given: _Arguments, cwd: str) -> list[str]:
+    if given.paths or not given.operands:
+        return given.paths
+    first, *others = given.operands
+    is_spelled_as_path = first.endswith("/") or "*" in first or first.startswith("./")
+    is_on_disk = os.path.isdir(cwd) and os.path.lexists(os.path.join(cwd, first))
+    # Where a branch has the name of a folder, as `docs` often has, git takes the branch.
+    if is_spelled_as_path or (is_on_disk and not _is_revision(first, cwd)):
+        return given.operands
+    return others
+
+
+def _is_revision(name: str, cwd: str) -> bool:
+    import subprocess  # Slow to load, and few calls come this far.
+
+    asked = subprocess.run(["git", "rev-parse", "--quiet", "--verify", name], cwd=cwd, capture_output=True)
+    return asked.returncode == 0

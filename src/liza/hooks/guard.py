@@ -92,7 +92,7 @@ def _doubts(action: Action, root: str, allowed: tuple[str, ...], *, in_turn: boo
 
 
 def _edits_project(action: Action, root: str) -> bool:
-    applies_patch = action.words[:1] == ["patch"] or destructive.edits_files(action.words)
+    applies_patch = action.words[:1] == ["patch"] or destructive.edits_files(action.words, action.cwd)
     if applies_patch and is_within(action.resolve("."), root):
         return True
     return any(is_within(target, root) and "$" not in path for path, target in action.changed())

@@ -59,12 +59,14 @@ def commands(line: str, depth: int = 0) -> Iterator[Command]:
 
 
 def _unwrapped(words: list[str]) -> list[str]:
+    wrapper = ""
     while words:
         name = os.path.basename(words[0])
         rest = words[1:]
         if rest and f"{name} {rest[0]}" in _WRAPPERS:
             name = f"{name} {rest.pop(0)}"
         if name in _WRAPPERS:
+            wrapper = name
             words = _without_options(rest, with_value=_WRAPPERS[name].split())
         elif name == "find" and not _FIND_ACTIONS.isdisjoint(rest):
             words = list(dropwhile(lambda word: word not in _FIND_ACTIONS, rest))[1:]
@@ -74,7 +76,7 @@ def _unwrapped(words: list[str]) -> list[str]:
             words = rest
         else:
             return [name, *rest]
-    return []
+    return ["env"] if wrapper == "env" else []  # With nothing to run, it prints the environment.
 
 
 def _without_options(words: list[str], *, with_value: list[str]) -> list[str]:
