@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from liza import assets
+from liza.util.text import decode
 
 CORE = "CORE.md"
 PAIRING = "PAIRING_MODE.md"
@@ -42,5 +43,4 @@ def read(path: Path) -> str:
         data = path.read_bytes()
     except (FileNotFoundError, IsADirectoryError):
         return ""
-    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    return data.decode(encoding, errors="replace").replace("\r\n", "\n").replace("\0", "").strip()
+    return decode(data, errors="replace").replace("\r\n", "\n").replace("\0", "").strip()

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from liza.util.text import decode
+
 FILE = "~/.liza/config.toml"
 
 
@@ -24,8 +26,7 @@ def load() -> Lists:
             data = file.read()
     except (FileNotFoundError, NotADirectoryError, PermissionError):  # A turn's sandbox may hide it.
         return Lists()
-    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    text = data.decode(encoding, errors="replace")
+    text = decode(data, errors="replace")
     if not re.search(r"guard.?(allow|deny)", text, re.IGNORECASE):
         return Lists()
     import tomllib  # Slow to load, and most people have no lists.

@@ -74,4 +74,7 @@ def _bullet(*lines: str) -> str:
 
 
 def for_terminal(record: str) -> str:
-    return re.sub(r" <!-- \d+ -->|\*\*", "", record).strip() + "\n"
+    """Without the marks of the file's format. Stars in an agent's own words, as in `**kwargs`, stay."""
+    without_revisions = re.sub(r"(?m)^(#+ .*) <!-- \d+ -->", r"\1", record)
+    without_bold = re.sub(r"(?m)^- \*\*(.+?)\*\*", r"- \1", without_revisions)
+    return without_bold.strip() + "\n"

@@ -85,16 +85,16 @@ class Guide:
         increment = self.increment
         if increment.phase in TERMINAL:
             return self._ending()
-        is_agent = viewer not in (None, HUMAN)
-        if increment.headless and not is_agent:
+        agent = None if viewer == HUMAN else viewer
+        if increment.headless and not agent:
             return self._of_a_run()
         moving = movers(increment)
-        if viewer and is_agent and viewer not in moving:
-            return Step(viewer, f"Wait for {_in_words(moving)}.", self.wait_command(viewer))
+        if agent and agent not in moving:
+            return Step(agent, f"Wait for {_in_words(moving)}.", self.wait_command(agent))
         if not moving:
             return Step("reviewer", "No reviewer has joined.", self.command("join", "--as reviewer-1"))
         if moving != [DOER]:
-            return self._review(viewer if viewer and is_agent else moving[0])
+            return self._review(agent or moving[0])
         if increment.phase in LANDING:
             return self._landing()
         return self._work()

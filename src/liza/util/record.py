@@ -18,8 +18,8 @@ class Record(Struct, frozen=True, omit_defaults=True):
 
 
 def load_cached(path: Path, kind: type[T]) -> T | None:
-    """None if the file is missing, damaged or of another version: what it held can be computed again."""
+    """None if the file is missing, unreadable, damaged or of another version: what it held can be computed again."""
     try:
         return msgspec.json.decode(path.read_bytes(), type=kind)
-    except (FileNotFoundError, msgspec.DecodeError):
+    except (OSError, msgspec.DecodeError):
         return None

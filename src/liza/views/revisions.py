@@ -10,7 +10,7 @@ import msgspec
 from liza.board.board import Board
 from liza.model.config import Config
 from liza.util import files
-from liza.util.record import Record
+from liza.util.record import Record, load_cached
 
 EDITABLE = ("status", "description", "done_when", "scope", "priority", "depends_on")  # The status only to refuse it.
 _KEPT = 2000
@@ -42,16 +42,8 @@ def _folder(board: Board) -> Path:
     return board.path.parent / "revisions"
 
 
-def _read(path: Path, shape: type[Any]) -> Any:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=shape)
-    except (OSError, msgspec.DecodeError):
-        return None
-
-
 def snapshot(board: Board, revision: str) -> Snapshot | None:
-    found: Snapshot | None = _read(_folder(board) / revision, Snapshot) if revision.isdigit() else None
-    return found
+    return load_cached(_folder(board) / revision, Snapshot) if revision.isdigit() else None
 
 
 def save_snapshot(board: Board, revision: int, shown: Snapshot) -> None:
@@ -62,7 +54,7 @@ def save_snapshot(board: Board, revision: int, shown: Snapshot) -> None:
 
 
 def last(board: Board) -> Rendered:
-    return _read(_folder(board) / "last", Rendered) or Rendered()
+    return load_cached(_folder(board) / "last", Rendered) or Rendered()
 
 
 def save_last(board: Board, rendered: Rendered) -> None:

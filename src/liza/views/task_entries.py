@@ -2,7 +2,6 @@
 
 import os
 import zlib
-from pathlib import Path
 
 import msgspec
 
@@ -10,7 +9,7 @@ from liza.board.board import Board
 from liza.model.pipeline import Pipeline
 from liza.model.task import LIVE, TERMINAL
 from liza.util import files, yaml_text
-from liza.util.record import Record
+from liza.util.record import Record, load_cached
 from liza.views import revisions, shapes
 
 
@@ -23,7 +22,7 @@ class Entry(Record, frozen=True, array_like=True):
 def current(board: Board, pipeline: Pipeline, limit: int) -> dict[str, Entry]:
     """Unfinished tasks first, then the most recent finished ones."""
     path = board.path.parent / "revisions" / "entries"
-    known = _load(path)
+    known = load_cached(path, dict[str, Entry]) or {}
     # Another pipeline, or another version of Liza, words the same task differently.
     wording = zlib.crc32(msgspec.json.encode([pipeline, os.stat(shapes.__file__).st_mtime_ns]))
     leases = {turn.task: turn.lease_expires for turn in board.live_turns()}
@@ -39,10 +38,3 @@ def current(board: Board, pipeline: Pipeline, limit: int) -> dict[str, Entry]:
     if entries != known:
         files.replace(path, msgspec.json.encode(entries).decode())
     return entries
-
-
-def _load(path: Path) -> dict[str, Entry]:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=dict[str, Entry])
-    except (OSError, msgspec.DecodeError):
-        return {}

@@ -1,8 +1,8 @@
 import click
 
-from liza.commands.call import Call, Reply, task_reply
+from liza.commands import dropped_task
+from liza.commands.call import Call, Reply
 from liza.commands.verb import TEXT, Section, split_commas, verb
-from liza.operations.health import recovery
 from liza.operations.task import tasks
 
 
@@ -17,8 +17,4 @@ from liza.operations.task import tasks
 def command(call: Call, task_id: str, successors: str, reason: str, **notes: str | None) -> Reply:
     """Replace a task with others, or with none if it was done elsewhere."""
     task = tasks.supersede(call.workspace, call.caller, task_id, split_commas(successors), reason, **notes)
-    saved = recovery.remove_dropped_worktree(call.workspace, task_id)
-    text = f"{task_id} is SUPERSEDED."
-    if saved:
-        text += f" Its work is at {saved}."
-    return task_reply(call, task, text, salvaged=saved)
+    return dropped_task.remove_worktree_and_reply(call, task)

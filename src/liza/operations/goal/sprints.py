@@ -26,6 +26,7 @@ from liza.operations.goal import (
 from liza.operations.health import known_issues
 from liza.operations.task import tasks, transitions
 from liza.operations.workspace import Workspace
+from liza.util.record import Record
 from liza.util.refusal import Refusal
 from liza.util.text import plural
 
@@ -172,9 +173,8 @@ def resume(workspace: Workspace, by: str) -> str:
     """One step onward by a human's word. Returns what it did."""
     with branch.locked(workspace):
         moved = _accept_tip_if_halted(workspace, by)
-        edits = plan_edits.edited(workspace)
-        warning = reading_copy.unsent_edits_warning(workspace)
-        done = _resume(workspace, by, edits, warning)
+        edits = _edits_of_the_human(workspace)
+        done = _resume(workspace, by, edits)
     return f"{done}\n{moved}" if moved else done
 
 
@@ -186,8 +186,17 @@ def _accept_tip_if_halted(workspace: Workspace, by: str) -> str | None:
     return None
 
 
-def _resume(workspace: Workspace, by: str, edits: plan_edits.Edits, warning: str) -> str:
-    """`warning` is told if the goal goes past a checkpoint."""
+class _HumanEdits(Record, frozen=True):
+    of_plans: plan_edits.Edits
+    warning: str  # Of edits that no agent will see. It is told if the goal goes past a checkpoint.
+
+
+def _edits_of_the_human(workspace: Workspace) -> _HumanEdits:
+    """It runs git: ask before a transaction."""
+    return _HumanEdits(plan_edits.edited(workspace), reading_copy.unsent_edits_warning(workspace))
+
+
+def _resume(workspace: Workspace, by: str, edits: _HumanEdits) -> str:
     board = workspace.board
     with board.transaction():
         mode = board.config.mode
@@ -205,8 +214,8 @@ def _resume(workspace: Workspace, by: str, edits: plan_edits.Edits, warning: str
             done = f"The pause is lifted. {sprint.id} is still at {sprint.status}; `liza resume` again goes on."
         else:
             if sprint.trigger in AUTO_RESUMABLE:
-                plan_edits.require_unedited(edits)
-            done = _step(workspace, by) + warning
+                plan_edits.require_unedited(edits.of_plans)
+            done = _step(workspace, by) + edits.warning
     return done
 
 
@@ -289,9 +298,8 @@ def approve(workspace: Workspace, by: str) -> str:
         if not is_at_checkpoint:
             return done
         moved = _accept_tip_if_halted(workspace, by)
-        edits = plan_edits.edited(workspace)
-        warning = reading_copy.unsent_edits_warning(workspace)
+        edits = _edits_of_the_human(workspace)
         with board.transaction():
             while board.sprint.status is not Progress.IN_PROGRESS and board.goal.status is Progress.IN_PROGRESS:
-                done = _resume(workspace, by, edits, warning)
+                done = _resume(workspace, by, edits)
     return f"{done}\n{moved}" if moved else done
