@@ -6,6 +6,7 @@ import shlex
 from liza.languages.javascript.scripts import scripts_of
 from liza.languages.runners import node_probes
 from liza.languages.runners.base import Case, Outcome, Run, Runner
+from liza.languages.runners.repeated_names import numbered
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped", "todo": "skipped"}
 # `bun run --filter` and its like put a package's name before each line.
@@ -117,7 +118,7 @@ class BunTest(Runner):
         cases = []
         for session in ended:
             folder = self._folder_of({case.name.partition("::")[0] for case in session.cases})
-            cases += node_probes.numbered(case._replace(name=folder + case.name) for case in session.cases)
+            cases += numbered(case._replace(name=folder + case.name) for case in session.cases)
         return cases
 
     def _folder_of(self, files: set[str]) -> str:

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Iterator
 from functools import cache, cached_property
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from liza.languages.runners import rust_modules
 from liza.languages.runners.base import Case, Run, Runner
 from liza.languages.runners.cargo_output import CargoOutput, Program
+from liza.languages.runners.repeated_names import numbered
 
 _INVOCATION = re.compile(r"\b(cargo(?: +\+\S+)?(?: +-[\w-]+)* +test)((?: +[\w=,./+:@-]+)*)")
 _QUIET = re.compile(r" +(-q|--quiet)(?!\S)")
@@ -106,7 +106,7 @@ class CargoTest(Runner):
         workspace = ""
         for program in output.programs:
             if program.is_doc:
-                cases += self._doc_cases(program, workspace)
+                cases += numbered(self._doc_cases(program, workspace))
                 continue
             workspace, root = self._crate_root(program)
             cases += self._cases(program, root)
@@ -122,8 +122,7 @@ class CargoTest(Runner):
             yield Case(root, "failed", program.crash)
 
     def _doc_cases(self, program: Program, workspace: str) -> Iterator[Case]:
-        """Numbered within their item, since the line that Cargo names them by moves with every edit."""
-        seen: Counter[str] = Counter()
+        """Named by their item, since the line that Cargo names them by moves with every edit."""
         for title in sorted(program.cases, key=lambda title: (len(title), title)):
             case = program.cases[title]
             parts = _DOC_TEST.fullmatch(title)
@@ -133,8 +132,7 @@ class CargoTest(Runner):
             if case.outcome == "skipped":
                 kind = " - ignored"
             name = f"{self._locate(path, workspace)}::{item or 'crate'} (doc){kind}"
-            seen[name] += 1
-            yield case._replace(name=name if seen[name] == 1 else f"{name} #{seen[name]}")
+            yield case._replace(name=name)
         if program.failed_unexplained:
             yield Case(f"{program.source} (doc)", "failed", program.crash)
 

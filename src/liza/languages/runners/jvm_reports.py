@@ -1,7 +1,6 @@
 """What Maven and Gradle share: a folder of XML reports for each module, in which tests are named by their classes."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +10,7 @@ from liza.languages.jvm import Jvm
 from liza.languages.paths import is_test_code
 from liza.languages.runners.base import Case, Outcome, Run, Runner
 from liza.languages.runners.junit_report import case_elements
+from liza.languages.runners.repeated_names import numbered
 
 _PACKAGE = re.compile(r"(?m)^package\s+([\w.]+)")
 _TOP_LEVEL_CLASS = re.compile(r"(?m)^(?:@?\w+ +)*(?:class|object|record) +(\w+)")
@@ -69,7 +69,10 @@ class JvmRunner(Runner):
     def report(self) -> list[Case] | None:
         if not self._builds:
             return None
-        cases = [case for module, path in self._reports() if self.is_fresh(path) for case in self._read(module, path)]
+        cases = []
+        for module, path in self._reports():
+            if self.is_fresh(path):
+                cases += numbered(self._read(module, path))  # Gradle names the rows of all parameterized tests alike.
         # As results of their own: a test that fails on the base too would otherwise account for the exit code.
         failures = dict(self._build_failures)
         if failures:
@@ -117,7 +120,6 @@ class JvmRunner(Runner):
         return next(iter(own or files), None)
 
     def _read(self, module: str, report: Path) -> Iterator[Case]:
-        seen: Counter[str] = Counter()
         for element in case_elements(report):
             class_name = element.get("classname", "")
             file = self._file_of(module, class_name)
@@ -127,9 +129,6 @@ class JvmRunner(Runner):
                 file = self._file_of(module, report.stem.removeprefix("TEST-")) or module + report.stem
             # A failure in the set-up of a class has no name.
             name = "::".join(filter(None, [file, class_name, element.get("name")]))
-            seen[name] += 1
-            if seen[name] > 1:  # Gradle names the rows of all parameterized tests alike.
-                name += f" ({seen[name]})"
             yield Case(name, *_outcome_and_reason(element))
 
 

@@ -1,12 +1,11 @@
 """Getting the JavaScript probes into every Node that a command starts, and reading what they wrote."""
 
 import json
-from collections import Counter
-from collections.abc import Iterable
 
 from liza.languages.base import prepend_path
 from liza.languages.runners import probes
 from liza.languages.runners.base import Case, Run
+from liza.languages.runners.repeated_names import numbered
 
 _SCRIPT_FILES = ("package.json", "Makefile", ".sh")
 _MOST_SCRIPT_FILES = 500
@@ -59,17 +58,6 @@ def read_cases(run: Run, runner: str) -> list[Case] | None:
         return None
     # Each is numbered by itself: a script may run the same tests twice, as with two versions of a library.
     return [case for path in reports for case in numbered(Case(*row) for row in json.loads(path.read_bytes()))]
-
-
-def numbered(cases: Iterable[Case]) -> list[Case]:
-    """These runners let tests share a title. Each repeat gets a number, so that the loss of one shows."""
-    seen: Counter[str] = Counter()
-    result = []
-    for case in cases:
-        seen[case.name] += 1
-        is_repeat = seen[case.name] > 1 and "::" in case.name
-        result.append(case._replace(name=f"{case.name} ({seen[case.name]})") if is_repeat else case)
-    return result
 
 
 def was_cut_short(run: Run, runner: str) -> bool:

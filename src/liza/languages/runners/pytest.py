@@ -42,7 +42,7 @@ class Pytest(Runner):
             return None
         modules = junit_report.TestModules(self.run.tracked)
         from_xml = [case for path in xml_reports for case in junit_report.read(path, modules)]
-        return _numbered([_without_addresses(case) for case in [*(cases or []), *from_xml]])
+        return _with_numbered_examples([_without_addresses(case) for case in [*(cases or []), *from_xml]])
 
     def found_no_tests(self, code: int, output_end: str) -> bool:
         ran = bool(probes.reports_of(self.run, self.name)) or self._own_xml().exists()
@@ -72,7 +72,7 @@ def _without_addresses(case: Case) -> Case:
     return case._replace(name=re.sub(r" at 0x[0-9a-f]+>", ">", case.name))
 
 
-def _numbered(cases: list[Case]) -> list[Case]:
+def _with_numbered_examples(cases: list[Case]) -> list[Case]:
     """Sybil names each example in a document by its line, so an edit above it would seem to remove a test."""
     lines: dict[str, set[int]] = {}
     for example in filter(None, (_EXAMPLE.fullmatch(case.name) for case in cases)):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from liza.languages.runners import node_probes, probes
 from liza.languages.runners.base import Case, Run, Runner
+from liza.languages.runners.repeated_names import numbered
 
 _TOP_LEVEL = "(top level)"  # Stands for the assertions that are in no test.
 _INDENT = 4
@@ -75,7 +76,7 @@ def cases_of_file(file: str, output: str, *, ok: bool, error: str = "") -> list[
     elif not cases:
         skip = _SKIPS_ALL.search(output)
         cases.append(Case(file, "skipped", skip[1] or "") if skip else Case(file, "passed"))
-    return node_probes.numbered(cases)
+    return numbered(cases)
 
 
 def _parse(output: str) -> list[_Point]:
