@@ -117,6 +117,7 @@ def test_a_plan_whose_only_task_is_given_up_is_not_called_complete(project):
 
     for said in (project.run().stdout, project.liza("status").stdout):
         assert "nothing was built" in said and "is complete" not in said
+    assert "(nothing built)" in project.liza("ls").stdout
 
 
 def test_the_least_turns_count_the_tasks_that_are_there(project):

@@ -19,6 +19,8 @@ from liza.util import files
 from liza.util.refusal import Refusal
 from liza.util.text import one_line
 
+_FORMAT = "2"  # Part of each key, so that an entry which was made by other rules is not reused.
+
 
 class State(StrEnum):
     """In the order in which they are listed."""
@@ -40,7 +42,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     title: str = ""
     created: float = 0
     archived: bool = False
-    unchanged: bool = False  # It has ended on the commit at which it began, as when its only task was cancelled.
+    unchanged: bool = False  # It has ended, and nothing was built.
     waits_for: str = ""
     next: str = ""  # What to type.
 
@@ -56,7 +58,9 @@ def goals(root: Path) -> list[Entry]:
     entries = []
     for paths in catalog.present(root):
         entry = finished.read(paths.label, f"{root}/{paths.state_file(BOARD)}")
-        entries.append(_as_it_stands(paths, entry) if entry.state is State.IDLE else entry)
+        if entry.state is State.IDLE:
+            entry = _with_current_state(paths, entry)
+        entries.append(entry)
     for name, folder in catalog.archived(root).items():
         entries.append(replace(finished.read(name, f"{folder}/{BOARD}"), archived=True))
     finished.save()
@@ -74,10 +78,10 @@ class _FinishedGoals:
             self._before = msgspec.json.decode(self._file.read_bytes(), type=dict[str, Entry])
 
     def read(self, name: str, board: str) -> Entry:
-        version = _version_of(name, board)
-        entry = self._before.get(version) or _as_stored(name, Path(board))
+        key = _cache_key(name, board)
+        entry = self._before.get(key) or _read_entry(name, Path(board))
         if entry.state is State.COMPLETE:
-            self._now[version] = entry
+            self._now[key] = entry
         return entry
 
     def save(self) -> None:
@@ -86,9 +90,9 @@ class _FinishedGoals:
                 files.replace(self._file, msgspec.json.encode(self._now).decode())
 
 
-def _version_of(name: str, board: str) -> str:
+def _cache_key(name: str, board: str) -> str:
     """It changes with each write. The newest are in SQLite's log, which a run may leave behind when it ends."""
-    parts = [name]
+    parts = [_FORMAT, name]
     for file in (board, f"{board}-wal"):
         with suppress(FileNotFoundError):
             stat = os.stat(file)
@@ -96,13 +100,14 @@ def _version_of(name: str, board: str) -> str:
     return " ".join(parts)
 
 
-def _as_stored(name: str, board: Path) -> Entry:
+def _read_entry(name: str, board: Path) -> Entry:
+    """Any unfinished goal is `IDLE` here."""
     summary = catalog.summary(board)
     if summary is None:
         return _damaged(name, "Its board cannot be read.")
     goal = summary.goal
     state = State.COMPLETE if goal.status is Progress.COMPLETED else State.IDLE
-    unchanged = state is State.COMPLETE and goal.tip == goal.base_commit
+    unchanged = state is State.COMPLETE and catalog.ended_with_nothing(board)
     return Entry(
         name=name, branch=summary.branch, state=state, title=goal.title, created=goal.created, unchanged=unchanged
     )
@@ -112,7 +117,7 @@ def _damaged(name: str, cause: str) -> Entry:
     return Entry(name=name, branch="", state=State.DAMAGED, waits_for=cause, next=f"liza -g {name} status")
 
 
-def _as_it_stands(paths: GoalPaths, entry: Entry) -> Entry:
+def _with_current_state(paths: GoalPaths, entry: Entry) -> Entry:
     from liza.reports import goal_status  # Finished goals never need it.
 
     try:

@@ -6,9 +6,10 @@ from msgspec.structs import replace
 
 from liza.board import events, health, pipeline_hold, records
 from liza.board.board import Board
+from liza.model import goal_result
 from liza.model.config import Mode
 from liza.model.goal import Need, Progress, over_budget
-from liza.model.task import DELIVERED, LIVE, Stage, Task
+from liza.model.task import LIVE, Stage, Task
 from liza.model.turn import Queued, Turn
 from liza.operations import hints
 from liza.operations.agent import orchestration
@@ -73,15 +74,8 @@ def needs(workspace: Workspace) -> list[Need]:
 
 
 def ended_with_nothing(workspace: Workspace) -> bool:
-    """Work was given up, and at most plans have landed."""
-    board, pipeline = workspace.board, workspace.pipeline
-    goal = board.goal
-    if goal.status is not Progress.COMPLETED or not board.any_task([Stage.ABANDONED]):
-        return False
-    landed = {pair for pair, stage in board.counts() if stage in DELIVERED}
-    leading_to_others = {step.source for step in pipeline.transitions}
-    has_built = any(pipeline.pair(pair).writes_code or pair not in leading_to_others for pair in landed)
-    return goal.tip == goal.base_commit or not has_built
+    board = workspace.board
+    return goal_result.ended_with_nothing(board.goal, workspace.pipeline, board.counts())
 
 
 def queued_for_workers(workspace: Workspace) -> dict[str, Queued]:

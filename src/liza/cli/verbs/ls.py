@@ -1,3 +1,5 @@
+from msgspec.structs import asdict
+
 from liza.commands import formats
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
@@ -15,15 +17,15 @@ def command(call: Call) -> Reply:
     entries = listing.goals_and_pairings(call.root)
     if not entries:
         return Reply([], 'There is no goal yet.\n  next: liza do "TEXT"')
-    rows = [[entry.name, _state(entry), entry.branch, one_line(entry.title, 60)] for entry in entries]
+    rows = [[entry.name, _state_in_words(entry), entry.branch, one_line(entry.title, 60)] for entry in entries]
     lines = [formats.table(["NAME", "STATE", "BRANCH", "TITLE"], rows)]
     for entry in entries:
         if entry.state in _WAITING:
             lines += ["", f"{entry.name}: {entry.waits_for}", f"  next: {entry.next}"]
-    return Reply([_shape(entry) for entry in entries], "\n".join(lines))
+    return Reply([_as_json(entry) for entry in entries], "\n".join(lines))
 
 
-def _state(entry: Entry) -> str:
+def _state_in_words(entry: Entry) -> str:
     if entry.unchanged:
         return f"{entry.state} (nothing built)"
     if entry.archived:
@@ -31,6 +33,6 @@ def _state(entry: Entry) -> str:
     return entry.state if entry.kind == "goal" else f"{entry.state} ({entry.kind})"
 
 
-def _shape(entry: Entry) -> dict[str, object]:
-    shape = {field: getattr(entry, field) for field in Entry.__struct_fields__}
-    return shape | {"created": times.stamp(entry.created) if entry.created else None}
+def _as_json(entry: Entry) -> dict[str, object]:
+    created = times.stamp(entry.created) if entry.created else None
+    return asdict(entry) | {"created": created}

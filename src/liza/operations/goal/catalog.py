@@ -3,20 +3,23 @@
 import os
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import apsw
 import msgspec
 
 from liza.git.goal_paths import BOARD, NAMED_GOALS, STATE, GoalPaths, records_folder
+from liza.model import goal_result
 from liza.model.goal import Goal
+from liza.model.task import Stage
 from liza.operations import spare_board
-from liza.operations.workspace import has_goal
+from liza.operations.workspace import FrozenPipeline, has_goal
 from liza.util.record import Record
 from liza.util.refusal import Refusal
 
+T = TypeVar("T")
 _ARCHIVE = f"{STATE}/archive"
-_STORED = "SELECT key, data FROM records WHERE kind = 'state' AND key IN ('goal', 'config')"
+_UNREADABLE = (apsw.Error, IndexError, msgspec.DecodeError)
 
 
 class Summary(Record, frozen=True):
@@ -60,15 +63,34 @@ def _folders_with_a_board(parent: Path) -> set[str]:
 
 def summary(board: Path) -> Summary | None:
     """Read without the cost of opening the board for work. None if it cannot be read."""
+    try:
+        with closing(_open_to_read(board)) as db:
+            return Summary(_state(db, "goal", Goal), _state(db, "config", _Branch).integration_branch)
+    except _UNREADABLE:
+        return None
+
+
+def ended_with_nothing(board: Path) -> bool:
+    """Read as `summary` is, so that it also serves an archived goal. False if the board cannot be read."""
+    try:
+        with closing(_open_to_read(board)) as db:
+            goal = _state(db, "goal", Goal)
+            pipeline = _state(db, "pipeline", FrozenPipeline).pipeline
+            rows: list[Any] = db.execute("SELECT DISTINCT pair, stage FROM tasks").fetchall()
+    except _UNREADABLE:
+        return False
+    return goal_result.ended_with_nothing(goal, pipeline, [(pair, Stage(stage)) for pair, stage in rows])
+
+
+def _open_to_read(board: Path) -> apsw.Connection:
     # With no log beside it the file is whole, and SQLite need not make a log and lock it just to read.
     is_closed = not os.path.exists(f"{board}-wal")
     address = f"{board.as_uri()}?immutable={int(is_closed)}"
-    try:
-        with closing(apsw.Connection(address, apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)) as db:
-            db.set_busy_timeout(5000)
-            rows: list[Any] = db.execute(_STORED).fetchall()
-        stored = dict(rows)
-        goal = msgspec.json.decode(stored["goal"], type=Goal)
-        return Summary(goal, msgspec.json.decode(stored["config"], type=_Branch).integration_branch)
-    except (apsw.Error, KeyError, msgspec.DecodeError):
-        return None
+    db = apsw.Connection(address, apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
+    db.set_busy_timeout(5000)
+    return db
+
+
+def _state(db: apsw.Connection, key: str, shape: type[T]) -> T:
+    rows: list[Any] = db.execute("SELECT data FROM records WHERE kind = 'state' AND key = ?", (key,)).fetchall()
+    return msgspec.json.decode(rows[0][0], type=shape)
