@@ -72,6 +72,24 @@ def test_a_ticket_becomes_a_pull_request_whose_comments_and_failed_checks_are_an
     assert pull.title == "Say hello" and pull.body.startswith("My own words") and pull.body.count("## Cost") == 1
 
 
+@on_both
+def test_a_draft_is_marked_ready_once_its_goal_is_complete_unless_a_person_made_it_one(project, forge):
+    do(project)
+    project.liza("add-task", "--id", "more", "--desc", "More", "--done", "It exists")
+    project.liza("ship", "--pr")
+    project.liza("ship", "--pr", "--title", "Say hello")
+    [pull] = forge.pulls
+    assert pull.draft and pull.title.endswith("Say hello")
+
+    project.run()
+
+    assert "ready for review" in project.liza("ship", "--pr").stdout
+    assert (pull.title, pull.draft) == ("Say hello", False)
+    pull.title, pull.draft = "Draft: Say hello", True
+    project.liza("ship", "--pr")
+    assert pull.draft
+
+
 def test_thanks_start_no_work_and_a_question_gets_a_reviewed_answer(project, forge):
     project.script("""
         def coder():

@@ -237,6 +237,8 @@ class GitHub(ScriptedForge):
             "number": pull.number,
             "html_url": f"https://{self.HOST}/{PROJECT}/pull/{pull.number}",
             "state": "open" if pull.state == "open" else "closed",
+            "draft": pull.draft,
+            "node_id": f"PR_{pull.number}",
             "merged_at": "2026-01-01T00:00:00Z" if pull.state == "merged" else None,
             "title": pull.title,
             "body": pull.body,
@@ -308,6 +310,9 @@ class GitHub(ScriptedForge):
         if "addPullRequestReviewThreadReply" in query:
             thread = self.comment("me", variables["body"], thread=self.thread(variables["thread"]))
             return {"data": {"addPullRequestReviewThreadReply": {"comment": {"id": str(thread.comments[-1][0])}}}}
+        if "markPullRequestReadyForReview" in query:
+            self.pull(variables["pull"].removeprefix("PR_")).draft = False
+            return {"data": {"markPullRequestReadyForReview": {"pullRequest": {"id": variables["pull"]}}}}
         if "node(id:" in query:
             comments = self.comment_nodes(self.thread(variables["thread"]), variables["cursor"])
             return {"data": {"node": {"comments": comments}}}
@@ -411,7 +416,8 @@ class GitLab(ScriptedForge):
 
     def edit_pull(self, given, number):
         pull = self.pull(number)
-        pull.title, pull.body = given["title"], given["description"]
+        pull.title, pull.body = given["title"], given.get("description", pull.body)
+        pull.draft = pull.title.startswith("Draft:")
         return self.shown(pull)
 
     def note(self, thread, number, author, text):

@@ -30,6 +30,7 @@ class Destination(Record, frozen=True):
     without_plans: bool = False
     pushed: str = ""  # The last commit that is known to have arrived.
     number: int | None = None
+    is_our_draft: bool = False  # A draft that a person made is theirs to mark as ready.
 
 
 DESTINATION = records.Single("pull_request", Destination)
@@ -41,6 +42,7 @@ class Published(Record, frozen=True):
     checked: Evidence
     is_new: bool
     was_pushed: bool
+    was_marked_ready: bool
 
 
 class CannotMerge(Refusal):
@@ -106,7 +108,9 @@ class Publisher:
                 pull = self._create(title or pull_request.title(self._workspace, shipment), text)
             else:
                 self._update(pull, title, text)
-        return Published(pull, shipment, checked, is_new, was_pushed=shipment.commit != shipment.branch_was)
+            was_marked_ready = self._mark_ready_if_complete(pull.number)
+        was_pushed = shipment.commit != shipment.branch_was
+        return Published(pull, shipment, checked, is_new, was_pushed, was_marked_ready)
 
     def take_in(self) -> str | None:
         """Merge what others pushed to the branch into the goal's work. Returns the branch's tip on the remote."""
@@ -216,11 +220,25 @@ class Publisher:
             base_branch=destination.base_branch,
             title=title,
             body=pull_request.description("", text),
-            is_draft=self._workspace.board.goal.status is not Progress.COMPLETED,
+            is_draft=not self._is_complete(),
         )
+        destination = replace(destination, is_our_draft=new.is_draft)
+        self._store(destination)  # First, since the reply may be lost.
         pull = self.forge.create(new)
         self._store(replace(destination, number=pull.number))
         return pull
+
+    def _is_complete(self) -> bool:
+        return self._workspace.board.goal.status is Progress.COMPLETED
+
+    def _mark_ready_if_complete(self, number: int) -> bool:
+        if not (self._destination.is_our_draft and self._is_complete()):
+            return False
+        pull = self.forge.pull_request(number)
+        if pull.is_draft:
+            self.forge.mark_ready(pull)
+        self._store(replace(self._destination, is_our_draft=False))
+        return pull.is_draft
 
     def _update(self, pull: PullRequest, title: str | None, text: str) -> None:
         pull = self.forge.pull_request(pull.number)  # Someone may have edited it while the tests ran.

@@ -51,8 +51,10 @@ def _publish(call: Call, destination: publishing.Destination, title: str | None,
         *_summary(workspace, shipment, published.checked),
         f"Pushed to {destination.remote}." if published.was_pushed else f"{destination.remote} had it already.",
         f"{'Opened' if published.is_new else 'Updated'} {pull.url}",
-        "  next: liza followup --pr, once it has comments or failed checks",
     ]
+    if published.was_marked_ready:
+        lines.append("The goal is complete, so it is now marked as ready for review.")
+    lines.append("  next: liza followup --pr, once it has comments or failed checks")
     result = {"url": pull.url, "number": pull.number, "created": published.is_new, "pushed": published.was_pushed}
     return Reply(_result(workspace, shipment) | result, "\n".join(lines))
 

@@ -37,6 +37,7 @@ class PullRequest(Record, frozen=True):
     base_branch: str
     head_commit: str
     is_from_fork: bool
+    is_draft: bool
 
 
 class NewPullRequest(Record, frozen=True):
@@ -102,7 +103,12 @@ class Forge(ABC):
     def create(self, new: NewPullRequest) -> PullRequest: ...
 
     @abstractmethod
-    def update(self, pull: PullRequest, *, title: str, body: str) -> None: ...
+    def update(self, pull: PullRequest, *, title: str, body: str) -> None:
+        """A draft stays one."""
+
+    @abstractmethod
+    def mark_ready(self, pull: PullRequest) -> None:
+        """For a draft."""
 
     @abstractmethod
     def threads(self, pull: PullRequest) -> list[Thread]:

@@ -42,6 +42,9 @@ _MORE_COMMENTS = f"""query($thread: ID!, $cursor: String) {{
 _REPLY = """mutation($thread: ID!, $body: String!) {
   addPullRequestReviewThreadReply(input: {pullRequestReviewThreadId: $thread, body: $body}) { comment { id } }
 }"""
+_MARK_READY = """mutation($pull: ID!) {
+  markPullRequestReadyForReview(input: {pullRequestId: $pull}) { pullRequest { id } }
+}"""
 _ALLOW_COLOURS = "--allow-escape-sequences"
 _LOG_TIME = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?", re.MULTILINE)
 
@@ -80,6 +83,8 @@ class _Pull(Struct):
     user: _User | None = None
     body: str | None = None
     merged_at: str | None = None
+    draft: bool = False
+    node_id: str = ""
 
 
 class _Remark(Struct):
@@ -165,6 +170,10 @@ class GitHub(Forge):
 
     def update(self, pull: PullRequest, *, title: str, body: str) -> None:
         self._api.request("PATCH", f"{self._repo}/pulls/{pull.number}", {"title": title, "body": body})
+
+    def mark_ready(self, pull: PullRequest) -> None:
+        node_id = self._api.get(f"{self._repo}/pulls/{pull.number}", _Pull).node_id  # The REST API cannot do it.
+        self._graphql(_MARK_READY, pull=node_id)
 
     def threads(self, pull: PullRequest) -> list[Thread]:
         on_lines = [self._review_thread(node) for node in self._nodes(pull, _THREADS, "reviewThreads")]
@@ -287,6 +296,7 @@ def _pull_request(pull: _Pull) -> PullRequest:
         title=pull.title,
         body=pull.body or "",
         author=pull.user.login if pull.user else "",
+        is_draft=pull.draft,
         base_branch=pull.base.ref,
         head_commit=pull.head.sha,
         is_from_fork=bool(source and target and source.full_name != target.full_name),

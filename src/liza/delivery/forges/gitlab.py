@@ -23,6 +23,7 @@ from liza.delivery.forges.base import (
 _DEVELOPER = 30  # The lowest access level that may push.
 _STATES = {"merged": State.MERGED, "closed": State.CLOSED}  # It is `locked` for a moment while it is being merged.
 # The users behind access tokens. They are members, and many comment after each push.
+_DRAFT_MARK = re.compile(r"^(draft:|\[draft\]|\(draft\))\s*", re.IGNORECASE)
 _BOT_NAME = re.compile(r"(project|group)_\d+_bot|service_account_")
 _SECTION_MARK = re.compile(r"section_(start|end):\d+:[\w.-]+(\[.*?\])?\s")
 
@@ -137,7 +138,7 @@ class GitLab(Forge):
         fields: dict[str, object] = {
             "source_branch": new.branch,
             "target_branch": new.base_branch,
-            "title": f"Draft: {new.title}" if new.is_draft else new.title,
+            "title": _stored_title(new.title, is_draft=new.is_draft),
             "description": new.body,
         }
         if new.source != self.project:
@@ -145,7 +146,11 @@ class GitLab(Forge):
         return _pull_request(self._api.send("POST", f"{_path_of(new.source)}/merge_requests", fields, _MergeRequest))
 
     def update(self, pull: PullRequest, *, title: str, body: str) -> None:
-        self._api.request("PUT", self._merge_request(pull.number), {"title": title, "description": body})
+        fields = {"title": _stored_title(title, is_draft=pull.is_draft), "description": body}
+        self._api.request("PUT", self._merge_request(pull.number), fields)
+
+    def mark_ready(self, pull: PullRequest) -> None:
+        self._api.request("PUT", self._merge_request(pull.number), {"title": pull.title})
 
     def threads(self, pull: PullRequest) -> list[Thread]:
         threads = []
@@ -207,12 +212,19 @@ def _path_of(project: Project) -> str:
     return f"projects/{quote(project.path, safe='')}"
 
 
+def _stored_title(title: str, *, is_draft: bool) -> str:
+    """GitLab knows a draft by its title."""
+    needs_mark = is_draft and not _DRAFT_MARK.match(title)
+    return f"Draft: {title}" if needs_mark else title
+
+
 def _pull_request(request: _MergeRequest) -> PullRequest:
     return PullRequest(
         number=request.iid,
         url=request.web_url,
         state=_STATES.get(request.state, State.OPEN),
-        title=request.title,
+        title=_DRAFT_MARK.sub("", request.title),
+        is_draft=bool(_DRAFT_MARK.match(request.title)),
         body=request.description or "",
         author=request.author.username if request.author else "",
         base_branch=request.target_branch,
