@@ -7,10 +7,8 @@ import apsw
 import pytest
 from msgspec.structs import replace
 
-from liza.git.goal_paths import GoalPaths
-from liza.model.goal import Progress, Trigger
-from liza.operations import hints
-from liza.operations.goal import catalog, checkpoints, naming
+from liza.model.goal import Progress
+from liza.operations.goal import catalog, naming
 from liza.operations.workspace import Workspace
 from liza.reports import goal_list
 from support import STORED
@@ -54,22 +52,6 @@ def test_a_name_is_made_of_the_titles_first_words(title, name):
     assert naming.from_title(title) == name
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("  next: liza start, then liza run", "  next: liza -g x start, then liza -g x run"),
-        ("`liza resume` tries it; so does liza run", "`liza -g x resume` tries it; so does liza run"),
-        ("  next: git merge liza/x (or liza ship)", "  next: git merge liza/x (or liza -g x ship)"),
-        ("  next: liza -g x run, liza ls or liza check", None),
-        ('  next: liza run "GOAL", or liza config set --global a b', None),
-        ("+  next: see ~/.liza run", None),
-    ],
-)
-def test_hints_name_the_goal(tmp_path, text, expected):
-    assert hints.in_message(text, GoalPaths(tmp_path, "x")) == (expected or text)
-    assert hints.in_message(text, GoalPaths(tmp_path)) == text
-
-
 def test_the_short_help_has_a_dozen_commands_and_a_wrong_one_gets_the_right_hint(project):
     short, everything = project.liza("--help").stdout, project.liza("help", "all").stdout
 
@@ -77,13 +59,6 @@ def test_the_short_help_has_a_dozen_commands_and_a_wrong_one_gets_the_right_hint
     assert "recover-task" in everything and "recover-task" not in short
     assert "Did you mean 'stop'" in project.refused("abort", code=2)["message"]
     assert "in quotes" in project.refused("do", "fix", "the", "bug", code=2)["remedy"]
-
-
-def test_the_list_names_the_goal_in_each_command_that_it_suggests(project):
-    project.liza("init", "Tidy", "--name", "tidy", "--entry-point", "task")
-    checkpoints.reach(Workspace(project.root, "tidy").board, Trigger.KNOWN_ISSUES, "Try `liza fix-issue disc-1`.")
-
-    assert "`liza -g tidy fix-issue disc-1`" in project.liza("ls").stdout
 
 
 def test_do_takes_a_ticket_to_a_branch_of_its_own_in_two_turns(project):

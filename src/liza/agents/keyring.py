@@ -20,7 +20,7 @@ def login_remedy(provider: Provider, checkout: Checkout) -> str:
     return (
         f"{provider.login_command}. If you are logged in, the login may be in the keyring, which the sandbox hides:"
         f" {provider.login_without_keyring}. Or open the keyring, which lets agents and tests read every secret in it"
-        f" and start programs outside the sandbox: liza config set sandbox_writable {opened}"
+        f" and start programs outside the sandbox: {checkout.repo.paths.liza} config set sandbox_writable {opened}"
     )
 
 

@@ -48,7 +48,14 @@ async def _run_once(
 ) -> tuple[TurnResult, bool]:
     with scratch_folder() as scratch, log.open("a", buffering=1, encoding="utf-8") if log else nullcontext() as file:
         provider = catalog.provider(spec.cli)
-        transcript = Transcript(provider, spec.session, file, checkout.mask, use_overage=spec.config.use_overage)
+        transcript = Transcript(
+            provider,
+            spec.session,
+            file,
+            checkout.mask,
+            use_overage=spec.config.use_overage,
+            liza=checkout.repo.paths.liza,
+        )
         turn = _Running(spec, checkout, scratch, transcript, answer)
         async with turn.socket.open():
             return await asyncio.to_thread(turn.run), turn.transcript.opened

@@ -30,7 +30,7 @@ from liza.model.turn import PAUSING, Outcome, Session, TurnResult, Usage
 STDERR = "stderr: "
 MAX_BYTES = 64 << 20  # Later output is read and not kept.
 _LONGEST_LIMIT = 32 * 86400  # A later reset is taken for a mistake.
-_OVERAGE = "further use is charged for. To pay and go on: liza config set use_overage true, then liza resume"
+_OVERAGE = "further use is charged for. To pay and go on: {liza} config set use_overage true, then {liza} resume"
 _SESSION_ID = re.compile(r"\w[\w.:/-]{0,200}")  # It goes back on a command line.
 
 
@@ -74,7 +74,9 @@ class Transcript:
         mask: Mask | None = None,
         *,
         use_overage: bool = False,
+        liza: str = "liza",
     ) -> None:
+        self._liza = liza
         self.last_progress = time.monotonic()
         self.ended: Ended | None = None
         self.opened = False
@@ -140,7 +142,7 @@ class Transcript:
                         summed[key] = total - before if total >= before else total  # The count may have started anew.
                 self._usage, self._unreported = Usage(**summed), None
             case Overage(resets_at) if not self._use_overage:
-                self.refused_overage = Ended(Outcome.LIMITED, _OVERAGE)
+                self.refused_overage = Ended(Outcome.LIMITED, _OVERAGE.format(liza=self._liza))
                 self._note_reset(resets_at)
             case Ended(resets_at=resets_at):
                 self.ended = event

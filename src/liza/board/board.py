@@ -78,7 +78,7 @@ class Board(Store):
         if task := self.find(task_id):
             return task
         recent = self.column("SELECT id FROM tasks ORDER BY seq DESC LIMIT 500")
-        raise unknown("task", task_id, recent, remedy="`liza get tasks` lists them.")
+        raise unknown("task", task_id, recent, remedy=lambda liza: f"`{liza} get tasks` lists them.")
 
     def tasks(self, stages: Collection[Stage] = (), *, limit: int = -1, newest: bool = False) -> list[Task]:
         return self._tasks(_first(stages, limit, newest))

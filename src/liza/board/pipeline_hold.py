@@ -21,7 +21,7 @@ def need(board: Board) -> Need:
     return Need(
         "held-settings",
         f"{path} was edited while an agent with no sandbox could write it, so the edit is not in force.",
-        "read it, then liza resume to confirm it, or delete the file to keep the pipeline as it was",
+        f"read it, then {board.paths.liza} resume to confirm it, or delete the file to keep the pipeline as it was",
     )
 
 

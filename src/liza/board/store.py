@@ -55,8 +55,13 @@ class Store:
 
     def require_file(self) -> None:
         if not self.file_exists():
-            remedy = "after a move of the project or `git clean`, `liza run` in its folder carries on."
-            raise Refusal("This goal's board has been removed or replaced.", remedy=remedy, code="not_found")
+            raise Refusal(
+                "This goal's board has been removed or replaced.",
+                remedy=lambda liza: (
+                    f"after a move of the project or `git clean`, `{liza} run` in its folder carries on."
+                ),
+                code="not_found",
+            )
 
     def close(self) -> None:
         for connection in (self._reader, self._writer):

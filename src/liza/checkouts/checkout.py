@@ -36,10 +36,10 @@ class Interrupted(Exception):
 
 
 class SetupFailed(Refusal):
-    def __init__(self, run: "CommandRun") -> None:
+    def __init__(self, run: "CommandRun", liza: str) -> None:
         super().__init__(
             f"The setup command `{run.command}` {run.ending}:\n{run.tail}",
-            remedy="fix it, or name another: liza config set post_worktree_cmd 'COMMAND'",
+            remedy=f"fix it, or name another: {liza} config set post_worktree_cmd 'COMMAND'",
             code="setup",
         )
 

@@ -135,7 +135,7 @@ class Preparation:
         made = tuple(sorted(checkout.private.untracked() - before))
         checkout.private.ignore(made)
         if not run.ok:
-            raise SetupFailed(run)
+            raise SetupFailed(run, checkout.repo.paths.liza)
         return made
 
     def _run_for_loan(self, command: str, may_fill_store: bool) -> None:

@@ -28,12 +28,15 @@ def workspace_to_steer(call: Call) -> Workspace:
 def note_text(data: bytes) -> str:
     note = "\n".join(decode(data, errors="replace").splitlines()).strip()
     if not 0 < len(note.encode()) <= _MAX_NOTE_BYTES:
-        for_more = "for more, commit a document, `liza sync`, and name it in the note."
         raise Refusal(
             f"A note has between 1 and {_MAX_NOTE_BYTES:,} bytes, and this has {len(note.encode()):,}.",
-            remedy=for_more if note else "say what the agent should know.",
+            remedy=_for_a_longer_note if note else "say what the agent should know.",
         )
     return note
+
+
+def _for_a_longer_note(liza: str) -> str:
+    return f"for more, commit a document, `{liza} sync`, and name it in the note."
 
 
 def brief(task: Task) -> list[str]:
@@ -68,14 +71,14 @@ def uncommitted_line(paths: Sequence[str]) -> list[str]:
 def await_ends(call: Call, interrupted: Sequence[Turn]) -> list[Turn]:
     """Returns the turns that have ended, and warns of the others."""
     running = claims.still_running(call.workspace, interrupted)
-    call.warnings += [why_still_running(turn) for turn in running]
+    call.warnings += [why_still_running(turn, call.liza) for turn in running]
     return [turn for turn in interrupted if turn not in running]
 
 
-def why_still_running(turn: Turn) -> str:
+def why_still_running(turn: Turn, liza: str) -> str:
     assert turn.owner
     if turn.where:
-        return f"{turn.agent} is still at work on {turn.where}. Its turn ends once a `liza run` reaches that worker."
+        return f"{turn.agent} is still at work on {turn.where}. Its turn ends once a `{liza} run` reaches that worker."
     return f"{turn.agent} is still at work, since its supervisor, process {turn.owner.pid}, does not answer."
 
 
@@ -83,10 +86,11 @@ def step_to_go_on(workspace: Workspace) -> list[str]:
     """The line to print if no agent can start as things stand."""
     board = workspace.board
     commands = []
+    liza = workspace.paths.liza
     if board.config.mode is Mode.STOPPED:
-        commands.append("liza start")
+        commands.append(f"{liza} start")
     elif not checkpoints.running(board):
-        commands.append("liza resume")
+        commands.append(f"{liza} resume")
     if not workspace.is_supervised():
-        commands.append("liza run")
+        commands.append(f"{liza} run")
     return [f"  next: {', then '.join(commands)}"] if commands else []

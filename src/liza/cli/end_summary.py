@@ -54,7 +54,7 @@ def summary(workspace: Workspace, ending: Ending) -> Reply:
         return Reply(result, "\n".join([*lines, *_complete(workspace, merged)]))
     lines.append(f"So far {_count(workspace, merged)} landed on {branch}, in {_cost(workspace)}.")
     if ending.end is End.INTERRUPTED:
-        lines += ["Interrupted. Claims are released and all work is kept.", "  next: liza run"]
+        lines += ["Interrupted. Claims are released and all work is kept.", f"  next: {workspace.paths.liza} run"]
         return Reply(result, "\n".join(lines), INTERRUPTED)
     return Reply(result, "\n".join([*lines, "", "You are needed.", *map(describe_need, ending.needs)]), NEEDS_HUMAN)
 
@@ -82,7 +82,8 @@ def _complete(workspace: Workspace, merged: list[Task]) -> list[str]:
         lines.append(f"Your hidden tests: {acceptance.summary(hidden_tests)}.")
     if not workspace.checkouts.commands(config, goal.tip).test:
         lines.append("WARNING: the project has no test command, so NO TESTS checked this work.")
-    ship = "liza ship --pr" if goal.issue else "liza ship"
+    liza = workspace.paths.liza
+    ship = f"{liza} ship --pr" if goal.issue else f"{liza} ship"
     return [*lines, f"  look:  git diff {goal.base_commit:.8} {branch}", f"  next:  git merge {branch} (or {ship})"]
 
 

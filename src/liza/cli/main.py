@@ -14,7 +14,6 @@ from liza.commands.call import INTERRUPTED, Call, Reply
 from liza.commands.verb import json_option
 from liza.model.task import Task
 from liza.model.turn import Turn
-from liza.operations import hints
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
 from liza.util.text import printable
@@ -153,7 +152,7 @@ def _refresh_views(call: Call) -> None:
 
 def _warn(workspace: Workspace) -> None:
     while workspace.warnings:
-        print(f"warning: {printable(hints.in_message(workspace.warnings.pop(0), workspace.paths))}", file=sys.stderr)
+        print(f"warning: {printable(workspace.warnings.pop(0))}", file=sys.stderr)
 
 
 def _unexpected(error: Exception) -> Refusal:

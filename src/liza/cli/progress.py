@@ -14,7 +14,6 @@ from liza.board import notifications
 from liza.board.events import Event
 from liza.commands import formats, narration
 from liza.model.config import Mode
-from liza.operations import hints
 from liza.operations.workspace import Workspace
 from liza.reports import goal_status
 from liza.util import times
@@ -47,7 +46,7 @@ def shown(workspace: Workspace, stream: TextIO) -> Iterator[None]:
     live = _live(stream) if stream.isatty() else None
 
     for line in _first_waits(workspace):
-        print(hints.in_message(line, workspace.paths), file=stream, flush=True)
+        print(line, file=stream, flush=True)
 
     def show(line: str) -> None:
         with suppress(BrokenPipeError):  # As with `| head`; the work goes on.
@@ -66,7 +65,7 @@ def shown(workspace: Workspace, stream: TextIO) -> Iterator[None]:
             last = done.is_set()
             for event in workspace.board.events(after=seen):
                 seen = event.seq
-                line = _line(workspace, event, started)
+                line = _line(event, started)
                 if line:
                     show(line)
             if live:
@@ -95,12 +94,12 @@ def _live(stream: TextIO) -> "Live":
     return Live(console=Console(file=stream, emoji=False), auto_refresh=False, transient=True)
 
 
-def _line(workspace: Workspace, event: Event, started: float) -> str | None:
+def _line(event: Event, started: float) -> str | None:
     sentence = narration.sentence(event)
     if not sentence:
         return None
     minutes, seconds = divmod(max(0, int(event.time - started)), 60)
-    return f"[{minutes:3}:{seconds:02}] {hints.in_message(sentence, workspace.paths)}"
+    return f"[{minutes:3}:{seconds:02}] {sentence}"
 
 
 def _first_waits(workspace: Workspace) -> Iterator[str]:
@@ -108,14 +107,15 @@ def _first_waits(workspace: Workspace) -> Iterator[str]:
     board = workspace.board
     yield from _pauses(workspace)
     if board.config.mode is Mode.PAUSED:
-        yield "The system is paused, so nothing starts until `liza resume`."
+        yield f"The system is paused, so nothing starts until `{workspace.paths.liza} resume`."
     elif not board.spent.turns and workspace.checkouts.commands(board.config, board.goal.tip).test:
         yield "First the tests run on the base."
 
 
 def _pauses(workspace: Workspace) -> list[str]:
+    liza = workspace.paths.liza
     return [
-        f"{name} is paused until {times.local(outage.until)}, {outage.state}. `liza resume` tries it sooner."
+        f"{name} is paused until {times.local(outage.until)}, {outage.state}. `{liza} resume` tries it sooner."
         for name, outage in workspace.board.outages(time.time()).items()
         if outage.until
     ]
@@ -137,4 +137,4 @@ def _panel(workspace: Workspace, started: float) -> str:
     halt = goal_status.halt_reason(workspace)
     if halt:
         lines.append(f"  {one_line(halt.message)} Next: {halt.remedy}")
-    return hints.in_message("\n".join(lines), workspace.paths)
+    return "\n".join(lines)

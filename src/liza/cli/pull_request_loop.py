@@ -142,7 +142,7 @@ class PullRequestLoop:
     def _read_pull_request(self) -> PullRequest:
         pull = self._publisher.pull_request()
         if pull is None:
-            raise Refusal("This goal has no pull request.", remedy="liza ship --pr", code="not_found")
+            raise Refusal("This goal has no pull request.", remedy=lambda liza: f"{liza} ship --pr", code="not_found")
         return pull
 
     def _reply(self, stopped: Reply | None) -> Reply:
@@ -156,9 +156,10 @@ class PullRequestLoop:
             "answered": self._answered,
             "ignored": sorted(set(self._ignored.values())),
         }
+        liza = self._workspace.paths.liza
         if stopped:
             assert isinstance(stopped.result, dict)
-            text = f"{stopped.text}\nAfter that, `liza followup --pr` pushes the rest and answers for it."
+            text = f"{stopped.text}\nAfter that, `{liza} followup --pr` pushes the rest and answers for it."
             return Reply(result | stopped.result, text, stopped.code)
         if pull.state is not State.OPEN:
             text = f"{pull.url} is {pull.state}."

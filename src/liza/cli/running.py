@@ -9,7 +9,6 @@ from liza.commands import view_sync
 from liza.commands.call import Call, Reply
 from liza.landing import human_commits
 from liza.model.task import Task
-from liza.operations import hints
 from liza.operations.goal import plan_edits, reading_copy, sprints
 from liza.operations.workspace import Workspace
 from liza.supervisor import detach, main_loop
@@ -25,9 +24,9 @@ def until_done(call: Call, workspace: Workspace, open_runner: main_loop.OpenRunn
         if not (call.interactive and any(need.kind == "checkpoint" for need in ending.needs)):
             return reply
         view_sync.refresh(workspace)
-        click.echo(printable(hints.in_message(reply.text, workspace.paths)))
+        click.echo(printable(reply.text))
         if not _pass_checkpoint(workspace, call.caller.name):
-            return Reply(reply.result, "It stays at the checkpoint.\n  next: liza run", reply.code)
+            return Reply(reply.result, f"It stays at the checkpoint.\n  next: {call.liza} run", reply.code)
 
 
 def _pass_checkpoint(workspace: Workspace, by: str) -> bool:
@@ -69,5 +68,6 @@ def replanned(task: Task, edits: Sequence[str]) -> str:
 def detached(workspace: Workspace, arguments: Sequence[str] = ()) -> Reply:
     child = detach.start(workspace, ["run", *arguments])
     log = workspace.paths.state_file(detach.LOG)
-    text = f"Running in the background as process {child.pid}, with its output in {log}.\n  next: liza status"
+    liza = workspace.paths.liza
+    text = f"Running in the background as process {child.pid}, with its output in {log}.\n  next: {liza} status"
     return Reply({"pid": child.pid, "log": log, "name": workspace.paths.label}, text)

@@ -3,7 +3,6 @@
 import os
 import shlex
 from collections.abc import Iterator
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -13,6 +12,7 @@ from liza.checkouts.manager import CheckoutManager
 from liza.commands import formats
 from liza.execution import sandbox
 from liza.gates.pre_commit import gate as pre_commit
+from liza.git.goal_paths import GoalPaths
 from liza.model import routing
 from liza.model.config import Config
 from liza.model.goal import Goal
@@ -73,7 +73,7 @@ def describe(
         ("Lands on", config.integration_branch),
         *command_rows(checkouts, config, goal.tip),
         *(("CLI", _cli(pipeline, config, name, here)) for name in routing.clis_in_use(pipeline, config)),
-        *(("Left out", text) for name in clis_here for text in _left_out(checkouts.repo.root, config, name)),
+        *(("Left out", text) for name in clis_here for text in _left_out(checkouts.repo.paths, config, name)),
         *(("Service", f"{one_line(name)}, for each check and turn") for name in config.services),
         ("Sandbox", sandbox.status(config) if here else f"{config.sandbox}, on each worker"),
         ("Caps", ", ".join(f"{cap:,} {unit}" for unit, cap in caps.items() if cap)),
@@ -92,17 +92,18 @@ def describe(
     return formats.table([], rows)
 
 
-def _left_out(project: Path, config: Config, name: str) -> Iterator[str]:
-    missing = catalog.provider(name).left_out(project, config)
+def _left_out(paths: GoalPaths, config: Config, name: str) -> Iterator[str]:
+    liza = paths.liza
+    missing = catalog.provider(name).left_out(paths.root, config)
     if missing.mcp_servers:
         wanted = shlex.quote(one_line(",".join([*config.mcp_servers, missing.mcp_servers[0]])))
         names = one_line(", ".join(missing.mcp_servers), 300)
-        yield f"{name}'s MCP servers {names}. To bring one back: liza config set mcp_servers {wanted}"
+        yield f"{name}'s MCP servers {names}. To bring one back: {liza} config set mcp_servers {wanted}"
     if missing.has_hooks:
-        yield f"{name}'s hooks. To run them in turns: liza config set user_hooks true"
+        yield f"{name}'s hooks. To run them in turns: {liza} config set user_hooks true"
     if missing.plugins:
         names = one_line(", ".join(missing.plugins), 300)
-        yield f"{name}'s plugins {names}. To load them: liza config set {missing.setting_for_plugins}"
+        yield f"{name}'s plugins {names}. To load them: {liza} config set {missing.setting_for_plugins}"
 
 
 def _least_turns(pipeline: Pipeline, config: Config, goal: Goal, board: Board | None) -> list[tuple[str, str]]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from liza.remote.server import Cluster
 
 DECLINED = Reply({"outcome": "declined"}, "Nothing was started.", 1)
-_AGAIN = "Give `liza run` its --temporal and --exchange again, or the turns will run on this machine."
+_AGAIN = "Give `{liza} run` its --temporal and --exchange again, or the turns will run on this machine."
 
 
 class Request(Record, frozen=True):
@@ -91,4 +91,4 @@ def work(call: Call, cluster: "Cluster | None", *, detach: bool) -> Reply:
     from liza.remote import coordinator
 
     reply = running.until_done(call, workspace, partial(coordinator.open_runner, workspace, cluster))
-    return replace(reply, text=f"{reply.text}\n{_AGAIN}") if reply.code else reply
+    return replace(reply, text=f"{reply.text}\n{_AGAIN.format(liza=call.liza)}") if reply.code else reply

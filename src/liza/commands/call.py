@@ -38,7 +38,6 @@ class Call:
         self.caller = caller or Caller()
         self.json = False
         self.asked_goal: str | None = None  # By -g or LIZA_GOAL.
-        self.shows_records = False  # The reply holds what people and agents wrote, so little of it is a hint.
         self.warnings: list[str] = []  # Printed on standard error, whether the command succeeds or not.
         self.repeated = False  # A process began on this very call, and died before it answered.
         self.added_files: tuple[SavedFile, ...] = ()  # What a reviewer has added to its checkout, for a repro.
@@ -51,6 +50,12 @@ class Call:
     def goal(self) -> GoalPaths:
         """The goal that the command is about, which need not exist yet."""
         return selection.select(self.root, self.cwd, self.asked_goal)
+
+    @property
+    def liza(self) -> str:
+        """How a suggested command begins. It names a goal once one is chosen, and never for an agent."""
+        is_chosen = "goal" in vars(self)
+        return self.goal.liza if is_chosen and self.caller.human else "liza"
 
     def has_goal(self) -> bool:
         return has_goal(self.root, self.goal.name)
@@ -88,7 +93,7 @@ class Call:
             )
             raise Refusal(
                 f"{task_id} {holder}.",
-                remedy=f"to do it by hand, first `liza claim-task {task_id} AGENT-ID`.",
+                remedy=f"to do it by hand, first `{self.liza} claim-task {task_id} AGENT-ID`.",
                 code="permission_denied",
             )
         return turn

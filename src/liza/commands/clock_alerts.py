@@ -52,10 +52,11 @@ def _stall_cause(workspace: Workspace) -> str | None:
     needs = goal_status.needs(workspace)
     if needs:
         return f"{one_line(needs[-1].message, 300)} Next: {needs[-1].remedy}"
+    liza = workspace.paths.liza
     if not supervised:
-        return "Nothing is running. Next: liza run"
+        return f"Nothing is running. Next: {liza} run"
     if board.any_task([Stage.APPROVED]):
         return None
     unblocked = [board.task(row[0]) for row in board.ready(LIVE)[:3]]
     waits = task_waits.describe(workspace, unblocked)
-    return " ".join(f"{task} waits for {what}." for task, what in waits.items()) or "Next: liza run"
+    return " ".join(f"{task} waits for {what}." for task, what in waits.items()) or f"Next: {liza} run"

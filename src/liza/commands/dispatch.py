@@ -13,8 +13,6 @@ from click.exceptions import NoArgsIsHelpError
 
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section
-from liza.git.goal_paths import GoalPaths
-from liza.operations import hints
 from liza.util.refusal import Refusal, suggestion
 from liza.util.text import printable
 
@@ -105,13 +103,7 @@ def execute(group: click.Group, argv: Sequence[str], call: Call) -> tuple[int, s
     """The exit code, and what to print on standard output and standard error."""
     code, out, err = _execute(group, argv, call)
     warnings = "".join(f"warning: {printable(warning)}\n" for warning in call.warnings)
-    return code, out, hints.in_message(warnings, _goal_of_hints(call)) + err
-
-
-def _goal_of_hints(call: Call) -> GoalPaths:
-    """The goal that a person's command turned out to be about. An agent's commands never need `-g`."""
-    goal: GoalPaths | None = vars(call).get("goal")
-    return goal if goal and call.caller.human else GoalPaths(call.cwd)
+    return code, out, warnings + err
 
 
 def _execute(group: click.Group, argv: Sequence[str], call: Call) -> tuple[int, str, str]:
@@ -135,13 +127,11 @@ def _execute(group: click.Group, argv: Sequence[str], call: Call) -> tuple[int, 
         return failure(call, Refusal(f"{error.object!a:.100} is not UTF-8.", remedy="give it as UTF-8 text."))
     if call.json:
         return reply.code, _envelope({"ok": True, "result": reply.result}), ""
-    with_hints = hints.in_next_steps if call.shows_records else hints.in_message
-    text = with_hints(reply.text, _goal_of_hints(call))
-    return reply.code, text and printable(text).rstrip("\n") + "\n", ""
+    return reply.code, reply.text and printable(reply.text).rstrip("\n") + "\n", ""
 
 
 def failure(call: Call, refusal: Refusal, code: int = 1) -> tuple[int, str, str]:
-    remedy = hints.in_remedy(refusal.remedy, _goal_of_hints(call))
+    remedy = refusal.remedy_for(call.liza)
     if call.json:
         error = {"code": refusal.code, "message": refusal.message, "remedy": remedy, "details": refusal.details}
         return code, _envelope({"ok": False, "error": error}), ""

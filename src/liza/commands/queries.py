@@ -127,7 +127,12 @@ class Queries:
         active = sum("turn" in agent for agent in agents.values())
         computed = {"active_count": active, "utilization": _percent(active, len(agents))}
         if steps[0] not in agents | computed:
-            raise unknown("agent", steps[0], agents | computed, remedy="`liza get agents` lists those present now.")
+            raise unknown(
+                "agent",
+                steps[0],
+                agents | computed,
+                remedy=lambda liza: f"`{liza} get agents` lists those present now.",
+            )
         return _descend(agents | computed, steps)
 
     def _about_sprint(self, field: Sequence[str]) -> Shape:

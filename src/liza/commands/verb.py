@@ -30,7 +30,6 @@ class Verb(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         call: Call = ctx.obj
-        call.shows_records = self.section is Section.WATCH
         if call.caller.turn and self.operation:
             role = call.caller.turn.role
             allowed = call.workspace.pipeline.role(role).allowed_operations

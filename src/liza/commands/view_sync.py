@@ -4,7 +4,6 @@ from functools import partial
 
 from liza.board import records
 from liza.model.goal import Progress
-from liza.operations import hints
 from liza.operations.workspace import Workspace
 from liza.util import files
 from liza.views import state_files
@@ -30,7 +29,7 @@ def refresh(workspace: Workspace) -> None:
 def write_digest(workspace: Workspace) -> None:
     from liza.reports import digest  # Most commands never need it.
 
-    files.replace(workspace.state / digest.FILE, hints.in_message(digest.text(workspace), workspace.paths))
+    files.replace(workspace.state / digest.FILE, digest.text(workspace))
 
 
 def _apply_edit(workspace: Workspace, data: bytes, rendered: Rendered) -> None:

@@ -49,7 +49,7 @@ class CannotMerge(Refusal):
     """Somebody else's commits do not go together with the goal's work until a task has made them."""
 
     def __init__(self, ref: str, cause: Refusal) -> None:
-        super().__init__(cause.message, remedy=cause.remedy, code=cause.code, details=cause.details)
+        super().__init__(cause.message, remedy=cause.remedy_for, code=cause.code, details=cause.details)
         self.ref = ref
 
 
@@ -59,7 +59,7 @@ class NotOpen(Refusal):
         squash = " --squash" if pull.state is State.MERGED else ""
         super().__init__(
             f"The pull request {pull.url} is {pull.state}, so nothing was pushed.",
-            remedy=f"for another pull request of this goal: liza ship --pr --branch NEW_NAME{squash}",
+            remedy=lambda liza: f"for another pull request of this goal: {liza} ship --pr --branch NEW_NAME{squash}",
             code="illegal_transition",
         )
 
@@ -127,7 +127,9 @@ class Publisher:
         if destination.pushed and not self._repo.contains(theirs, destination.pushed):
             raise Refusal(
                 f"Someone rewrote {where}. A push would bring back the commits that they dropped.",
-                remedy=f"if that is all right, `liza sync {ref}` and repeat the command. Or give another --branch.",
+                remedy=lambda liza: (
+                    f"if that is all right, `{liza} sync {ref}` and repeat the command. Or give another --branch."
+                ),
                 code="race_condition",
             )
         remotes.fetch_large_files(self._repo, destination.remote, theirs)
@@ -143,7 +145,7 @@ class Publisher:
             raise
         if task:
             message = f"What was pushed to {where} conflicts with the goal's work. The task {task.id} will resolve it."
-            raise CannotMerge(ref, Refusal(message, remedy="`liza run`, then repeat the command."))
+            raise CannotMerge(ref, Refusal(message, remedy=lambda liza: f"`{liza} run`, then repeat the command."))
 
     def _fetch(self) -> str | None:
         return remotes.fetch(self._repo, self._destination.remote, self._destination.branch)

@@ -68,7 +68,7 @@ def prepare(workspace: Workspace, target: Target, by: str, *, squash: bool, with
         integration = workspace.board.config.integration_branch
         message = f"{integration} has nothing to add to {target.base_branch or 'HEAD'}."
         if workspace.board.goal.tip == workspace.board.goal.base_commit:
-            raise Refusal(message, remedy="see `liza status`.")
+            raise Refusal(message, remedy=f"see `{workspace.paths.liza} status`.")
         remedy = 'if its work was merged there, nothing is left to do. `liza do "TEXT"` begins the next change.'
         raise Refusal(message, remedy=remedy)
     if target.is_published and target.branch_was:
@@ -88,12 +88,13 @@ def _merged_with_base(workspace: Workspace, target: Target, base: str) -> str:
         return tip
     message = f"Merge {target.base_branch or base[:12]} into {target.branch}\n"
     merge = repo.merge(tip, _with_squashed_work_as_parent(workspace, base), message)
+    liza = workspace.paths.liza
     if merge.commit is None:
         integration = workspace.board.config.integration_branch
-        sync = "liza sync" if target.base_ref == "HEAD" else f"liza sync {target.base_ref}"
+        sync = f"{liza} sync" if target.base_ref == "HEAD" else f"{liza} sync {target.base_ref}"
         raise Refusal(
             f"{integration} conflicts with {target.base_branch or 'HEAD'} in: {', '.join(merge.conflicts)}",
-            remedy=f"`{sync}` makes a task of that; then `liza run`, and repeat the command.",
+            remedy=f"`{sync}` makes a task of that; then `{liza} run`, and repeat the command.",
             details={"conflicts": merge.conflicts},
         )
     return repo.commit(repo.tree(merge.commit), [tip, base], message)
@@ -225,9 +226,10 @@ def _replaceable_tip(workspace: Workspace, name: str) -> str | None:
     repo = workspace.repo
     require_branch_name(repo, name)
     tip = repo.branch_tip(name)
+    liza = workspace.paths.liza
     if tip and tip not in shipped_commits(workspace, name):
         raise Refusal(
-            f"The branch {name} exists, and is not as `liza ship` left it.", remedy="give another with --branch."
+            f"The branch {name} exists, and is not as `{liza} ship` left it.", remedy="give another with --branch."
         )
     branch.require_not_checked_out(repo, name)
     return tip

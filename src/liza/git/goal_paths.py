@@ -29,6 +29,11 @@ class GoalPaths(Record, frozen=True):
         return self.name or DEFAULT
 
     @property
+    def liza(self) -> str:
+        """How a suggested command begins, so that it works as typed in a repository with several goals."""
+        return f"liza -g {self.name}" if self.name else "liza"
+
+    @property
     def relative_state(self) -> str:
         return f"{NAMED_GOALS}/{self.name}" if self.name else STATE
 

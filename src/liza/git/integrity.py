@@ -15,7 +15,9 @@ def incomplete(git: Git, commits: Collection[str], base: str) -> set[str]:
 
 def require_complete(git: Git, commit: str, base: str) -> None:
     if commit != base and not _are_complete(git, [commit], base):
-        raise Refusal(f"Git has pruned a part of {commit:.8}.", remedy="liza validate --repair", code="git")
+        raise Refusal(
+            f"Git has pruned a part of {commit:.8}.", remedy=lambda liza: f"{liza} validate --repair", code="git"
+        )
 
 
 def _are_complete(git: Git, commits: Collection[str], base: str) -> bool:

@@ -94,15 +94,16 @@ def push_refusal(remote: str, branch: str, said: str) -> Refusal:
         return BranchMoved(remote, branch)
     if _NO_NETWORK.search(said):
         return Unreachable(remote, said)
+    message = f"The push of {branch} to {remote} was refused. The work is kept.\n{printable(said).strip()[-1500:]}"
     if _PROTECTED.search(said):
-        remedy = f"{branch} is protected there. Meet its rules, or use another: liza ship --pr --branch NAME"
-    elif _NO_LOGIN.search(said):
+        advice = f"{branch} is protected there. Meet its rules, or use another"
+        return Refusal(message, remedy=lambda liza: f"{advice}: {liza} ship --pr --branch NAME", code="git")
+    if _NO_LOGIN.search(said):
         remedy = f"log in, so that `git push {remote}` works without asking, and repeat the command."
     elif _DENIED.search(said):
         remedy = "without write access, push to a fork: make it the remote origin, and the project upstream."
     else:
         remedy = "correct what git reports, and repeat the command."
-    message = f"The push of {branch} to {remote} was refused. The work is kept.\n{printable(said).strip()[-1500:]}"
     return Refusal(message, remedy=remedy, code="git")
 
 

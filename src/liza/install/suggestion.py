@@ -27,8 +27,8 @@ def in_folders(root: Path) -> str | None:
     return " && ".join(steps) or None
 
 
-def as_setting(root: Path) -> str | None:
-    return (command := in_folders(root)) and f"liza config set post_worktree_cmd {shlex.quote(command)}"
+def as_setting(root: Path, liza: str) -> str | None:
+    return (command := in_folders(root)) and f"{liza} config set post_worktree_cmd {shlex.quote(command)}"
 
 
 def _committed(root: Path) -> list[str]:

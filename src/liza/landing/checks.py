@@ -18,6 +18,7 @@ from liza.model import evidence, scans
 from liza.model.evidence import Cause, Evidence, Finding, PassedChecks
 from liza.model.goal import Need
 from liza.model.task import Stage, Task
+from liza.model.wording import Wording
 from liza.operations.goal import requirements, settings
 from liza.operations.task import work
 from liza.operations.workspace import Workspace
@@ -46,6 +47,7 @@ class Checks:
     async def run(self, spec: CheckSpec) -> Evidence:
         """Each tree that may become the tip also has the results of the requirements' tests recorded."""
         board = self._workspace.board
+        spec = replace(spec, wording=Wording(liza=self._workspace.paths.liza))
         if spec.occasion == "merge":
             spec = replace(spec, named_tests=requirements.named_tests(board))
         found = await self._run_or_fail(spec)
@@ -114,15 +116,16 @@ class Checks:
         if not blockers:
             self._record_working_base(found)
             return None
+        liza = self._workspace.paths.liza
         remedy = (
-            "liza run --test-cmd 'COMMAND' --post-worktree-cmd 'COMMAND',"
-            f" or commit a fix on {board.config.integration_branch} and liza run"
+            f"{liza} run --test-cmd 'COMMAND' --post-worktree-cmd 'COMMAND',"
+            f" or commit a fix on {board.config.integration_branch} and {liza} run"
         )
         commands_never_ran = all(finding.cause is Cause.LIZA for finding in blockers)
         return Need(
             "base",
             f"Setup or tests do not work on {tip:.8}, before any agent has touched it.\n{evidence.describe(blockers)}",
-            "correct that, then liza run" if commands_never_ran else remedy,
+            f"correct that, then {liza} run" if commands_never_ran else remedy,
         )
 
     def _record_working_base(self, found: Evidence) -> None:

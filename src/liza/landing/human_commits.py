@@ -80,9 +80,10 @@ def _land(workspace: Workspace, by: str, build: Callable[[str], str], what: str,
         found = checked(workspace, tip, new, what, losses=any_file, writes_code=writes_code)
         if branch.land(workspace, Landing(tip, new, {}, tests_ran=bool(found.checks), human=by), []):
             return
+    liza = workspace.paths.liza
     raise Refusal(
         f"{name} moved on {_TRIES} times while your change was being checked.",
-        remedy="`liza pause`, repeat the command, then `liza resume`.",
+        remedy=f"`{liza} pause`, repeat the command, then `{liza} resume`.",
         code="race_condition",
     )
 

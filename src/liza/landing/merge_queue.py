@@ -52,7 +52,7 @@ class MergeQueue:
                 failures += 1
                 if failures == _TRIES:
                     message = f"Approved work cannot be merged. {refusal.message}"
-                    self._hold(Need(STUCK, message, "correct that, then liza run"))
+                    self._hold(Need(STUCK, message, f"correct that, then {self._board.paths.liza} run"))
                 else:
                     await asyncio.sleep(failures)
         if not self._board.any_task([Stage.APPROVED]):

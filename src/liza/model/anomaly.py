@@ -84,7 +84,9 @@ def checked_details(kind: str, details: Mapping[str, str]) -> dict[str, str]:
     if missing:
         raise Refusal(
             f"Each {kind} is compared with others by its {missing[0]}, and you gave none.",
-            remedy=f"add --detail '{missing[0]}=VALUE'; `liza get anomalies` shows the values used so far.",
+            remedy=lambda liza: (
+                f"add --detail '{missing[0]}=VALUE'; `{liza} get anomalies` shows the values used so far."
+            ),
         )
     if "debt_created" not in details:
         return dict(details)

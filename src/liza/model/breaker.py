@@ -15,7 +15,7 @@ class Pattern(Record, frozen=True):
     types: tuple[str, ...]
     needed: int
     explanation: str  # `{count}` and `{shared}` are filled in.
-    remedy: str
+    remedy: str  # `{liza}` stands for how a command begins.
     same: str = ""  # A detail that the anomalies must share.
     flag: str = ""  # A detail that must be true.
     across_tasks: bool = False  # It counts tasks, and starts again at each merge, which shows that the system works.
@@ -92,7 +92,7 @@ PATTERNS = (
         types=(anomaly.REBLOCKED,),
         needed=1,
         explanation="Blocked work was replaced twice, and is blocked again.",
-        remedy="Decide on it yourself: answer its question with `liza unblock-task`, or cancel it.",
+        remedy="Decide on it yourself: answer its question with `{liza} unblock-task`, or cancel it.",
     ),
     Pattern(
         name="crash_cluster",

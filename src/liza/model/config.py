@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from liza.model import commit_message
 from liza.util import documents
 from liza.util.documents import SECONDS
-from liza.util.refusal import Refusal, unknown
+from liza.util.refusal import Refusal, Remedy, unknown
 
 PROJECT_FILE = "liza.toml"
 ALL_SERVERS = "all"  # In `mcp_servers`.
@@ -148,8 +148,8 @@ IN_PAIRING = (
     *("sandbox", "sandbox_writable", "sandbox_hidden", "max_review_cycles", "agent_progress_timeout"),
     *("use_api_keys", "use_overage", "mcp_servers", "user_hooks", "agent_env_deny"),
 )
-_SET_ELSEWHERE = {
-    "mode": "use `liza pause`, `liza resume`, `liza stop` or `liza start`.",
+_SET_ELSEWHERE: dict[str, Remedy] = {
+    "mode": lambda liza: f"use `{liza} pause`, `{liza} resume`, `{liza} stop` or `{liza} start`.",
     "integration_branch": "start the next goal with `--branch NAME`.",
     "guard_allow": "it is your own, not a goal's: liza config set --global guard_allow PATTERNS",
     "guard_deny": "it is your own, not a goal's: liza config set --global guard_deny PATTERNS",
@@ -199,7 +199,9 @@ def _assigned(config: Config, key: str, text: str) -> Config:
     for step in parents:
         node = node.setdefault(step, {})
         if not isinstance(node, dict):
-            raise Refusal(f"{step} has no keys under it.", remedy=f"use `liza config set {steps[0]} VALUE`.")
+            raise Refusal(
+                f"{step} has no keys under it.", remedy=lambda liza: f"use `{liza} config set {steps[0]} VALUE`."
+            )
     if means_unset(text):
         node.pop(last, None)  # Back to the default.
     elif _is_yaml(last, node.get(last), text.strip()):
@@ -265,5 +267,5 @@ def steps_of(key: str) -> list[str]:
         remedy = "set roles.ROLE.model, such as roles.coder.model, or give --model."
         raise Refusal("There is no setting 'model': each role has its own.", remedy=remedy, code="not_found")
     if steps[0] not in KEYS:
-        raise unknown("setting", steps[0], KEYS, remedy="`liza get config` lists every setting.")
+        raise unknown("setting", steps[0], KEYS, remedy=lambda liza: f"`{liza} get config` lists every setting.")
     return steps

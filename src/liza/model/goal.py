@@ -138,14 +138,14 @@ def budget_used(spent: Spent, now: float) -> dict[str, float]:
     }
 
 
-def over_budget(spent: Spent, config: Config, now: float) -> Need | None:
+def over_budget(spent: Spent, config: Config, now: float, liza: str = "liza") -> Need | None:
     for key, amount in budget_used(spent, now).items():
         cap = getattr(config, key)
         if cap is not None and amount >= cap:
             return Need(
                 "budget",
                 f"The budget is used up: {round(amount, 4):,} of {key} = {cap:,}.",
-                f"liza config set {key} HIGHER_VALUE, then liza run",
+                f"{liza} config set {key} HIGHER_VALUE, then {liza} run",
             )
     return None
 

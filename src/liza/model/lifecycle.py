@@ -22,7 +22,7 @@ from liza.model.task import (
     Task,
 )
 from liza.model.turn import Turn
-from liza.util.refusal import Refusal
+from liza.util.refusal import Refusal, Remedy
 
 _AGENTS_ANSWERS = 3  # Then a human answers, or a doer and the orchestrator could hand one task to and fro for ever.
 _AT_A_LIMIT = "Should it be clarified, split, cancelled or given another try?"
@@ -37,11 +37,11 @@ _IN_WORDS = {
 }
 
 
-def require(task: Task, stages: Collection[Stage], action: str, remedy: str = "") -> None:
+def require(task: Task, stages: Collection[Stage], action: str, remedy: Remedy = "") -> None:
     if task.stage not in stages:
         raise Refusal(
             f"{task.id} is {_IN_WORDS.get(task.stage, task.stage)}, so it cannot be {action}.",
-            remedy=remedy or f"`liza get tasks {task.id}` shows where it stands.",
+            remedy=remedy or (lambda liza: f"`{liza} get tasks {task.id}` shows where it stands."),
             code="illegal_transition",
         )
 
@@ -64,7 +64,7 @@ def claim(task: Task, turn: Turn, unmet: Sequence[str]) -> Task:
     if unmet:
         raise Refusal(
             f"{task.id} depends on {', '.join(unmet)}, which must be merged first.",
-            remedy="finish those, or change the edge with `liza retarget-dependency`.",
+            remedy=lambda liza: f"finish those, or change the edge with `{liza} retarget-dependency`.",
             code="illegal_transition",
         )
     return replace(
@@ -259,7 +259,9 @@ def unblock(task: Task, answer: str, *, by_human: bool) -> Task:
     if task.limit_reached and not by_human:
         raise Refusal(
             f"{task.id} reached a limit, and only a human can give it more: {task.blocked_reason}",
-            remedy="replace it with better-cut tasks (`liza supersede-task`), or leave it for the human.",
+            remedy=lambda liza: (
+                f"replace it with better-cut tasks (`{liza} supersede-task`), or leave it for the human."
+            ),
             code="permission_denied",
         )
     if task.asks_human and not by_human:
@@ -315,7 +317,9 @@ def cancel(task: Task, reason: str) -> Task:
 
 
 def supersede(task: Task, successors: Sequence[str], reason: str) -> Task:
-    remedy = f"use `liza cancel-task {task.id} REASON` for a task in progress."
+    def remedy(liza: str) -> str:
+        return f"use `{liza} cancel-task {task.id} REASON` for a task in progress."
+
     require(task, (*FOR_DOER, Stage.BLOCKED), "superseded", remedy if task.stage in LIVE else "")
     return replace(_unclaimed(task), stage=Stage.SUPERSEDED, superseded_by=tuple(successors), rescope_reason=reason)
 

@@ -48,7 +48,9 @@ def as_spelled(ids: Iterable[str], known: Sequence[Requirement]) -> tuple[str, .
         if comparable(name) not in spellings:
             raise Refusal(
                 f"The goal has no requirement '{one_line(name, 60)}'.",
-                remedy=f"use {one_line(', '.join(spellings.values()), 300)}; `liza get requirements` has their text.",
+                remedy=lambda liza: (
+                    f"use {one_line(', '.join(spellings.values()), 300)}; `{liza} get requirements` has their text."
+                ),
                 code="not_found",
             )
         found.append(spellings[comparable(name)])

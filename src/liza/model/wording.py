@@ -6,7 +6,8 @@ from liza.util.record import Record
 class Wording(Record, frozen=True):
     """As a goal has them, unless given."""
 
-    set_setting: str = "liza config set {key} {value}"
+    liza: str = "liza"  # How a command for the human begins.
+    set_setting: str = "{liza} config set {key} {value}"
     block: str = "liza mark-blocked"
     rejection: str = "REJECTED"
     to_allow: str = "block the task and ask a human for"
@@ -14,7 +15,7 @@ class Wording(Record, frozen=True):
     add_work: str = "commit your work"
 
     def setting(self, key: str, value: str) -> str:
-        return self.set_setting.format(key=key, value=value)
+        return self.set_setting.format(liza=self.liza, key=key, value=value)
 
 
 GOAL = Wording()

@@ -71,7 +71,9 @@ class Workspace:
             raise Refusal(f"There is no goal in {root}.", remedy=remedy, code="not_found")
         self.warnings: list[str] = []  # For the person at the terminal.
         if restored:
-            self.warnings.append(f"{STATE}/ was deleted, and the goal is restored. `liza cleanup` gives it up.")
+            self.warnings.append(
+                f"{STATE}/ was deleted, and the goal is restored. `{self.paths.liza} cleanup` gives it up."
+            )
         self.board = Board(self.paths.board)
         spare_board.link(self.paths)
 

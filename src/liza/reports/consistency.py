@@ -46,7 +46,7 @@ def _graph(workspace: Workspace, tasks: dict[str, Task]) -> Iterator[Need]:
     for task in (task for task in tasks.values() if task.stage in LIVE):
         for name in task.depends_on:
             if name not in tasks or tasks[name].stage in DROPPED:
-                remedy = f"liza retarget-dependency {task.id} {name} --reason REASON"
+                remedy = f"{workspace.paths.liza} retarget-dependency {task.id} {name} --reason REASON"
                 yield Need("dependency", f"{task.id} depends on {name}, which will never merge.", remedy)
     try:
         graph.require_acyclic(workspace.board.edges())
@@ -56,23 +56,27 @@ def _graph(workspace: Workspace, tasks: dict[str, Task]) -> Iterator[Need]:
 
 def _claims(workspace: Workspace, tasks: dict[str, Task]) -> Iterator[Need]:
     live = {turn.id for turn in workspace.board.live_turns()}
+    liza = workspace.paths.liza
     for task in tasks.values():
         if task.stage in (Stage.EXECUTING, *IN_REVIEW) and task.turn not in live:
-            yield Need("claim", f"{task.id} is claimed by a turn that is over.", f"liza recover-task {task.id}")
+            yield Need("claim", f"{task.id} is claimed by a turn that is over.", f"{liza} recover-task {task.id}")
         approvers = {item.agent for item in task.approvals if item.commit == task.review_commit}
         if task.stage in (Stage.APPROVED, *DELIVERED) and approvers <= set(task.authors):
             board_file = workspace.paths.state_file(BOARD)
-            remedy = f"restore {board_file} from a backup, or `liza cleanup` and start the goal again."
+            remedy = f"restore {board_file} from a backup, or `{liza} cleanup` and start the goal again."
             yield Need("approval", f"No other agent approved the commit of {task.id}.", remedy)
 
 
 def _objects(workspace: Workspace) -> Iterator[Need]:
     missing = missing_objects.find(workspace)
+    liza = workspace.paths.liza
     for ref, commit in missing.refs.items():
-        remedy = f"liza validate --repair; if that does not help, save what you need of it and git update-ref -d {ref}"
+        remedy = (
+            f"{liza} validate --repair; if that does not help, save what you need of it and git update-ref -d {ref}"
+        )
         yield Need("object", f"{ref} names {commit:.8}, which git lacks in whole or in part.", remedy)
     for task_id, commit in missing.tasks.items():
-        remedy = f"liza validate --repair; if that does not help, liza recover-task {task_id} --fresh"
+        remedy = f"{liza} validate --repair; if that does not help, {liza} recover-task {task_id} --fresh"
         yield Need("object", f"{task_id} submitted {commit:.8}, which git lacks in whole or in part.", remedy)
 
 
@@ -107,13 +111,14 @@ def _specs(workspace: Workspace, tasks: dict[str, Task]) -> Iterator[Need]:
     readers = {
         ref.partition("#")[0]: task.id for task in tasks.values() if task.stage in LIVE for ref in task.references
     }
+    liza = workspace.paths.liza
     for path, reader in (readers | {board.goal.spec_ref: "The goal"}).items():
         if path and path not in present:
             yield Need(
-                "spec", f"{reader} cites {path}, which {name} lacks.", "commit it on your branch, then liza sync"
+                "spec", f"{reader} cites {path}, which {name} lacks.", f"commit it on your branch, then {liza} sync"
             )
 
 
 def _processes(workspace: Workspace) -> Iterator[Need]:
     for agent in seats.dead_agents(workspace.board):
-        yield Need("process", f"The process of {agent} is dead.", f"liza recover-agent {agent}")
+        yield Need("process", f"The process of {agent} is dead.", f"{workspace.paths.liza} recover-agent {agent}")

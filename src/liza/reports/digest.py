@@ -31,11 +31,12 @@ def text(workspace: Workspace, *, choices: bool = True) -> str:
 def _sections_to_decide(workspace: Workspace) -> dict[str, list[str]]:
     board = workspace.board
     live = board.tasks(LIVE)
+    liza = workspace.paths.liza
     given_up = map(board.task, board.goal.dropped)
     return {
         "Plans to approve": [_plan(workspace, plan) for plan in plan_edits.waiting(workspace)],
-        "Blocked": [_blocked(task) for task in live if task.stage is Stage.BLOCKED],
-        "Integration findings": [_fix(task) for task in live if _is_unstarted_fix(workspace, task)],
+        "Blocked": [_blocked(task, liza) for task in live if task.stage is Stage.BLOCKED],
+        "Integration findings": [_fix(task, liza) for task in live if _is_unstarted_fix(workspace, task)],
         "Given up by agents": [_item(task, task.rescope_reason) for task in given_up],
     }
 
@@ -105,12 +106,12 @@ def _plan(workspace: Workspace, plan: Task) -> str:
         lines.append(f"  - it makes {plural(len(plan.output), 'task')} ({route}):")
         entries = [f"- {one_line(entry.title or entry.desc, 72)}" for entry in plan.output]
         lines += [f"    {line}" for line in truncated(entries)]
-    return "\n".join([*lines, f"  - to change it: edit there, then `liza replan {plan.id}`"])
+    return "\n".join([*lines, f"  - to change it: edit there, then `{workspace.paths.liza} replan {plan.id}`"])
 
 
-def _blocked(task: Task) -> str:
+def _blocked(task: Task, liza: str) -> str:
     questions = [f"  - {one_line(question, 600)}" for question in task.blocked_questions]
-    answer = f"  - answer: `liza unblock-task {task.id} --reason 'YOUR ANSWER'`"
+    answer = f"  - answer: `{liza} unblock-task {task.id} --reason 'YOUR ANSWER'`"
     return "\n".join([f"- {task.id}: {one_line(task.blocked_reason, 600)}", *questions, answer])
 
 
@@ -120,8 +121,8 @@ def _is_unstarted_fix(workspace: Workspace, task: Task) -> bool:
     return bool(workspace.pipeline.pair(workspace.board.task(task.parent_tasks[0]).role_pair).starts_when)
 
 
-def _fix(task: Task) -> str:
-    return f"- {task.id}: {one_line(task.description, 600)}\n  - to drop it: `liza cancel-task {task.id} REASON`"
+def _fix(task: Task, liza: str) -> str:
+    return f"- {task.id}: {one_line(task.description, 600)}\n  - to drop it: `{liza} cancel-task {task.id} REASON`"
 
 
 def _contest(task: Task, objection: Objection) -> str:
@@ -137,8 +138,9 @@ def _contest(task: Task, objection: Objection) -> str:
 
 def _choices(workspace: Workspace) -> list[str]:
     board = workspace.board
+    liza = workspace.paths.liza
     if board.goal.status is Progress.COMPLETED:
-        return ["- `liza ship` makes a branch and the text of a pull request"]
+        return [f"- `{liza} ship` makes a branch and the text of a pull request"]
     if board.sprint.status is Progress.IN_PROGRESS:
         return []
-    return ["- `liza run --approve` (or `liza resume`) goes on"]
+    return [f"- `{liza} run --approve` (or `{liza} resume`) goes on"]

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from liza.git.goal_paths import BOARD, GoalPaths, records_folder
 from liza.model.goal import Progress
-from liza.operations import hints
 from liza.operations.goal import catalog
 from liza.operations.workspace import Workspace
 from liza.util import files
@@ -129,8 +128,7 @@ def _with_current_state(paths: GoalPaths, entry: Entry) -> Entry:
     if needs:
         need = needs[-1]
         state = {"paused": State.PAUSED, "stopped": State.STOPPED}.get(need.kind, State.NEEDS_YOU)
-        message = hints.in_message(need.message, paths)
-        return replace(entry, state=state, waits_for=one_line(message, 300), next=need.remedy)
+        return replace(entry, state=state, waits_for=one_line(need.message, 300), next=need.remedy)
     if workspace.is_supervised():
         return replace(entry, state=State.RUNNING)
-    return replace(entry, waits_for="Nothing is running.", next=hints.in_remedy("liza run", paths))
+    return replace(entry, waits_for="Nothing is running.", next=f"{paths.liza} run")

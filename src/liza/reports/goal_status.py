@@ -2,8 +2,6 @@
 
 import time
 
-from msgspec.structs import replace
-
 from liza.board import events, health, pipeline_hold, records
 from liza.board.board import Board
 from liza.model import goal_result
@@ -11,7 +9,6 @@ from liza.model.config import Mode
 from liza.model.goal import Need, Progress, over_budget
 from liza.model.task import LIVE, Stage, Task
 from liza.model.turn import Queued, Turn
-from liza.operations import hints
 from liza.operations.agent import orchestration
 from liza.operations.agent.logins import login_needed
 from liza.operations.goal import acceptance, checkpoints, rescans, settings, sprints
@@ -27,18 +24,19 @@ def halt_reason(workspace: Workspace) -> Need | None:
     config, sprint = board.config, board.sprint
     if board.goal.status is Progress.COMPLETED:
         return None
+    liza = workspace.paths.liza
     if config.mode is Mode.STOPPED:
-        return Need("stopped", f"The system was stopped{_given_reason(board)}", "liza start, then liza run")
+        return Need("stopped", f"The system was stopped{_given_reason(board)}", f"{liza} start, then {liza} run")
     if health.open_trip(board):  # Before a pause, since one `resume` lifts both.
-        report = f"read {workspace.paths.state_file(health.REPORT)}, fix the cause, then liza run --approve"
+        report = f"read {workspace.paths.state_file(health.REPORT)}, fix the cause, then {liza} run --approve"
         return Need("breaker", f"The circuit breaker tripped. {sprint.reason}", report)
     if config.mode is Mode.PAUSED:
-        return Need("paused", f"The system is paused{_given_reason(board)}", "liza resume")
+        return Need("paused", f"The system is paused{_given_reason(board)}", f"{liza} resume")
     if sprint.status is not Progress.IN_PROGRESS:
         over = sprint.status is Progress.COMPLETED
         where = "completed, and the next has not begun." if over else f"at a checkpoint. {sprint.reason}"
-        return Need("checkpoint", f"{sprint.id} is {where}", "liza run --approve (or liza resume)")
-    return None if sprints.is_idle(workspace) else over_budget(board.spent, config, time.time())
+        return Need("checkpoint", f"{sprint.id} is {where}", f"{liza} run --approve (or {liza} resume)")
+    return None if sprints.is_idle(workspace) else over_budget(board.spent, config, time.time(), liza)
 
 
 def _given_reason(board: Board) -> str:
@@ -52,12 +50,15 @@ def needs(workspace: Workspace) -> list[Need]:
     board = workspace.board
     if board.goal.status is Progress.COMPLETED:
         return []
+    liza = workspace.paths.liza
     unseen = orchestration.causes(workspace)
     running = checkpoints.running(board)
     blocked = board.tasks([Stage.BLOCKED], limit=_SHOWN)
-    found = [_blocked(task) for task in blocked if not running or f"blocked:{task.id}:{task.blocks}" not in unseen]
+    found = [
+        _blocked(task, liza) for task in blocked if not running or f"blocked:{task.id}:{task.blocks}" not in unseen
+    ]
     found += [_by_hand(board, turn) for turn in board.live_turns() if not turn.owner]
-    found += [login_needed(outage) for outage in board.outages(time.time()).values() if outage.until is None]
+    found += [login_needed(outage, liza) for outage in board.outages(time.time()).values() if outage.until is None]
     for wants in dict.fromkeys(queued.wants for queued in queued_for_workers(workspace).values() if not queued.served):
         remedy = "liza worker, with this run's --temporal and --exchange, and the same version of Liza"
         found.append(Need("no-worker", f"Work is waiting for {wants}.", remedy))
@@ -70,7 +71,7 @@ def needs(workspace: Workspace) -> list[Need]:
             halt_reason(workspace) or _no_work_possible(workspace),
         ],
     )
-    return [replace(need, remedy=hints.in_remedy(need.remedy, workspace.paths)) for need in found]
+    return found
 
 
 def ended_with_nothing(workspace: Workspace) -> bool:
@@ -86,19 +87,21 @@ def queued_for_workers(workspace: Workspace) -> dict[str, Queued]:
     return {key: queued for key, queued in sent.items() if not seats.is_dead(queued.owner)}
 
 
-def _blocked(task: Task) -> Need:
+def _blocked(task: Task, liza: str) -> Need:
     questions = "".join(f"\n  ? {question}" for question in task.blocked_questions)
-    remedy = f"liza unblock-task {task.id} --reason 'YOUR ANSWER' (or liza cancel-task {task.id} REASON), then liza run"
+    answer = f"{liza} unblock-task {task.id} --reason 'YOUR ANSWER'"
+    remedy = f"{answer} (or {liza} cancel-task {task.id} REASON), then {liza} run"
     return Need("blocked", f"{task.id} is BLOCKED: {task.blocked_reason}{questions}", remedy, task.id)
 
 
 def _by_hand(board: Board, turn: Turn) -> Need:
+    liza = board.paths.liza
     if turn.taken and turn.task:
-        remedy = f"liza give {turn.task}, or liza submit-for-review {turn.task}"
+        remedy = f"{liza} give {turn.task}, or {liza} submit-for-review {turn.task}"
         return Need("by-hand", f"You have taken {turn.task}, in {board.paths.worktree(turn.task)}.", remedy)
     verb = "submit-verdict" if turn.type == "reviewer" else "submit-for-review"
     return Need(
-        "by-hand", f"{turn.task} is claimed by hand.", f"liza {verb} {turn.task}, or liza release-claim {turn.task}"
+        "by-hand", f"{turn.task} is claimed by hand.", f"{liza} {verb} {turn.task}, or {liza} release-claim {turn.task}"
     )
 
 
@@ -106,13 +109,14 @@ def _no_work_possible(workspace: Workspace) -> Need | None:
     board = workspace.board
     if board.any_task(LIVE) or not sprints.is_idle(workspace):
         return None
+    liza = workspace.paths.liza
     if not board.any_task():
         cause = orchestration.failures(board).cause
         return Need(
             "no-tasks",
             f"The orchestrator made no tasks{cause and f' ({cause})'}."
             f" Its transcript is in {workspace.paths.relative_state}/agent-outputs/.",
-            "liza run to let it try again, or liza add-task",
+            f"{liza} run to let it try again, or {liza} add-task",
         )
     if acceptance.blocks_completion(board):
         return acceptance.need(board)
@@ -123,5 +127,5 @@ def _no_work_possible(workspace: Workspace) -> Need | None:
         message = (
             f"Each of {limit} scans by {pair} found something to fix ({key}), so the result is not known to be clean."
         )
-        return Need("out-of-scans", message, f"liza config set {key} {limit + 1}, then liza run")
+        return Need("out-of-scans", message, f"{liza} config set {key} {limit + 1}, then {liza} run")
     return None

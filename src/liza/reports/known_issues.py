@@ -6,7 +6,7 @@ from liza.operations.health import known_issues
 from liza.util.text import one_line
 
 _SHOWN = 15
-_HINT = "`liza fix-issue ID` makes a task of one; `liza set-discovery-disposition ID dismissed` removes it."
+_HINT = "`{liza} fix-issue ID` makes a task of one; `{liza} set-discovery-disposition ID dismissed` removes it."
 _SOURCES = {
     "discovery": "noticed by",
     "caveat": "a caveat of",
@@ -27,8 +27,8 @@ def section(board: Board) -> list[str]:
         return []
     shown = [f"- {line}" for line in issues[:_SHOWN]]
     if len(issues) > _SHOWN:
-        shown.append(f"- and {len(issues) - _SHOWN:,} more: liza get discovered")
-    return ["", "Known issues:", *shown, _HINT]
+        shown.append(f"- and {len(issues) - _SHOWN:,} more: {board.paths.liza} get discovered")
+    return ["", "Known issues:", *shown, _HINT.format(liza=board.paths.liza)]
 
 
 def describe(found: Discovery) -> str:

@@ -25,6 +25,7 @@ class _Waits:
     def __init__(self, workspace: Workspace) -> None:
         board, pipeline = workspace.board, workspace.pipeline
         self._workspace = workspace
+        self._liza = workspace.paths.liza
         self._halt = goal_status.halt_reason(workspace)
         self._is_supervised = workspace.is_supervised()
         self._is_testing_base = workspace.is_testing_base()
@@ -52,7 +53,7 @@ class _Waits:
         if not self._is_supervised:
             turn = self._workspace.board.turn(turn_id)
             if turn.owner:
-                return f"a new turn, since the process of {turn.agent} is gone: liza run"
+                return f"a new turn, since the process of {turn.agent} is gone: {self._liza} run"
         queued = self._queued.get(turn_id)
         return queued.wants if queued else None
 
@@ -74,7 +75,7 @@ class _Waits:
             return ", ".join(map(_end_of_outage, self._workspace.board.outages(now).values()))
         an_agent = f"an {role}" if role[0] in "aeio" else f"a {role}"
         if not self._is_supervised:
-            return f"{an_agent}, and none is running: liza run"
+            return f"{an_agent}, and none is running: {self._liza} run"
         if wait.reason is Reason.RETRY_DELAY:
             return f"a retry in {times.span(task.not_before - now + 1)}, after {task.crashes} failed turns"
         if wait.reason is Reason.CAP_AT_RISK:
@@ -88,10 +89,10 @@ class _Waits:
             return queued_checks[0].wants  # Nothing starts before the base has been checked.
         if self._is_testing_base:
             return "the tests on the base"
-        return f"{an_agent}: liza agent {role}, or liza run"
+        return f"{an_agent}: {self._liza} agent {role}, or {self._liza} run"
 
     def _unless_stopped(self, step: str) -> str:
-        return step if self._is_supervised else f"{step}, and nothing is running: liza run"
+        return step if self._is_supervised else f"{step}, and nothing is running: {self._liza} run"
 
 
 def _the_human(need: Need) -> str:

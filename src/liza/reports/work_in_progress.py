@@ -35,13 +35,16 @@ def landed(workspace: Workspace) -> Diff:
 def of_open_tasks(workspace: Workspace) -> list[tuple[Task, Diff]]:
     """Those that have begun. One damaged worktree does not hide the others."""
     found = []
+    liza = workspace.paths.liza
     for task in workspace.board.tasks(LIVE):
         if not task.has_worktree:
             continue
         try:
             found.append((task, of_task(workspace, task)))
         except GitError:
-            found.append((task, Diff(note=f"Git cannot read its worktree; `liza recover-task {task.id}` repairs it.")))
+            found.append(
+                (task, Diff(note=f"Git cannot read its worktree; `{liza} recover-task {task.id}` repairs it."))
+            )
     return found
 
 

@@ -26,11 +26,12 @@ def unsent_needs(workspace: Workspace) -> list[Need]:
     board = workspace.board
     if not board.config.notify_cmd or sprints.auto_resumes(workspace):
         return []
+    liza = workspace.paths.liza
     with board.transaction():
         if sprints.has_transition_due(workspace):
             return []
         if board.goal.status is Progress.COMPLETED:
-            current = [Need(_COMPLETE, f"The goal is complete: {one_line(board.goal.title)}", "liza ship")]
+            current = [Need(_COMPLETE, f"The goal is complete: {one_line(board.goal.title)}", f"{liza} ship")]
         else:
             current = [need for need in goal_status.needs(workspace) if need.kind not in _OWN_DOING]
         told = records.NOTIFIED.get(board) or []

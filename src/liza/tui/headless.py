@@ -4,7 +4,6 @@ import sys
 import time
 
 from liza.model.goal import Need
-from liza.operations import hints
 from liza.operations.workspace import Workspace
 from liza.tui.snapshot import Watcher
 from liza.util.text import one_line
@@ -23,7 +22,7 @@ def watch(workspace: Workspace, interval: float) -> None:
                 message = f"{one_line(need.message, 400)} Next: {need.remedy}"
                 lines.append(state_files.alert_text(seen.now, "AWAITING HUMAN", message, True))
         for line in lines:
-            print(hints.in_next_steps(line, seen.paths), file=sys.stderr, flush=True)
+            print(line, file=sys.stderr, flush=True)
         printed, told = len(seen.alerts), seen.needs
         if seen.complete:
             return

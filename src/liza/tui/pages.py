@@ -12,7 +12,6 @@ from liza.model.evidence import Strength
 from liza.model.goal import Need
 from liza.model.task import LIVE, Task
 from liza.model.turn import Turn
-from liza.operations import hints
 from liza.operations.workspace import Workspace
 from liza.reports import digest, task_waits, work_in_progress
 from liza.tui.widgets import BAD, BUSY, GOOD, KEY, QUIET, WARN
@@ -65,7 +64,7 @@ def task(workspace: Workspace, task_id: str) -> Pages:
         "History": lambda: _history(workspace, task_id),
         "Findings": lambda: _findings(board.task(task_id)),
         "Evidence": lambda: _evidence(workspace, board.task(task_id)),
-        DIFF: _read_seldom(lambda: _diff(work_in_progress.of_task(workspace, board.task(task_id)))),
+        DIFF: _read_seldom(lambda: _diff(work_in_progress.of_task(workspace, board.task(task_id)), workspace)),
         TRANSCRIPT: lambda: _transcript(workspace, board.turns(task_id)[-3:]),
     }
 
@@ -73,12 +72,12 @@ def task(workspace: Workspace, task_id: str) -> Pages:
 def all_work(workspace: Workspace) -> Pages:
     def open_tasks() -> Iterator[tuple[str, str]]:
         for task, diff in work_in_progress.of_open_tasks(workspace):
-            yield from [(f"{task.id}: {task.headline}", KEY), *_diff(diff), _GAP]
+            yield from [(f"{task.id}: {task.headline}", KEY), *_diff(diff, workspace), _GAP]
 
     pages: Pages = {}
     if workspace.board.any_task(LIVE):
         pages["Open tasks"] = _read_seldom(open_tasks)
-    pages["Landed"] = _read_seldom(lambda: _diff(work_in_progress.landed(workspace)))
+    pages["Landed"] = _read_seldom(lambda: _diff(work_in_progress.landed(workspace), workspace))
     return pages
 
 
@@ -113,7 +112,7 @@ def log(workspace: Workspace) -> Pages:
 
     def alerts() -> Paragraphs:
         for alert in reversed(board.events(events.Alert)):
-            yield hints.in_next_steps(state_files.alert_line(alert), workspace.paths), ""
+            yield state_files.alert_line(alert), ""
 
     def discoveries() -> Paragraphs:
         for found in reversed(health.discoveries(board).values()):
@@ -202,13 +201,13 @@ def _evidence(workspace: Workspace, task: Task) -> Paragraphs:
         yield f"Approved by {approval.agent} at {approval.commit:.8}", GOOD
 
 
-def _diff(diff: work_in_progress.Diff) -> Paragraphs:
+def _diff(diff: work_in_progress.Diff, workspace: Workspace) -> Paragraphs:
     lines = diff.text().splitlines()
     for line in lines[:_DIFF_LINES]:
         style = next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "")
         yield line[:2000], style
     if len(lines) > _DIFF_LINES:
-        yield "`liza diff` prints the rest.", WARN
+        yield f"`{workspace.paths.liza} diff` prints the rest.", WARN
 
 
 def _transcript(workspace: Workspace, turns: Iterable[Turn]) -> Paragraphs:

@@ -13,7 +13,6 @@ from liza.board.events import Event
 from liza.commands import narration
 from liza.model.goal import Need
 from liza.model.task import DELIVERED, DROPPED, LIVE, Stage
-from liza.operations.hints import in_next_steps, in_remedy
 from liza.tui.snapshot import Snapshot
 from liza.tui.widgets import BAD, BUSY, GOOD, KEY, QUIET, WARN, Row, fixed, id_in_width, plain
 from liza.util import times
@@ -103,10 +102,10 @@ def needs_by_urgency(seen: Snapshot) -> list[Need]:
     if not seen.supervised:
         last = seen.events[-1] if seen.events else None
         cause = f" {narration.sentence(last)}" if last and last.details.get("urgent") else ""
-        needs.append(Need("idle", f"Nothing is running.{cause}", in_remedy("liza run", seen.paths)))
+        needs.append(Need("idle", f"Nothing is running.{cause}", f"{seen.paths.liza} run"))
     elif seen.unstaffed:
         message = f"There is work and no agent for: {', '.join(seen.unstaffed)}."
-        needs.append(Need("idle", message, in_remedy("liza run", seen.paths)))
+        needs.append(Need("idle", message, f"{seen.paths.liza} run"))
     return needs
 
 
@@ -145,7 +144,7 @@ def _done(seen: Snapshot) -> Iterator[Row]:
     if remarks:
         yield fixed("need", "complete", (f"  Worth a look: {', '.join(remarks)}.", WARN))
     yield fixed("need", "complete", "  ", hints([("enter", "read the summary"), ("q", "leave")]))
-    yield fixed("need", "complete", ("  next: ", QUIET), plain(in_remedy("liza ship", seen.paths)))
+    yield fixed("need", "complete", ("  next: ", QUIET), plain(f"{seen.paths.liza} ship"))
 
 
 def agents(seen: Snapshot, width: int) -> tuple[str, list[Row]]:
@@ -189,7 +188,7 @@ def _may_matter(alert: Event, seen: Snapshot) -> bool:
 def _event_row(event: Event, seen: Snapshot) -> Row:
     is_today = time.localtime(event.time)[:3] == time.localtime()[:3]
     moment = time.strftime("%H:%M " if is_today else "%a %H:%M ", time.localtime(event.time))
-    sentence = in_next_steps(narration.sentence(event) or "", seen.paths)
+    sentence = narration.sentence(event) or ""
     if not event.is_a(events.Alert):
         return fixed("log", "", (moment, QUIET), plain(sentence))
     colour = BAD if event.details.get("urgent") else WARN

@@ -1,19 +1,26 @@
 """The one expected failure."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+
+# Code that does not know its goal gives a function, which is told how that goal's commands begin: `GoalPaths.liza`.
+Remedy = str | Callable[[str], str]
 
 
 class Refusal(Exception):
     """A request that cannot be met. An agent reads most of these, so each says what to do next."""
 
     def __init__(
-        self, message: str, *, remedy: str, code: str = "validation", details: Mapping[str, object] | None = None
+        self, message: str, *, remedy: Remedy, code: str = "validation", details: Mapping[str, object] | None = None
     ) -> None:
-        super().__init__(f"{message}\n  next: {remedy}")
         self.message = message
-        self.remedy = remedy
+        self._remedy = remedy
+        self.remedy = self.remedy_for("liza")
         self.code = code
         self.details = dict(details or {})
+        super().__init__(f"{message}\n  next: {self.remedy}")
+
+    def remedy_for(self, liza: str) -> str:
+        return self._remedy(liza) if callable(self._remedy) else self._remedy
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
@@ -24,7 +31,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f" Did you mean '{close[0]}'?" if close else ""
 
 
-def unknown(kind: str, name: str, known: Iterable[str], *, remedy: str = "") -> Refusal:
+def unknown(kind: str, name: str, known: Iterable[str], *, remedy: Remedy = "") -> Refusal:
     names = list(known)
     return Refusal(
         f"There is no {kind} '{name}'.{suggestion(name, names)}",

@@ -48,7 +48,7 @@ def require_room(*folders: Path) -> None:
 def _stop(cause: object) -> Refusal:
     return Refusal(
         f"The run stopped because Liza cannot write its files: {cause}. No task is charged for it.",
-        remedy="free disk space or correct the permissions, then liza run",
+        remedy=lambda liza: f"free disk space or correct the permissions, then {liza} run",
         code=_CODE,
         details={"cause": str(cause)},
     )

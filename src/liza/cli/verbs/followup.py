@@ -35,7 +35,7 @@ def command(call: Call, text: str | None, pr: bool, watch: bool, interval: int) 
         return _from_text(call, text)
     with files.owned(call.workspace.state / "followup.lock") as is_ours:
         if not is_ours:
-            message = "Another `liza followup --pr` is at work on this goal."
+            message = f"Another `{call.liza} followup --pr` is at work on this goal."
             raise Refusal(message, remedy="wait for it, or stop it.", code="race_condition")
         loop = PullRequestLoop(call)
         return loop.watch(interval) if watch else loop.once()
@@ -49,4 +49,4 @@ def _from_text(call: Call, text: str) -> Reply:
     reply = replace(reply, result=reply.result | {"tasks": [task.id]})
     if reply.code or not publishing.DESTINATION.get(workspace.board):
         return reply
-    return replace(reply, text=f"{reply.text}\nNothing was pushed. `liza ship --pr` updates the pull request.")
+    return replace(reply, text=f"{reply.text}\nNothing was pushed. `{call.liza} ship --pr` updates the pull request.")

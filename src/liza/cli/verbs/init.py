@@ -89,10 +89,10 @@ def _begin(call: Call, goal: str, options: dict[str, Any], *, leave_guardrails: 
     setup = call.workspace.checkouts.commands(proposal.config, proposal.goal.tip).setup
     if setup:
         lines.append(f"Each checkout is prepared with: {setup}")
-    elif guess := suggestion.as_setting(call.root):
+    elif guess := suggestion.as_setting(call.root, call.liza):
         lines.append(f"Its packages are in subfolders. To install them in each checkout:\n  {guess}")
     if leave_guardrails and _lacks_guardrails(call.root, proposal.goal.tip):
         (call.root / GUARDRAILS).write_bytes(assets.path("templates", GUARDRAILS).read_bytes())
         lines.append(f"{GUARDRAILS} is there for your own rules; commit it to share them.")
-    lines.append("  next: liza run (or `liza agent ROLE` in a terminal for each role)")
+    lines.append(f"  next: {call.liza} run (or `{call.liza} agent ROLE` in a terminal for each role)")
     return Reply(shapes.goal(call.workspace.board), "\n".join(lines))

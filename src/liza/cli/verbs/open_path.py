@@ -16,5 +16,5 @@ def command(call: Call, task_id: str, paths: tuple[str, ...]) -> Reply:
     task = opened_paths.add(call.workspace, call.caller, task_id, paths)
     text = f"{task_id} may change {', '.join(task.opened_paths)}."
     if task.blocked_reason:
-        text += f"\n  next: liza unblock-task {task_id} --reason 'The path is open.'"
+        text += f"\n  next: {call.liza} unblock-task {task_id} --reason 'The path is open.'"
     return task_reply(call, task, text, opened_paths=task.opened_paths)

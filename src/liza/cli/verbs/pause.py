@@ -25,4 +25,4 @@ def command(call: Call, now: bool, reason: str, changed_by: str) -> Reply:
         text = f"PAUSED. Ended, with the work kept: {', '.join(ended)}."
     else:
         text = "PAUSED." if interrupted else "PAUSED. No turn was running."
-    return Reply({"mode": Mode.PAUSED, "interrupted": ended}, f"{text}\n  next: liza resume")
+    return Reply({"mode": Mode.PAUSED, "interrupted": ended}, f"{text}\n  next: {call.liza} resume")

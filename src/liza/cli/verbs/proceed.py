@@ -15,5 +15,5 @@ def command(call: Call, task_id: str, transition: str, changed_by: str) -> Reply
     made = [task.id for task in plans.proceed(call.workspace, task_id, transition, changed_by)]
     text = f"Made {plural(len(made), 'task')}: {one_line(', '.join(made), 600)}"
     if not checkpoints.running(call.workspace.board):
-        text += "\n  next: liza resume"
+        text += f"\n  next: {call.liza} resume"
     return Reply({"task_id": task_id, "transition": transition, "children": made}, text)

@@ -17,5 +17,5 @@ def command(call: Call, task_id: str | None, reason: str | None, changed_by: str
     documents, from the commits of your branch.
     """
     task, edits = human_commits.replan(call.workspace, task_id, changed_by, reason or "")
-    text = running.replanned(task, edits) + ("" if call.workspace.is_supervised() else "\n  next: liza run")
+    text = running.replanned(task, edits) + ("" if call.workspace.is_supervised() else f"\n  next: {call.liza} run")
     return task_reply(call, task, text, replaces=task.supersedes[0], edited=edits)

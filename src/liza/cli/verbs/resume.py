@@ -19,5 +19,5 @@ def command(call: Call, changed_by: str) -> Reply:
         workspace.warnings[:] = [line for line in workspace.warnings if line != outdated]
         text += f"\nYour edit of {pipeline_hold.FILE} is confirmed."
     if checkpoints.running(workspace.board) and not workspace.is_supervised():
-        text += "\n  next: liza run"
+        text += f"\n  next: {call.liza} run"
     return Reply({"mode": workspace.board.config.mode, "sprint": shapes.sprint(workspace.board)}, text)

@@ -54,7 +54,7 @@ def _publish(call: Call, destination: publishing.Destination, title: str | None,
     ]
     if published.was_marked_ready:
         lines.append("The goal is complete, so it is now marked as ready for review.")
-    lines.append("  next: liza followup --pr, once it has comments or failed checks")
+    lines.append(f"  next: {call.liza} followup --pr, once it has comments or failed checks")
     result = {"url": pull.url, "number": pull.number, "created": published.is_new, "pushed": published.was_pushed}
     return Reply(_result(workspace, shipment) | result, "\n".join(lines))
 
@@ -69,7 +69,7 @@ def _make_branch(call: Call, shipment: shipping.Shipment, title: str | None) -> 
     commands = _commands(workspace, shipment, title or pull_request.title(workspace, shipment), shown)
     lines = [
         *_summary(workspace, shipment, checked),
-        f"The pull request's text is in {shown}. Nothing was pushed. To publish, use `liza ship --pr`, or:",
+        f"The pull request's text is in {shown}. Nothing was pushed. To publish, use `{call.liza} ship --pr`, or:",
         *(f"  {line}" for line in commands),
     ]
     return Reply(_result(workspace, shipment) | {"commands": commands}, "\n".join(lines))

@@ -12,4 +12,4 @@ from liza.operations.goal import checkpoints
 def command(call: Call, reason: str, changed_by: str) -> Reply:
     """Allow work again after a stop."""
     checkpoints.change_mode(call.workspace.board, Mode.RUNNING, changed_by, reason)
-    return Reply({"mode": Mode.RUNNING}, "RUNNING.\n  next: liza run")
+    return Reply({"mode": Mode.RUNNING}, f"RUNNING.\n  next: {call.liza} run")

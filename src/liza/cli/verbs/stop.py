@@ -12,4 +12,4 @@ from liza.operations.goal import checkpoints
 def command(call: Call, reason: str, changed_by: str) -> Reply:
     """End all turns and supervisors, keeping the work."""
     checkpoints.change_mode(call.workspace.board, Mode.STOPPED, changed_by, reason)
-    return Reply({"mode": Mode.STOPPED}, "STOPPED. Agents exit, and their work is kept.\n  next: liza start")
+    return Reply({"mode": Mode.STOPPED}, f"STOPPED. Agents exit, and their work is kept.\n  next: {call.liza} start")

@@ -18,13 +18,12 @@ def command(call: Call, ref: str | None, changed_by: str) -> Reply:
     tip = board.goal.tip
     if task:
         text = f"{ref} conflicts with {name}, which has not moved. The task {task.id} will resolve that."
-        text += f"\n  next: liza run (or do it yourself: liza claim-task {task.id})"
+        text += f"\n  next: {call.liza} run (or do it yourself: {call.liza} claim-task {task.id})"
     elif tip == before:
         text = f"{name} already has all of {ref}."
     else:
         text = f"{name} now has {ref}, and is at {tip:.8}."
         if board.goal.status is Progress.COMPLETED:
-            text += (
-                " It passed the merge check.\n  next: liza ship (or first `liza run`, for an integration scan of it)"
-            )
+            text += " It passed the merge check."
+            text += f"\n  next: {call.liza} ship (or first `{call.liza} run`, for an integration scan of it)"
     return Reply({"commit": tip, "moved": not task and tip != before, "task_id": task and task.id}, text)

@@ -21,8 +21,8 @@ def command(call: Call, task_id: str, changed_by: str) -> Reply:
     running = claims.still_running(workspace, taken.interrupted)
     if running:
         raise Refusal(
-            f"{task_id} is kept for you, but do not edit it yet. {by_hand.why_still_running(running[0])}",
-            remedy=f"let that run go on, or end it. Then repeat `liza take {task_id}`.",
+            f"{task_id} is kept for you, but do not edit it yet. {by_hand.why_still_running(running[0], call.liza)}",
+            remedy=f"let that run go on, or end it. Then repeat `{call.liza} take {task_id}`.",
             code="race_condition",
         )
     about_worktree = by_hand.open_worktree(workspace, taken.turn)
@@ -34,7 +34,9 @@ def command(call: Call, task_id: str, changed_by: str) -> Reply:
     if taken.withdrawn:
         lines.append("Its submission is taken back, and will be checked and reviewed again.")
     lines += [*by_hand.brief(task), *by_hand.uncommitted_line(uncommitted), *about_worktree]
-    lines.append(f"  next: edit there, then liza give {task_id} (or commit, and liza submit-for-review {task_id})")
+    lines.append(
+        f"  next: edit there, then {call.liza} give {task_id} (or commit, and {call.liza} submit-for-review {task_id})"
+    )
     return task_reply(
         call,
         task,

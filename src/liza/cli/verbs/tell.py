@@ -26,7 +26,7 @@ def command(call: Call, task_id: str, text: str, doer: bool, changed_by: str) ->
     by_hand.await_ends(call, told.interrupted)
     lines = [_what_happened(task, told)]
     if told.role != workspace.pipeline.pair(task.role_pair).doer:
-        lines.append(f"To have the work changed without a review, use `liza tell {task_id} --doer TEXT`.")
+        lines.append(f"To have the work changed without a review, use `{call.liza} tell {task_id} --doer TEXT`.")
     lines += by_hand.step_to_go_on(workspace)
     interrupted = [turn.agent for turn in told.interrupted]
     return task_reply(

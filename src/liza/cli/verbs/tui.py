@@ -24,7 +24,7 @@ def command(call: Call, headless: bool, interval: str) -> Reply:
         return Reply({"outcome": "complete"}, "The goal is complete.")
     if not call.interactive:
         call.workspace.board.require_file()  # A missing goal is the first thing to say.
-        raise Refusal("The dashboard needs a terminal.", remedy="liza tui --headless, or liza status")
+        raise Refusal("The dashboard needs a terminal.", remedy=lambda liza: f"{liza} tui --headless, or {liza} status")
     return _show(call, seconds)
 
 
@@ -49,5 +49,5 @@ def _show(call: Call, seconds: float) -> Reply:
         must_choose = dashboard.wants_other_goals
         if not must_choose:
             goes_on = workspace.is_supervised() and workspace.board.config.mode is not Mode.STOPPED
-            text = "The run goes on in the background; `liza stop` ends it." if goes_on else ""
+            text = f"The run goes on in the background; `{call.liza} stop` ends it." if goes_on else ""
             return Reply(None, text, dashboard.return_code or 0)

@@ -30,6 +30,6 @@ def command(call: Call) -> Reply:
         found["message"],
         *(f"  {item['task'] or item['reporter']}: {one_line(item['summary'], 200)}" for item in found["evidence"]),
         f"{found['remedy']} The report is {report}.",
-        "  next: liza resume",
+        f"  next: {call.liza} resume",
     ]
     return Reply(result, "\n".join(lines))

@@ -23,11 +23,11 @@ def command(call: Call, issue_id: str) -> Reply:
         issue = observations.discovery(board, issue_id)
         earlier = issue.converted_to_task or ""
         if board.has(earlier) and board.task(earlier).stage in LIVE:
-            raise Refusal(f"{earlier} is already there to fix {issue_id}.", remedy="liza run")
+            raise Refusal(f"{earlier} is already there to fix {issue_id}.", remedy=f"{call.liza} run")
         task_id = graph.free_id(f"fix-{issue_id}", board.is_taken)
         [task] = tasks.add(workspace, call.caller, [_task_for(issue, task_id)])
         observations.settle_discovery(board, call.caller, issue_id, task_id)
-    return task_reply(call, task, f"{task_id} will fix {issue_id}.\n  next: liza run")
+    return task_reply(call, task, f"{task_id} will fix {issue_id}.\n  next: {call.liza} run")
 
 
 def _task_for(issue: Discovery, task_id: str) -> tasks.NewTask:

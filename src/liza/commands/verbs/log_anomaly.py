@@ -17,7 +17,7 @@ def command(call: Call, kind: str, summary: str, detail: tuple[str, ...]) -> Rep
     with board.transaction():
         observations.log_anomaly(board, call.caller, kind, summary, assignments(detail, "--detail", "KEY=VALUE"))
         breaker.analyze(call.workspace)
-    next_step = "Carry on." if checkpoints.running(board) else "The run is on hold; `liza status` says why."
+    next_step = "Carry on." if checkpoints.running(board) else f"The run is on hold; `{call.liza} status` says why."
     return Reply({"type": kind}, f"Logged. {next_step}")
 
 

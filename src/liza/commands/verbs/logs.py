@@ -59,7 +59,7 @@ def _about(workspace: Workspace, subject: str | None) -> list[Turn]:
     found = [turn for turn in turns if subject in (turn.agent, turn.role, turn.id) or turn.id.startswith(as_number)]
     if not found and subject not in board.seats():
         known = {name for turn in turns for name in (turn.agent, turn.task) if name}
-        raise unknown("task, agent or turn", subject, known, remedy="`liza logs` lists the turns.")
+        raise unknown("task, agent or turn", subject, known, remedy=lambda liza: f"`{liza} logs` lists the turns.")
     return found
 
 

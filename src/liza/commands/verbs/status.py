@@ -32,7 +32,6 @@ _SHOWN = 50
 def command(call: Call, form: str, detailed: bool) -> Reply:
     """Show where the goal stands, and what each task waits for."""
     workspace = call.workspace
-    call.shows_records = form != "dashboard"
     is_testing_base = workspace.is_testing_base()
     with workspace.board.transaction(write=False):
         result = _result(workspace, is_testing_base=is_testing_base, detailed=detailed)
@@ -102,11 +101,12 @@ def _waiting(workspace: Workspace, result: Shape, *, detailed: bool) -> Iterator
         yield "\nWaiting"
         yield formats.table([], [[task, f"for {what}"] for task, what in result["waiting"].items()], "  ")
     open_tasks = sum(count for (_, stage), count in workspace.board.counts().items() if stage in LIVE)
+    liza = workspace.paths.liza
     if open_tasks > _SHOWN and not detailed:
-        yield f"  {open_tasks - _SHOWN:,} more open tasks: liza status --detailed"
+        yield f"  {open_tasks - _SHOWN:,} more open tasks: {liza} status --detailed"
     plans = [list(entry.values()) for entry in result["open_transitions"]]
     if plans:
-        yield "\nPlans that wait for approval (to let one go ahead alone: liza proceed TASK TRANSITION)"
+        yield f"\nPlans that wait for approval (to let one go ahead alone: {liza} proceed TASK TRANSITION)"
         yield formats.table([], plans if detailed else plans[:_SHOWN], "  ")
 
 
@@ -119,14 +119,15 @@ def _next_steps(workspace: Workspace, result: Shape) -> Iterator[str]:
     elif board.goal.status is Progress.COMPLETED:
         yield f"\nThe goal is complete, on {board.config.integration_branch}.{_about_shipping(board)}"
     elif not (result["needs"] or result["waiting"] or workspace.is_supervised()):
-        yield "\nNothing is running.\n  next: liza run"
+        yield f"\nNothing is running.\n  next: {workspace.paths.liza} run"
 
 
 def _about_shipping(board: Board) -> str:
     shipped = board.latest(events.Shipped)
+    liza = board.paths.liza
     if shipped is None or board.events(events.Merged, events.HumanCommit, after=shipped.seq):
-        return "\n  next: liza ship"
+        return f"\n  next: {liza} ship"
     branch = shipped.read(events.Shipped).branch
     return (
-        f" It was shipped as {branch}.\n  next: liza followup --pr, if its pull request has comments or failed checks"
+        f" It was shipped as {branch}.\n  next: {liza} followup --pr, if its pull request has comments or failed checks"
     )

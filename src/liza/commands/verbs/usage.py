@@ -20,7 +20,7 @@ def command(call: Call, detailed: bool) -> Reply:
     """Show what the goal has cost, in tokens, money and your time."""
     ledger = GoalRecords(call.workspace).usage()
     if not ledger.total.turns:
-        return Reply(ledger, "No agent has taken a turn yet.\n  next: liza run")
+        return Reply(ledger, f"No agent has taken a turn yet.\n  next: {call.liza} run")
     shown = slice(None if detailed else _SHOWN)
     parts = [formats.table([], [[label, figure, note or " "] for label, figure, note in usage_text.headlines(ledger)])]
     parts += [_table(group, ledger.by(group)[shown if group == "task" else slice(None)]) for group in GROUPS]
@@ -30,7 +30,7 @@ def command(call: Call, detailed: bool) -> Reply:
     if "+" in ledger.total.shown_cost + ledger.total.shown_tokens:
         parts.append("A + marks a lower bound: some of those turns did not report it.")
     if not detailed and max(len(ledger.by_task), len(ledger.defects)) > _SHOWN:
-        parts.append(f"Only {_SHOWN} tasks and defects are listed; `liza usage --detailed` has all.")
+        parts.append(f"Only {_SHOWN} tasks and defects are listed; `{call.liza} usage --detailed` has all.")
     return Reply(ledger, "\n\n".join(parts))
 
 

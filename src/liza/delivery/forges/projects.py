@@ -45,7 +45,9 @@ def of_remote(repo: Repo, remote: str) -> Project:
     if named is None:
         raise Refusal(
             f"The remote {remote} is not a project on {' or '.join(forge.NAME for forge in registry.FORGES)}.",
-            remedy=f"`git remote set-url {remote} URL`. Without a forge, use `liza ship` and `git push`.",
+            remedy=lambda liza: (
+                f"`git remote set-url {remote} URL`. Without a forge, use `{liza} ship` and `git push`."
+            ),
             code="forge",
         )
     return named

@@ -43,7 +43,7 @@ def protected(spec: CheckSpec, changed: Collection[str]) -> Finding | None:
         return Finding("protected-path", Strength.ANSWER, detail, "put it back as the base has it.")
     ask = f"if the work needs it, say why with `{spec.wording.block}`"
     if spec.task:
-        opening = shlex.join(["liza", "open-path", spec.task, *paths[:10]])
+        opening = f"{spec.wording.liza} open-path {shlex.join([spec.task, *paths[:10]])}"
         ask = f"if the work needs it, ask with `{spec.wording.block} --for-human` that the human run `{opening}`"
     return Finding("protected-path", Strength.REFUSE, detail, f"put it back as the base has it; {ask}.")
 

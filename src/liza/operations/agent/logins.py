@@ -6,7 +6,7 @@ from liza.model.turn import Outage, Outcome, on_worker
 KINDS = ("login", "launch")
 
 
-def login_needed(outage: Outage) -> Need:
+def login_needed(outage: Outage, liza: str) -> Need:
     from liza.agents.providers import catalog
 
     if outage.cause is Outcome.LOGIN_FAILED:
@@ -15,4 +15,6 @@ def login_needed(outage: Outage) -> Need:
     else:
         kind, problem = "launch", "cannot be launched"
         remedy = outage.remedy or "correct that (`liza doctor` tries it in the sandbox)"
-    return Need(kind, f"{outage.name} {problem}: {outage.detail}", f"{on_worker(remedy, outage.where)}, then liza run")
+    return Need(
+        kind, f"{outage.name} {problem}: {outage.detail}", f"{on_worker(remedy, outage.where)}, then {liza} run"
+    )

@@ -56,7 +56,7 @@ def set_aside(board: Board, provider: str, failure: TurnResult) -> None:
 
 
 def _ask_for_help(board: Board, key: str, outage: Outage) -> None:
-    need = login_needed(outage)
+    need = login_needed(outage, board.paths.liza)
     board.alert(key, "PROVIDER UNAVAILABLE", f"{need.message} Next: {need.remedy}", urgent=True)
 
 

@@ -47,7 +47,7 @@ def register(workspace: Workspace, role: str, agent: str | None, provider: str, 
             raise Refusal(f"{agent} is already running.", remedy="leave out --agent-id to take the next free one.")
         limit = pipeline.seats(role, board.config)
         if sum(seat.role == role for seat in board.seats().values()) >= limit:
-            remedy = "liza config set max_instances HIGHER_VALUE"
+            remedy = f"{workspace.paths.liza} config set max_instances HIGHER_VALUE"
             if role == pipeline.orchestrator:
                 remedy = "one is all it takes."
             raise Refusal(f"All seats for {role} are taken ({limit}).", remedy=remedy)

@@ -77,9 +77,10 @@ def need(board: Board) -> Need | None:
     found = result(board)
     if found is None or found.ok:
         return None
-    give_up = "To end without them: liza config set acceptance none"
+    liza = board.paths.liza
+    give_up = f"To end without them: {liza} config set acceptance none"
     if found.problem:
-        remedy = f"correct {board.config.acceptance} or --test-cmd, then liza run. {give_up}"
+        remedy = f"correct {board.config.acceptance} or --test-cmd, then {liza} run. {give_up}"
         return Need("acceptance", f"Your hidden tests could not be judged. {found.problem}", remedy)
-    remedy = f'liza followup "WHAT IS WRONG", or correct the tests and liza run. {give_up}'
+    remedy = f'{liza} followup "WHAT IS WRONG", or correct the tests and {liza} run. {give_up}'
     return Need("acceptance", f"Your hidden tests still fail:\n{_failures(found)}", remedy)

@@ -169,12 +169,13 @@ def _accept(workspace: Workspace, by: str, tip: str | None) -> str | None:
 def require_known_tip(workspace: Workspace, by: str) -> None:
     """Before building on the branch: take in what a human added to it. Any other move is for `resume` to accept."""
     board = workspace.board
+    liza = workspace.paths.liza
     with locked(workspace):
         name, known = board.config.integration_branch, board.goal.tip
         tip = workspace.repo.branch_tip(name)
         if tip and tip != known and (_may_be_an_agents(board) or not workspace.repo.contains(tip, known)):
             halted = board.sprint.trigger is Trigger.FOREIGN_MOVE
-            accept = "`liza resume`" if halted else "`liza pause`, then `liza resume`,"
+            accept = f"`{liza} resume`" if halted else f"`{liza} pause`, then `{liza} resume`,"
             raise Refusal(
                 f"{name} moved from {known:.8} to {tip:.8}, and Liza did not do that.",
                 remedy=f"`git branch -f {name} {known:.8}` undoes it; {accept} accepts it.",

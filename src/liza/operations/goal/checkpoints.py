@@ -36,7 +36,7 @@ def request(board: Board, by: str) -> None:
         if board.sprint.status is not Progress.IN_PROGRESS:
             raise Refusal(
                 f"{board.sprint.id} is already at {board.sprint.status}.",
-                remedy="`liza status` says what it waits for.",
+                remedy=f"`{board.paths.liza} status` says what it waits for.",
                 code="illegal_transition",
             )
         reach(board, Trigger.MANUAL, f"{by} asked for a checkpoint.", by)
@@ -44,12 +44,13 @@ def request(board: Board, by: str) -> None:
 
 def change_mode(board: Board, mode: Mode, by: str, reason: str = "") -> None:
     """Pause, stop, or start after a stop."""
+    liza = board.paths.liza
     with board.transaction():
         current = board.config.mode
         if current not in _COMES_FROM[mode]:
-            remedies = {Mode.STOPPED: "liza start", Mode.RUNNING: "`liza run` staffs the agents."}
+            remedies = {Mode.STOPPED: f"{liza} start", Mode.RUNNING: f"`{liza} run` staffs the agents."}
             raise Refusal(
-                f"The system is {current}.", remedy=remedies.get(current, "liza resume"), code="illegal_transition"
+                f"The system is {current}.", remedy=remedies.get(current, f"{liza} resume"), code="illegal_transition"
             )
         set_mode(board, mode, by, reason)
 

@@ -24,7 +24,9 @@ def require_idle_goal(paths: GoalPaths) -> tuple[Goal, Config]:
     board = workspace.board
     seats.release_dead(workspace)
     if workspace.is_supervised() or board.seats() or any(turn.owner for turn in board.live_turns()):
-        raise Refusal("Agents are still running here.", remedy="`liza stop`, and clean up once they have left.")
+        raise Refusal(
+            "Agents are still running here.", remedy=f"`{paths.liza} stop`, and clean up once they have left."
+        )
     found = board.goal, board.config
     board.close()
     return found

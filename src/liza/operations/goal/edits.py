@@ -46,6 +46,7 @@ def take_in(workspace: Workspace, data: bytes, rendered: Rendered) -> str | None
     """Apply all of an edit or none. Returns what to tell its author, if anything."""
     board, pipeline = workspace.board, workspace.pipeline
     source = workspace.paths.state_file("state.yaml")
+    liza = workspace.paths.liza
     try:
         content = _without_records(documents.text(data, source))
         tree = documents.load(content.encode(), source, max_yaml=documents.MAX_BYTES)
@@ -62,7 +63,7 @@ def take_in(workspace: Workspace, data: bytes, rendered: Rendered) -> str | None
             f"Your edit changed nothing, and is kept as {workspace.paths.state_file(aside.name)}. {refusal.message}"
         )
         board.alert(aside.name, "INVALID STATE", message, urgent=True)
-        remedy = f"make the edit again in {source}, use `liza config set KEY VALUE`, or `liza run` without it."
+        remedy = f"make the edit again in {source}, use `{liza} config set KEY VALUE`, or `{liza} run` without it."
         records.REFUSED_EDIT.put(board, Need("edit", message, remedy))
         return f"{message}\n  next: {remedy}"
     cut_texts = documents.cut_texts(content.encode(), source)
@@ -101,7 +102,8 @@ def _apply(board: Board, pipeline: Pipeline, tree: Any, rendered: Rendered, *, i
         try:
             settings.require_valid(key, replace(board.config, **changes), pipeline)
         except Refusal as refusal:
-            raise InvalidValue(("config", key), f"{refusal.message} Instead, {refusal.remedy}") from None
+            remedy = refusal.remedy_for(board.paths.liza)
+            raise InvalidValue(("config", key), f"{refusal.message} Instead, {remedy}") from None
     may_be_an_agents = not is_sandboxed and _agents_ran(board, rendered)
     held = {key: changes.pop(key) for key in configuration.GUARDS if key in changes and may_be_an_agents}
     settings.change(board, HUMAN, **changes)
@@ -142,8 +144,9 @@ def _agents_ran(board: Board, rendered: Rendered) -> bool:
 def _edit_task(board: Board, base: Snapshot, entry: Any, place: Place) -> None:
     fields = {key: _part(entry, key) for key in _Wording.__struct_fields__}
     edited: _Wording = _fit(fields, _Wording, place)
+    liza = board.paths.liza
     if edited.id not in base.tasks:
-        raise InvalidValue((*place, "id"), "tasks cannot be added or renamed here; use `liza add-task`.")
+        raise InvalidValue((*place, "id"), f"tasks cannot be added or renamed here; use `{liza} add-task`.")
     marks = zip(
         revisions.EDITABLE,
         base.tasks[edited.id],
@@ -158,7 +161,7 @@ def _edit_task(board: Board, base: Snapshot, entry: Any, place: Place) -> None:
     if "status" in changes:
         raise InvalidValue(place, "a status changes only through commands; `liza --help` lists them.")
     if board.config.mode is Mode.RUNNING:
-        raise InvalidValue(place, "tasks can be edited only after `liza pause` or `liza stop`.")
+        raise InvalidValue(place, f"tasks can be edited only after `{liza} pause` or `{liza} stop`.")
     if task.stage in TERMINAL:
         raise InvalidValue(place, f"{task.id} is finished.")
     if "depends_on" in changes and task.stage not in (*FOR_DOER, Stage.BLOCKED):

@@ -140,14 +140,15 @@ def _require_room(paths: GoalPaths) -> None:
     if paths.name:
         raise Refusal(
             f"There is already a goal {paths.name}: {one_line(goal.title)}",
-            remedy='give another --name, continue it with `liza run`, or add to it with `liza followup "TEXT"`.',
+            remedy=f"give another --name, continue it with `{paths.liza} run`,"
+            f' or add to it with `{paths.liza} followup "TEXT"`.',
             code="illegal_transition",
         )
     if busy or goal.status is not Progress.COMPLETED:
         raise Refusal(
             f"This repository has a goal in progress: {one_line(goal.title)}",
-            remedy="continue it with `liza run`, start the new one beside it with --name NAME,"
-            " or give it up: `liza stop`, `liza cleanup`. Its work is kept.",
+            remedy=f"continue it with `{paths.liza} run`, start the new one beside it with --name NAME,"
+            f" or give it up: `{paths.liza} stop`, `{paths.liza} cleanup`. Its work is kept.",
             code="illegal_transition",
         )
 

@@ -21,7 +21,7 @@ def add(board: Board, subject: str, message: str, by: str) -> str:
         if board.goal.status is Progress.COMPLETED:
             raise Refusal(
                 "The goal is complete, so no agent would read a note.",
-                remedy="`liza add-task` opens it again.",
+                remedy=f"`{board.paths.liza} add-task` opens it again.",
                 code="illegal_transition",
             )
         board.log(events.HumanNote(message=message), by, task.id if task else None)

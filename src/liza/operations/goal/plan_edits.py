@@ -105,7 +105,9 @@ def require_unedited(edits: Edits) -> None:
         lines = [f"  {plan}: {path}, in {place}" for plan, places in edits.items() for path, place in places.items()]
         raise Refusal(
             "A plan differs from the version that was approved, so its tasks would not match it:\n" + "\n".join(lines),
-            remedy=f"`liza replan {next(iter(edits))}` has it planned again from your edit. Or undo the edit.",
+            remedy=lambda liza: (
+                f"`{liza} replan {next(iter(edits))}` has it planned again from your edit. Or undo the edit."
+            ),
             code="illegal_transition",
             details={"edited": edits},
         )

@@ -20,10 +20,11 @@ def choose(workspace: Workspace, task_id: str | None) -> Task:
     plans = {plan.id: plan for plan in plan_edits.waiting(workspace)}
     if task_id in plans:
         return plans[task_id]
+    liza = workspace.paths.liza
     if task_id is None and plans:
         fitting = list(plan_edits.edited(workspace) or plans)
         if len(fitting) > 1:
-            raise Refusal(f"Several plans fit: {', '.join(fitting)}.", remedy=f"name one: liza replan {fitting[0]}")
+            raise Refusal(f"Several plans fit: {', '.join(fitting)}.", remedy=f"name one: {liza} replan {fitting[0]}")
         return plans[fitting[0]]
     problem = "No plan waits."
     if task_id:
@@ -31,11 +32,11 @@ def choose(workspace: Workspace, task_id: str | None) -> Task:
         if children:
             raise Refusal(
                 f"Tasks have already been made from {task_id}, such as {children[0].id}.",
-                remedy="change those with `liza supersede-task` or `liza cancel-task`.",
+                remedy=f"change those with `{liza} supersede-task` or `{liza} cancel-task`.",
                 code="illegal_transition",
             )
         problem = f"{workspace.board.task(task_id).id} is not a plan that waits for approval."
-    remedy = f"name one of: {', '.join(plans)}." if plans else "replan once a plan has merged; see `liza status`."
+    remedy = f"name one of: {', '.join(plans)}." if plans else f"replan once a plan has merged; see `{liza} status`."
     raise Refusal(problem, remedy=remedy, code="illegal_transition")
 
 
@@ -103,7 +104,7 @@ def proceed(workspace: Workspace, task_id: str, name: str, by: str) -> list[Task
             if other.id in needed:
                 raise Refusal(
                     f"{task_id} builds on {other.id}, whose tasks do not exist yet.",
-                    remedy=f"first `liza proceed {other.id} {name}`.",
+                    remedy=f"first `{workspace.paths.liza} proceed {other.id} {name}`.",
                     code="illegal_transition",
                 )
         plan_edits.require_unedited({source.id: edits[source.id] for source in own_group if source.id in edits})
@@ -117,7 +118,7 @@ def _not_due(workspace: Workspace, task: Task, name: str) -> Refusal:
         remedy = f"use {' or '.join(own) or 'another task'}."
     elif name in task.transitions_executed:
         message = f"{name} has already made the tasks of {task.id}."
-        remedy = "`liza get tasks` lists them."
+        remedy = f"`{workspace.paths.liza} get tasks` lists them."
     elif task.superseded_by:
         message = f"{task.id} was replaced."
         remedy = f"use {', '.join(task.superseded_by)} once it has merged."

@@ -31,7 +31,7 @@ def unsent_edits_warning(workspace: Workspace) -> str:
         return ""
     return (
         f"\nAgents will not see your edit of {one_line(', '.join(paths), 200)} in {folder(workspace)}."
-        " To pass it on, commit it on your own branch and `liza sync`."
+        f" To pass it on, commit it on your own branch and `{workspace.paths.liza} sync`."
     )
 
 

@@ -97,9 +97,10 @@ def why_incomplete(board: Board) -> str:
     unsettled = [f"{row.id} ({row.result})" for row in rows(board) if not row.is_settled]
     if not unsettled:
         return ""
+    liza = board.paths.liza
     return (
         f"These requirements have neither a passing test nor an accepted reason: {one_line(', '.join(unsettled), 400)}."
-        " See `liza get requirements`. Add a task with `liza add-task --covers ID`, or accept them as they are."
+        f" See `{liza} get requirements`. Add a task with `{liza} add-task --covers ID`, or accept them as they are."
     )
 
 

@@ -61,7 +61,10 @@ def held(board: Board) -> Need | None:
         return None
     listed = ", ".join(f"{key} = {value!r}" for key, value in waiting.items())
     message = f"state.yaml was edited while an agent with no sandbox could write it, so this is not in force: {listed}."
-    return Need("held-settings", message, "liza resume to confirm it, or `liza config set` with the value you want")
+    liza = board.paths.liza
+    return Need(
+        "held-settings", message, f"{liza} resume to confirm it, or `{liza} config set` with the value you want"
+    )
 
 
 def confirm(board: Board, by: str) -> list[str]:

@@ -47,6 +47,7 @@ def advance(workspace: Workspace, *, before_auto_resume: Callable[[Workspace], N
     """Do whatever code may do by itself at this point."""
     board = workspace.board
     may_resume = auto_resumes(workspace)
+    liza = workspace.paths.liza
     with board.transaction():
         while may_resume and _waits_for_auto_resume(board):
             if before_auto_resume and board.sprint.status is Progress.CHECKPOINT:
@@ -60,7 +61,9 @@ def advance(workspace: Workspace, *, before_auto_resume: Callable[[Workspace], N
         made = transitions.fire_all(workspace, LIZA, "auto")
         fixes = [task for task in made if _is_fix_to_look_at(workspace, task)]
         if fixes and not board.config.auto_resume:
-            reason = f"The scan found {plural(len(fixes), 'thing')} to fix; drop any with `liza cancel-task ID REASON`."
+            reason = (
+                f"The scan found {plural(len(fixes), 'thing')} to fix; drop any with `{liza} cancel-task ID REASON`."
+            )
             checkpoints.reach(board, Trigger.INTEGRATION_FINDINGS, reason)
         elif is_idle(workspace):
             _end_sprint(workspace)
@@ -150,8 +153,9 @@ def _complete_goal(workspace: Workspace) -> None:
 
 def _serious_issues(workspace: Workspace) -> str:
     names = [found.id for found in known_issues.needing_human(workspace.board)]
+    liza = workspace.paths.liza
     return (
-        f"Serious known issues are open: {', '.join(names)}. `liza fix-issue {names[0]}` makes a task of one;"
+        f"Serious known issues are open: {', '.join(names)}. `{liza} fix-issue {names[0]}` makes a task of one;"
         " going on accepts the others as they are."
     )
 
@@ -198,11 +202,12 @@ def _edits_of_the_human(workspace: Workspace) -> _HumanEdits:
 
 def _resume(workspace: Workspace, by: str, edits: _HumanEdits) -> str:
     board = workspace.board
+    liza = workspace.paths.liza
     with board.transaction():
         mode = board.config.mode
         sprint = board.sprint
         if mode is Mode.STOPPED:
-            raise Refusal("The system is STOPPED.", remedy="liza start", code="illegal_transition")
+            raise Refusal("The system is STOPPED.", remedy=f"{liza} start", code="illegal_transition")
         if board.goal.status is Progress.COMPLETED:
             checkpoints.set_mode(board, Mode.RUNNING, by)
             return "The goal is complete; there is nothing to resume."
@@ -211,7 +216,7 @@ def _resume(workspace: Workspace, by: str, edits: _HumanEdits) -> str:
         if sprint.status is Progress.IN_PROGRESS:
             done = _clear_usage_limits(workspace) if mode is Mode.RUNNING else "Agents may run again."
         elif mode is Mode.PAUSED and sprint.trigger is not Trigger.CIRCUIT_BREAKER:
-            done = f"The pause is lifted. {sprint.id} is still at {sprint.status}; `liza resume` again goes on."
+            done = f"The pause is lifted. {sprint.id} is still at {sprint.status}; `{liza} resume` again goes on."
         else:
             if sprint.trigger in AUTO_RESUMABLE:
                 plan_edits.require_unedited(edits.of_plans)
@@ -269,7 +274,7 @@ def _step(workspace: Workspace, by: str) -> str:
         return f"{board.sprint.id} has begun, with {plural(len(made), 'new task')}."
     if sprint.trigger in AUTO_RESUMABLE and board.any_task() and not board.any_task(LIVE):
         _close_sprint(workspace, by)
-        return f"{sprint.id} is COMPLETED. `liza resume` once more starts the next."
+        return f"{sprint.id} is COMPLETED. `{workspace.paths.liza} resume` once more starts the next."
     if sprint.trigger is Trigger.DROPPED_WORK:
         board.set(replace(board.goal, dropped=()))
     if sprint.trigger is Trigger.UNPROVEN_REQUIREMENTS and not board.any_task(LIVE):

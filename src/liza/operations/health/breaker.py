@@ -38,6 +38,8 @@ def analyze(workspace: Workspace) -> None:
 
 def _trip(workspace: Workspace, found: Match) -> None:
     board, pattern = workspace.board, found.pattern
+    liza = workspace.paths.liza
+    remedy = pattern.remedy.format(liza=liza)
     reason = f"{pattern.name}: {found.explanation}"
     board.log(
         events.CircuitBreakerTripped(
@@ -45,13 +47,13 @@ def _trip(workspace: Workspace, found: Match) -> None:
             severity=pattern.severity,
             response=pattern.response,
             message=found.explanation,
-            remedy=pattern.remedy,
+            remedy=remedy,
             evidence=[health_shapes.anomaly_shape(item) for item in found.evidence],
         )
     )
-    message = f"{reason} Last seen: {one_line(found.evidence[-1].summary, 200)} Next: {pattern.remedy}"
+    message = f"{reason} Last seen: {one_line(found.evidence[-1].summary, 200)} Next: {remedy}"
     board.alert(f"breaker:{board.last_event()}", "CIRCUIT BREAKER", message, urgent=True)
-    files.replace(workspace.state / health.REPORT, _report(found))
+    files.replace(workspace.state / health.REPORT, _report(found, remedy, liza))
     if pattern.response == "HALT" and board.config.mode is not Mode.STOPPED:
         checkpoints.set_mode(board, Mode.CIRCUIT_BREAKER_TRIPPED, LIZA, pattern.name)
     if board.sprint.status is Progress.CHECKPOINT:  # One `resume` will pass both, so the human must see both.
@@ -59,7 +61,7 @@ def _trip(workspace: Workspace, found: Match) -> None:
     checkpoints.reach(board, Trigger.CIRCUIT_BREAKER, reason)
 
 
-def _report(found: Match) -> str:
+def _report(found: Match, remedy: str, liza: str) -> str:
     pattern = found.pattern
     effect = "All agents were halted" if pattern.response == "HALT" else "No new turn starts"
     lines = [
@@ -71,9 +73,9 @@ def _report(found: Match) -> str:
         "",
         "## Remedy",
         "",
-        pattern.remedy,
-        "Agents read the integration branch, so commit any change on your own branch and `liza sync`.",
-        "Then `liza resume` and `liza run`. The evidence below cannot trip the breaker again.",
+        remedy,
+        f"Agents read the integration branch, so commit any change on your own branch and `{liza} sync`.",
+        f"Then `{liza} resume` and `{liza} run`. The evidence below cannot trip the breaker again.",
         "",
         "## Evidence",
         "",
@@ -81,4 +83,6 @@ def _report(found: Match) -> str:
     for item in found.evidence:
         lines.append(f"- {item.task or 'No task'}, {item.type} from {item.reporter}: {one_line(item.summary, 1000)}")
         lines += [f"  - {one_line(key)}: {one_line(value, 500)}" for key, value in item.details.items()]
-    return "\n".join([*lines, "", "`liza get tasks ID` has a task's history, and `liza logs ID` its transcripts.", ""])
+    return "\n".join(
+        [*lines, "", f"`{liza} get tasks ID` has a task's history, and `{liza} logs ID` its transcripts.", ""]
+    )

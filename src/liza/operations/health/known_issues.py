@@ -78,7 +78,12 @@ def require_listed(board: Board, entries: Iterable[Subtask]) -> None:
     ids = [found.id for found in listed(board)] if named else []
     for name in named:
         if name not in ids:
-            raise unknown("known issue", name, ids, remedy="give an id from `liza status`, or leave `known_issue` out.")
+            raise unknown(
+                "known issue",
+                name,
+                ids,
+                remedy=lambda liza: f"give an id from `{liza} status`, or leave `known_issue` out.",
+            )
 
 
 def hand_to(board: Board, issue_id: str, task_id: str) -> None:

@@ -58,7 +58,7 @@ def _wake_message(found: Discovery) -> str:
 def discovery(board: Board, discovery_id: str) -> Discovery:
     known = health.discoveries(board)
     if discovery_id not in known:
-        raise unknown("discovery", discovery_id, known, remedy="`liza get discovered` lists them.")
+        raise unknown("discovery", discovery_id, known, remedy=lambda liza: f"`{liza} get discovered` lists them.")
     return known[discovery_id]
 
 

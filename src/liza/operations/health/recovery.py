@@ -90,7 +90,7 @@ def remove_dropped_worktree(workspace: Workspace, task_id: str) -> str | None:
             f"{task_id} is {board.task(task_id).stage}, but its work could not be saved,"
             f" so {workspace.paths.worktree(task_id)} was left as it is."
             f" {error.message if isinstance(error, Refusal) else error}",
-            remedy=f"correct that, then `liza recover-task {task_id}`.",
+            remedy=f"correct that, then `{workspace.paths.liza} recover-task {task_id}`.",
             code="filesystem",
         ) from None
     # The process that leads may have been quicker.

@@ -21,6 +21,7 @@ SECONDS_TO_END = 20  # What a supervisor gets to end a turn.
 def claim_by_hand(workspace: Workspace, task_id: str, agent: str | None) -> Turn:
     """Claim whichever side of the task is open. Asking again returns the same claim."""
     board, pipeline = workspace.board, workspace.pipeline
+    liza = workspace.paths.liza
     with board.transaction():
         release_dead_holders(workspace, task_id)
         task, live = board.task(task_id), board.live_turns()
@@ -31,10 +32,10 @@ def claim_by_hand(workspace: Workspace, task_id: str, agent: str | None) -> Turn
             if turn.id == task.turn or is_in_worktree:
                 raise Refusal(
                     f"{turn.agent} is working on {task_id}.",
-                    remedy=f"`liza take {task_id}` ends its turn and makes the task yours.",
+                    remedy=f"`{liza} take {task_id}` ends its turn and makes the task yours.",
                     code="race_condition",
                 )
-        first = f"first `liza unblock-task {task_id} --reason WHY`." if task.stage is Stage.BLOCKED else ""
+        first = f"first `{liza} unblock-task {task_id} --reason WHY`." if task.stage is Stage.BLOCKED else ""
         lifecycle.require(task, (*FOR_DOER, *FOR_REVIEWER), "claimed", first)
         pair = pipeline.pair(task.role_pair)
         role = pair.reviewer if task.stage in FOR_REVIEWER else pair.doer
@@ -82,7 +83,9 @@ def _interrupt(board: Board, turn: Turn) -> Turn:
 def still_alive(agent: str, pid: int) -> Refusal:
     return Refusal(
         f"{agent} is alive, in process {pid}.",
-        remedy=f"see what it does with `liza logs {agent} --last 1`. --force ends its turn and keeps its work.",
+        remedy=lambda liza: (
+            f"see what it does with `{liza} logs {agent} --last 1`. --force ends its turn and keeps its work."
+        ),
         code="race_condition",
     )
 

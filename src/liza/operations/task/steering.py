@@ -73,6 +73,7 @@ def tell(workspace: Workspace, task_id: str, message: str, by: str, *, to_doer: 
 def take(workspace: Workspace, task_id: str, by: str) -> Taken:
     """Claim the doer's side, from whoever has the task. One transaction, so that no agent begins in between."""
     board = workspace.board
+    liza = workspace.paths.liza
     with branch.locked(workspace), board.transaction():
         task = _open_task(workspace, task_id, "taken")
         held = doers_claim_by_hand(board, task)
@@ -84,7 +85,7 @@ def take(workspace: Workspace, task_id: str, by: str) -> Taken:
             unblocked = lifecycle.unblock(task, "", by_human=True)
             unblocked = replace(unblocked, answers=task.answers, decisions=task.decisions)
             board.save(unblocked, events.Unblocked(reason=f"{by} takes it over"), by)
-        interrupted = _free(workspace, task_id, by, f"{by} takes it over, until `liza give {task_id}`")
+        interrupted = _free(workspace, task_id, by, f"{by} takes it over, until `{liza} give {task_id}`")
         role = workspace.pipeline.pair(task.role_pair).doer
         turn = turns.begin(workspace, seats.free_id(role, seats.ids_in_use(board)), task_id, Route(HUMAN), None)
         turn = board.save_turn(replace(turn, taken=True))
@@ -123,7 +124,7 @@ def give(workspace: Workspace, task_id: str, message: str, by: str, reason: str)
 
 
 def _open_task(workspace: Workspace, task_id: str, action: str) -> Task:
-    remedy = 'for more work on the goal: liza followup "TEXT"'
+    remedy = f'for more work on the goal: {workspace.paths.liza} followup "TEXT"'
     lifecycle.require(workspace.board.task(task_id), LIVE, action, remedy)
     # A turn on a worker outlives its supervisor, and the next run brings its work back.
     on_this_machine = [turn.agent for turn in claims.live_turns_of(workspace, task_id) if not turn.where]
@@ -155,11 +156,12 @@ def _require_claim_by_hand(workspace: Workspace, task_id: str) -> Turn:
     turn = doers_claim_by_hand(workspace.board, task)
     if turn:
         return turn
-    remedy = f"`liza take {task_id}` makes it yours."
+    liza = workspace.paths.liza
+    remedy = f"`{liza} take {task_id}` makes it yours."
     if task.stage in IN_REVIEW:
-        remedy += f" `liza release-claim {task_id}` gives up a review."
+        remedy += f" `{liza} release-claim {task_id}` gives up a review."
     elif task.stage not in LIVE:
-        remedy = "`liza status` shows the open tasks."
+        remedy = f"`{liza} status` shows the open tasks."
     raise Refusal(
         f"You have not taken {task_id}, which is {workspace.pipeline.status(task)}.",
         remedy=remedy,

@@ -49,7 +49,8 @@ def _require_known_dependencies(board: Board, output: Sequence[Subtask]) -> None
             tasks.require_dependable(board, name)
         except Refusal as refusal:
             field = f"[{index}].task_depends_on"
-            remedy = f"{refusal.remedy} For a sibling, put its index in `depends_on`. Nothing was stored."
+            first = refusal.remedy_for(board.paths.liza)
+            remedy = f"{first} For a sibling, put its index in `depends_on`. Nothing was stored."
             raise Refusal(f"`{field}`: {refusal.message}", remedy=remedy, details={"field": field}) from None
 
 
@@ -158,7 +159,8 @@ def _formal_faults(workspace: Workspace, task: Task, work: Work, turn: Turn) -> 
     fans_out = any(step.cardinality == "per-subtask" for step in workspace.pipeline.leaving(task.role_pair))
     if fans_out and not task.output and not workspace.pipeline.pair(task.role_pair).may_find_nothing:
         detail = "The next tasks are made from this task's output, and it has none."
-        faults.append(Finding("no-output", Strength.REFUSE, detail, f"liza set-task-output {task.id} --output FILE"))
+        liza = "liza" if turn.owner else workspace.paths.liza  # An agent needs no `-g`.
+        faults.append(Finding("no-output", Strength.REFUSE, detail, f"{liza} set-task-output {task.id} --output FILE"))
     return tuple(faults)
 
 
@@ -268,6 +270,7 @@ def save(board: Board, task: Task, event: events.Details, by: str) -> Task:
 
 
 def save_blocked(board: Board, task: Task, by: str) -> Task:
-    message = f"{task.id}: {task.blocked_reason} Next: liza unblock-task {task.id} --reason 'YOUR ANSWER'"
+    liza = board.paths.liza
+    message = f"{task.id}: {task.blocked_reason} Next: {liza} unblock-task {task.id} --reason 'YOUR ANSWER'"
     board.alert(f"blocked:{task.id}:{task.blocks}", "BLOCKED", message, task=task.id)
     return board.save(task, events.Blocked(reason=task.blocked_reason, questions=task.blocked_questions), by)
