@@ -11,7 +11,7 @@ from liza.operations.health import known_issues
 from liza.operations.workspace import Workspace
 from liza.reports import digest, goal_status, unchecked
 from liza.reports import known_issues as issues_in_words
-from liza.supervisor.main_loop import End, Ending
+from liza.supervisor.ending import End, Ending
 from liza.util.text import one_line, plural
 from liza.util.times import span
 from liza.views import health_shapes

@@ -6,7 +6,6 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
-from enum import Enum, auto
 from functools import partial
 
 from msgspec.structs import replace
@@ -16,7 +15,6 @@ from liza.board import notifications, pipeline_hold
 from liza.commands import clock_alerts
 from liza.execution import env_files, sandbox
 from liza.gates.spec import CheckSpec
-from liza.landing import merge_queue
 from liza.landing.checks import Checks
 from liza.model import evidence
 from liza.model.config import Mode
@@ -24,13 +22,14 @@ from liza.model.evidence import Evidence
 from liza.model.goal import Need, Progress
 from liza.model.task import Stage
 from liza.model.turn import Outcome, Turn, TurnResult
-from liza.operations.agent import logins, seats, turns
+from liza.operations.agent import seats, turns
 from liza.operations.goal import checkpoints, sprints
 from liza.operations.health import missing_objects
 from liza.operations.workspace import STORED_PIPELINE, Workspace
 from liza.reports import goal_status
-from liza.supervisor import cli_trials, notify, prompts
+from liza.supervisor import cli_trials, ending, notify, prompts
 from liza.supervisor.calls import AgentCalls
+from liza.supervisor.ending import End, Ending
 from liza.supervisor.jobs import Jobs
 from liza.supervisor.leader import Leader
 from liza.supervisor.runner import LocalRunner, Runner, run_loop
@@ -46,21 +45,7 @@ _WRITE_POLL_SECONDS = 0.003
 _POLL_SECONDS = 2.0  # How soon we notice that another process died, that state.yaml was saved, or that time is up.
 _HARMLESS_SLEEP_SECONDS = 30.0  # A shorter sleep of the machine does no harm.
 
-_NEEDS_BESIDE_OTHER_WORK = {"blocked", "by-hand", "held-settings", "no-worker"}
-
 OpenRunner = Callable[[Handle], AbstractAsyncContextManager[Runner]]
-
-
-class End(Enum):
-    COMPLETE = auto()
-    NEEDS_HUMAN = auto()
-    INTERRUPTED = auto()
-    IDLE = auto()
-
-
-class Ending(Record, frozen=True):
-    end: End
-    needs: list[Need] = []
 
 
 class _Waits(Record, frozen=True):
@@ -162,9 +147,9 @@ class Supervisor:
             await self._tick()
             nothing_changed = not self._wake.is_set() and self._board.version() == version
             if nothing_changed:
-                ending = self._ending()
-                if ending:
-                    return ending
+                end = self._ending()
+                if end:
+                    return end
             await self._sleep()
 
     def _name_unread_env_lines(self) -> None:
@@ -352,52 +337,19 @@ class Supervisor:
         return seat is None or seat.owner != self._owner
 
     def _ending(self) -> Ending | None:
-        board = self._board
         if self._turns.names():
             self._last_busy = time.time()
             return None
-        is_complete = board.goal.status is Progress.COMPLETED
-        if board.config.mode is Mode.STOPPED and not is_complete:
-            return Ending(End.NEEDS_HUMAN, goal_status.needs(self._workspace))
-        if self._leader.jobs.names():
-            return None
-        if is_complete:
-            return Ending(End.COMPLETE)
-        needs = goal_status.needs(self._workspace)
-        kinds = {need.kind for need in needs}
-        if self._fixed_seat:
-            return self._ending_of_seat(needs)
-        if self._goes_on_by_itself(kinds):
-            return None
-        stops_all_work = kinds - _NEEDS_BESIDE_OTHER_WORK
-        if stops_all_work or (needs and sprints.is_idle(self._workspace)):
-            return Ending(End.NEEDS_HUMAN, needs)
-        return None
-
-    def _ending_of_seat(self, needs: list[Need]) -> Ending | None:
-        needs_login = any(need.kind in logins.KINDS for need in needs)
-        if needs_login and not self._staffing.retry_at and self._cannot_log_in():
-            return Ending(End.NEEDS_HUMAN, needs)
+        has_jobs = bool(self._leader.jobs.names())
+        of_goal = ending.of_goal(self._workspace, has_jobs=has_jobs)
+        if of_goal or has_jobs:
+            return of_goal
+        will_retry = bool(self._staffing.retry_at)
+        if not self._fixed_seat:
+            return ending.of_run(self._workspace, started=self._started, will_retry=will_retry)
         idle_seconds = time.time() - self._last_busy
-        if self._lost_seat() or idle_seconds > self._waits().max_idle:
-            return Ending(End.IDLE)
-        return None
-
-    def _goes_on_by_itself(self, kinds_of_need: set[str]) -> bool:
-        board = self._board
-        live = board.live_turns()
-        if any(turn.taken and turn.started > self._started for turn in live):
-            return True  # As through a pause: the person who took a task from this run will give it back.
-        is_busy_elsewhere = any(turn.owner for turn in live) or board.any_task([Stage.CHECKING])
-        can_merge = checkpoints.running(board) and merge_queue.STUCK not in kinds_of_need
-        is_merging = can_merge and board.any_task([Stage.APPROVED])
-        is_waiting = "paused" in kinds_of_need or bool(self._staffing.retry_at)
-        return is_busy_elsewhere or is_merging or is_waiting or sprints.can_advance(self._workspace)
-
-    def _cannot_log_in(self) -> bool:
-        seat = self._fixed_seat and self._board.seats().get(self._fixed_seat.agent)
-        down = self._board.outages(time.time())
-        return bool(seat and all(name in down for name in (seat.provider, *self._board.config.fallback_clis)))
+        is_unwanted = self._lost_seat() or idle_seconds > self._waits().max_idle
+        return ending.of_seat(self._workspace, self._fixed_seat, will_retry=will_retry, is_unwanted=is_unwanted)
 
     def _waits(self) -> _Waits:
         config = self._board.config

@@ -12,6 +12,7 @@ from liza.model import routing
 from liza.model.config import Route
 from liza.operations.agent import seats
 from liza.supervisor import main_loop
+from liza.supervisor.ending import End
 from liza.supervisor.staffing import FixedSeat
 from liza.util.refusal import Refusal
 
@@ -49,10 +50,10 @@ def command(
             workspace, fixed_seat=FixedSeat(agent, role, Route(cli, model), interactive), log=not no_log
         )
     why = {
-        main_loop.End.COMPLETE: "the goal is complete",
-        main_loop.End.IDLE: "it had no work for too long, or its seat was taken away",
-        main_loop.End.INTERRUPTED: "it was interrupted; its work is kept",
-        main_loop.End.NEEDS_HUMAN: "you are needed",
+        End.COMPLETE: "the goal is complete",
+        End.IDLE: "it had no work for too long, or its seat was taken away",
+        End.INTERRUPTED: "it was interrupted; its work is kept",
+        End.NEEDS_HUMAN: "you are needed",
     }[ending.end]
     failed = any(need.kind in ("base", "login", "launch") for need in ending.needs)
     text = "\n".join([f"{agent} has left: {why}.", *map(end_summary.describe_need, ending.needs)])

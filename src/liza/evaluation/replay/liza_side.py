@@ -19,7 +19,7 @@ from liza.operations.workspace import Workspace, has_goal
 from liza.reports import goal_status
 from liza.reports.usage import GoalRecords
 from liza.supervisor import main_loop
-from liza.supervisor.main_loop import End, Ending
+from liza.supervisor.ending import End, Ending
 from liza.util.text import one_line
 
 ShowProgress = Callable[[Workspace], AbstractContextManager[None]]
