@@ -242,7 +242,6 @@ class CheckoutManager:
         self.drop_unused_worktree(name, config)
         saved, checkout, work = self._new_salvage_ref(name), self.checkout(name, config), self.work_ref(name)
         with self._saving(name):
-            kept = False
             if checkout.path.exists():
                 checkout.private.drop_locks()
                 snapshots = Snapshots(checkout.private)
@@ -253,15 +252,22 @@ class CheckoutManager:
                     kept = snapshots.salvage_everything(saved, unless_in=merged, caches=CACHES)
                 discard(checkout.sibling_path("old"))
                 checkout.path.rename(checkout.sibling_path("old"))
-            elif (commit := self.repo.resolve(work)) and not (merged and self.repo.contains(merged, commit)):
-                self.repo.git("update-ref", saved, commit)
-                kept = True
+            else:
+                kept = self._save_ref(work, saved, unless_in=merged)
             self.repo.git("update-ref", "-d", work)
             discard(checkout.sibling_path("old"))
             checkout.sibling_path("setup").unlink(missing_ok=True)
             if (self.links / name).is_symlink() and (self.links / name).readlink() == checkout.path:
                 (self.links / name).unlink()
         return saved if kept else None
+
+    def _save_ref(self, ref: str, saved: str, *, unless_in: str | None) -> bool:
+        """Returns whether there was anything to save."""
+        commit = self.repo.resolve(ref)
+        if not commit or (unless_in and self.repo.contains(unless_in, commit)):
+            return False
+        self.repo.git("update-ref", saved, commit)
+        return True
 
     def borrow(
         self,

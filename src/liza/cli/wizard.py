@@ -38,7 +38,9 @@ def ask(root: Path, options: dict[str, Any]) -> tuple[list[str], str | None]:
         question = "Committed document that describes it" + ("" if vision else " (Enter for none)")
         spec = click.prompt(question, vision, show_default=bool(vision), value_proc=lambda name: _document(root, name))
         options["spec"] = spec
-    if not options["post_worktree_cmd"] and not suggestion.at_top(root) and (guess := suggestion.in_folders(root)):
+    has_setup = options["post_worktree_cmd"] or suggestion.at_top(root)
+    guess = None if has_setup else suggestion.in_folders(root)
+    if guess:
         options["post_worktree_cmd"] = click.prompt("Command that installs dependencies in a fresh checkout", guess)
     click.echo()
     return providers, goal

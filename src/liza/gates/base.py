@@ -113,7 +113,8 @@ def _try_commands(context: Context, part: Part | None = None) -> tuple[Finding |
         return None, result
     problem = no_test_passes.find(result, test_files)
     is_detected = part is not None or not context.spec.config.test_cmd
-    if not problem and is_detected and test_files and not result.runners and _ignores(context, test_files):
+    may_be_a_wrong_guess = is_detected and test_files and not result.runners
+    if not problem and may_be_a_wrong_guess and _ignores(context, test_files):
         problem = no_test_passes.ignores_test_files(result, test_files)
     return problem, result
 

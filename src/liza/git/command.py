@@ -102,10 +102,11 @@ def _made(lock: Path) -> float | None:
 
 def _drop_if_dead(locks: Sequence[Path]) -> None:
     """A living git holds a lock for milliseconds."""
-    before = {lock: made for lock in locks if (made := _made(lock))}
-    time.sleep(2 * bool(before))
+    before = {lock: _made(lock) for lock in locks}
+    if any(before.values()):
+        time.sleep(2)
     for lock, made in before.items():
-        if _made(lock) == made:
+        if made and _made(lock) == made:
             lock.unlink(missing_ok=True)
 
 

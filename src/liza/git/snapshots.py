@@ -60,7 +60,8 @@ class Snapshots:
         work = self._private.work()
         ignored, too_large = self._unseen_by_status(caches)
         submodules = [path for path in self._private.submodules() if self._private.has_own_work(path)]
-        if unless_in and not (ignored or too_large or submodules) and self._is_all_in(work, unless_in):
+        has_more_than_status_shows = bool(ignored or too_large or submodules)
+        if unless_in and not has_more_than_status_shows and self._is_all_in(work, unless_in):
             return False
         tree, entered = self._write_tree(submodules, ignored)
         if entered:

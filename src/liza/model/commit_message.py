@@ -139,7 +139,9 @@ def _is_test(path: str) -> bool:
 def _area(paths: Sequence[str]) -> str:
     """The folder that has all of the change apart from its tests, or the name of its one file."""
     code = [PurePosixPath(path) for path in paths if not _is_test(path)] or [PurePosixPath(path) for path in paths]
-    shared = [folder for folder in code[0].parents if all(folder in path.parents for path in code)] if code else []
+    if not code:
+        return "all"
+    shared = [folder for folder in code[0].parents if all(folder in path.parents for path in code)]
     if shared and shared[0].name not in ("", *_CONTAINERS):
         return shared[0].name
     return code[0].stem if len(code) == 1 else "all"

@@ -74,7 +74,8 @@ def _owners(tasks: Sequence[Task]) -> dict[str, list[str]]:
     handed_on = {(parent, name) for task in tasks for parent in task.parent_tasks for name in task.covers}
     owners: dict[str, list[str]] = {}
     for task in current:
-        planned = [] if task.transitions_executed else [name for entry in task.output for name in entry.covers]
+        not_yet_tasks = () if task.transitions_executed else task.output
+        planned = [name for entry in not_yet_tasks for name in entry.covers]
         for name in dict.fromkeys([*task.covers, *planned]):
             if (task.id, name) not in handed_on:
                 owners.setdefault(name, []).append(task.id)

@@ -19,8 +19,9 @@ def first_choice(pipeline: Pipeline, config: Config, role: str, task: Task | Non
     routed = _by_complexity(config, task) if task and kind == "doer" else None
     if routed is None:
         return usual
-    same_cli = routed.cli in (None, usual.cli)
-    return Route(routed.cli or usual.cli, routed.model or (usual.model if same_cli else None))
+    if routed.cli in (None, usual.cli):
+        return Route(usual.cli, routed.model or usual.model)
+    return Route(routed.cli or usual.cli, routed.model)
 
 
 def _by_complexity(config: Config, task: Task) -> Route | None:

@@ -53,11 +53,15 @@ class Tally(Struct, frozen=True):
 
     @property
     def shown_tokens(self) -> str:
-        return UNKNOWN if self.tokens is None else f"{self.tokens:,}{'+' * bool(self.turns_without_tokens)}"
+        if self.tokens is None:
+            return UNKNOWN
+        return f"{self.tokens:,}+" if self.turns_without_tokens else f"{self.tokens:,}"
 
     @property
     def shown_cost(self) -> str:
-        return UNKNOWN if self.cost_usd is None else f"{dollars(self.cost_usd)}{'+' * bool(self.turns_without_cost)}"
+        if self.cost_usd is None:
+            return UNKNOWN
+        return f"{dollars(self.cost_usd)}+" if self.turns_without_cost else dollars(self.cost_usd)
 
     @property
     def measure(self) -> str:

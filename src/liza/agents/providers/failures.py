@@ -38,7 +38,8 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 def ended(message: str, status: object = None) -> Ended:
     message = message[:2000]
     if not isinstance(status, int):
-        status = int(found[1]) if (found := re.search(_STATUS, message, re.IGNORECASE)) else 0
+        found = re.search(_STATUS, message, re.IGNORECASE)
+        status = int(found[1]) if found else 0
     named = (outcome for outcome, phrase in _PHRASES.items() if re.search(phrase, message, re.IGNORECASE))
     outcome = _STATUSES.get(status) or next(named, Outcome.CRASHED)
     return Ended(outcome, message, reset_time(message, time.time()) if outcome is Outcome.LIMITED else None)
@@ -47,7 +48,8 @@ def ended(message: str, status: object = None) -> Ended:
 def reset_time(message: str, now: float) -> float | None:
     """The moment meant by `try again in 2h3m`, `try again at Dec 28th, 2026 5:44 PM` or `resets 3pm (Asia/Tokyo)`."""
     if found := re.search(_DELAY, message, re.IGNORECASE):
-        delay = times.parse_span(re.sub(r"[\d.]+ ?ms", "1s", re.sub(r",|and", "", found[1])))
+        amounts = re.sub(r",|and", "", found[1])
+        delay = times.parse_span(re.sub(r"[\d.]+ ?ms", "1s", amounts))
         return None if delay is None else now + delay
     if found := re.search(_CLOCK, message, re.IGNORECASE):
         with suppress(ValueError, LookupError, OSError):
@@ -59,7 +61,9 @@ def reset_time(message: str, now: float) -> float | None:
 
 def _on_the_clock(found: re.Match[str], now: float) -> float:
     today = datetime.fromtimestamp(now, ZoneInfo(found["zone"]) if found["zone"] else None)
-    hour = int(found["hour"]) % 12 + 12 * (found["half"].lower() == "p")
+    hour = int(found["hour"]) % 12
+    if found["half"].lower() == "p":
+        hour += 12
     moment = today.replace(hour=hour, minute=int(found["minute"] or 0), second=0, microsecond=0)
     if found["month"]:
         month = _MONTHS.index(found["month"].lower()) + 1

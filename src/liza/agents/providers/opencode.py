@@ -63,7 +63,8 @@ class OpenCode(Provider):
                 yield _failure(name, data)
 
     def retry_notice(self, error_line: str) -> str | None:
-        return found[1] if (found := _FAILED_CALL.match(error_line)) else None
+        found = _FAILED_CALL.match(error_line)
+        return found[1] if found else None
 
     def needs_first_start(self) -> bool:
         """It has no database, or has been installed anew since that was last written."""

@@ -56,11 +56,14 @@ def _is_under_way(call: Call, description: str, options: dict[str, Any]) -> bool
     board = Workspace(call.root, call.goal.name).board
     goal, branch = board.goal, board.config.integration_branch
     board.close()
+    can_go_on = goal.status is Progress.IN_PROGRESS or bool(call.goal.name)  # A named goal is never replaced.
+    spec = options["spec"]
+    has_same_spec = not spec or (call.cwd / spec).resolve() == (call.root / goal.spec_ref).resolve()
     return (
         goal.description == description.strip()
-        and (goal.status is Progress.IN_PROGRESS or bool(call.goal.name))  # A named goal is never replaced.
+        and can_go_on
         and options["integration_branch"] in (None, branch)
         and base.is_base_of(Repo(call.root), goal, options["base"])
         and options["entry_point"] in (None, goal.entry_point)
-        and (not options["spec"] or (call.cwd / options["spec"]).resolve() == (call.root / goal.spec_ref).resolve())
+        and has_same_spec
     )

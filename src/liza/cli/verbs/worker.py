@@ -31,10 +31,11 @@ def command(call: Call, /, slots: int, clis: tuple[str, ...], **options: Any) ->
     from liza.remote import worker
 
     git.require_git()
-    offered = [name if name in _PROGRAMS else catalog.installed(name).name for name in clis] or [
-        *(name for name, provider in catalog.known().items() if shutil.which(provider.executable)),
-        *_PROGRAMS,
-    ]
+    if clis:
+        offered = [name if name in _PROGRAMS else catalog.installed(name).name for name in clis]
+    else:
+        installed = [name for name, provider in catalog.known().items() if shutil.which(provider.executable)]
+        offered = [*installed, *_PROGRAMS]
 
     def say(text: str) -> None:
         print(f"[{time.strftime('%H:%M:%S')}] {printable(text)}", file=progress.stream_for(call.json), flush=True)

@@ -40,7 +40,9 @@ def _fails_to_launch_again(board: Board, turn: Turn, result: TurnResult) -> bool
         return False
     same_provider = [other for other in board.turns() if (other.provider, other.where) == (turn.provider, turn.where)]
     ended = [other for other in same_provider if other.ended and other.id != turn.id]
-    last = max(ended, key=lambda other: other.ended or 0).result if ended else None
+    if not ended:
+        return False
+    last = max(ended, key=lambda other: other.ended or 0).result
     if last is None or last.launched:
         return False
     return re.sub(r"\d+", "", last.detail) == re.sub(r"\d+", "", result.detail)

@@ -61,9 +61,10 @@ class Readiness:
         """The CLI and model on which the turn can start, or what it waits for. The orchestrator's has no task."""
         board = self._workspace.board
         is_for_doer = task is not None and task.stage in FOR_DOER
-        unmet = board.unmet(task.id) if task and is_for_doer and task.depends_on else []
-        if unmet:
-            return Wait(Reason.DEPENDENCIES, tuple(unmet))
+        if task and is_for_doer and task.depends_on:
+            unmet = board.unmet(task.id)
+            if unmet:
+                return Wait(Reason.DEPENDENCIES, tuple(unmet))
         if not self._is_running:
             return Wait(Reason.HALTED)
         ahead = repairs.ahead_of(task, self._under_way) if task and repairs.may_have_to_wait(task) else []

@@ -17,7 +17,9 @@ _SHOWN = 20
 def result(board: Board) -> Acceptance | None:
     """On the branch as it stands."""
     found = records.ACCEPTANCE.get(board)
-    return found if found and board.config.acceptance and found.commit == board.goal.tip else None
+    if not (found and board.config.acceptance):
+        return None
+    return found if found.commit == board.goal.tip else None
 
 
 def is_due(board: Board) -> bool:

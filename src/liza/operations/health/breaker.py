@@ -32,7 +32,8 @@ def analyze(workspace: Workspace) -> None:
         if health.open_trip(board) or board.goal.status is Progress.COMPLETED:
             return
         merge = board.latest(events.Merged)
-        if found := breaker.match(health.anomalies(board, after=since), merge.seq if merge else 0):
+        found = breaker.match(health.anomalies(board, after=since), merge.seq if merge else 0)
+        if found:
             _trip(workspace, found)
 
 
