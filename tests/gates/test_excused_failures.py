@@ -75,6 +75,25 @@ def test_a_flaky_subtest_of_a_red_test_is_no_new_failure():
     assert not new_failures(base) and new_failures(unlucky) == base.failed
 
 
+@pytest.mark.parametrize(
+    ("first", "again", "is_new"),
+    [
+        pytest.param({"a": "passed", "b": "failed"}, {"a": "passed", "b": "failed"}, True, id="mends a, breaks b"),
+        pytest.param({"a": "passed", "b": "failed"}, {"a": "failed", "b": "passed"}, False, id="both are flaky"),
+        pytest.param({"x": "failed", "y": "passed"}, {"z": "failed", "w": "passed"}, False, id="labels vary"),
+    ],
+)
+def test_a_subtest_that_passed_on_the_base_must_not_fail_steadily(first, again, is_new):
+    def run(subtests):
+        tests = {"a.py::table": "failed"}
+        return Result("test", 1, runners=("any",), tests=tests, subtests={"a.py::table": subtests})
+
+    base = run({"a": "failed", "b": "passed"})
+    candidate = retries.settle(run(first), base.failed, (), lambda only: run(again))
+
+    assert bool(comparison.new_failures(base, candidate, ())) is is_new
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("runner", [UNITTEST, f"{PYTEST} tests"])
 def test_a_red_subtest_of_the_base_hides_no_other(project, runner):
@@ -85,6 +104,19 @@ def test_a_red_subtest_of_the_base_hides_no_other(project, runner):
     assert not kinds(gates.submit(TWO))
     assert "test_table" in detail(gates.submit({"calc.py": ("ONE = 1", "ONE = 2")}), "checks-failed")
     assert "checks-failed" in kinds(gates.check("merge"))
+    assert "test_table" in detail(gates.submit({"calc.py": "ONE = 0\n"}), "checks-failed")  # It mends the other.
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runner", [UNITTEST, f"{PYTEST} tests"])
+def test_reporting_a_subtest_calls_nothing_that_its_test_has_replaced(project, runner):
+    body = (
+        "from unittest import mock\n        with mock.patch('os.path.realpath') as realpath:\n"
+        "            with self.subTest(n=1): pass\n            realpath.assert_not_called()"
+    )
+    gates = Gates(project, {"calc.py": "", "tests/test_mock.py": UNIT.format(body)}, runner, sandbox="off")
+
+    assert not kinds(gates.check("base"))
 
 
 def test_a_flaky_script_is_remembered_and_a_change_that_breaks_it_is_still_refused(project):

@@ -14,7 +14,7 @@ from liza.gates import test_run
 from liza.languages.jvm import Jvm
 from liza.languages.paths import is_test_code, is_test_file
 from liza.languages.project import Project
-from liza.languages.runners.base import Run
+from liza.languages.runners.base import Case, Run
 from liza.languages.runners.gradle import Gradle
 from liza.languages.runners.maven import Maven
 from support.gates import Gates
@@ -127,10 +127,10 @@ def test_a_report_is_read_only_if_this_run_wrote_it(tmp_path):
     write(tmp_path, {"target/failsafe-reports/TEST-shop.Prices.xml": report})
 
     assert maven.report() == [
-        ("src/test/kotlin/All.kt::Prices$Rounding::up", "flaky", "once"),
-        ("src/test/kotlin/All.kt::A display name::[1]", "passed", ""),
-        ("src/test/kotlin/All.kt::A display name::[1] (2)", "passed", ""),
-        ("src/test/kotlin/All.kt::Prices", "failed", "No database"),
+        Case("src/test/kotlin/All.kt::Prices$Rounding::up", "flaky", "once"),
+        Case("src/test/kotlin/All.kt::A display name::[1]", "passed", ""),
+        Case("src/test/kotlin/All.kt::A display name::[1] (2)", "passed", ""),
+        Case("src/test/kotlin/All.kt::Prices", "failed", "No database"),
     ]
     assert not maven.can_narrow()
 

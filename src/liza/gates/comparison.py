@@ -16,12 +16,18 @@ def new_failures(base: Result, candidate: Result, changed: Collection[str]) -> s
         return file_of(test) in unloaded_and_untouched and test not in base.tests
 
     new = {test for test in candidate.failed - base.failed if not was_hidden(test)}
-    return new | failing_more_often(base, candidate)
+    return new | got_worse(base, candidate)
 
 
-def failing_more_often(base: Result, candidate: Result) -> set[str]:
-    """Tests that are red on the base, and in which more subtests or namesakes now fail."""
-    return {test for test in candidate.failed & base.failed if candidate.times_failed(test) > base.times_failed(test)}
+def got_worse(base: Result, candidate: Result) -> set[str]:
+    """Tests that are red on the base, and in which more subtests or namesakes now fail, or one that passed there."""
+
+    def is_worse(test: str) -> bool:
+        # A label that only one run has says nothing, since it may hold a time or an address.
+        broken = base.subtests_having(test, "passed") & candidate.subtests_having(test, "failed")
+        return bool(broken) or candidate.times_failed(test) > base.times_failed(test)
+
+    return set(filter(is_worse, candidate.failed & base.failed))
 
 
 def files_that_exited_early(base: Result, candidate: Result, changed: Collection[str]) -> set[str]:

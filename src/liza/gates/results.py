@@ -29,9 +29,13 @@ class Result(Record, frozen=True):
     missed_floor: str = ""  # The line that says that coverage is below the project's floor.
     exited_early: tuple[str, ...] = ()  # Files whose process ended with success before it reported a test.
     failure_counts: dict[str, int] = {}  # Where several failed under one name, as the subtests of a table do.
+    subtests: dict[str, dict[str, Outcome]] = {}  # Of the tests that failed, by their labels, where the runner said.
 
     def times_failed(self, test: str) -> int:
         return self.failure_counts.get(test, 1)
+
+    def subtests_having(self, test: str, outcome: Outcome) -> set[str]:
+        return {label for label, found in self.subtests.get(test, {}).items() if found == outcome}
 
     def having(self, *outcomes: Outcome) -> set[str]:
         return {name for name, outcome in self.tests.items() if outcome in outcomes}

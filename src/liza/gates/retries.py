@@ -28,13 +28,23 @@ def settle(first: Result, doubted: Collection[str], known_flaky: Collection[str]
     # A test may pass only when it runs alone, so it must pass among the others too.
     whole += _until_passed(candidates - _passed_in(whole), known_flaky, lambda tests: run_again(None))
     duration = first.duration + sum(result.duration for result in whole)
-    counts = {test: _fewest_failures(test, [first, *narrowed, *whole]) for test in first.failure_counts}
-    return replace(_joined(first, whole, set(doubted)), duration=duration, failure_counts=counts)
+    runs = [first, *narrowed, *whole]
+    counts = {test: _fewest_failures(test, runs) for test in first.failure_counts}
+    subtests = {test: _settled_subtests(test, first, runs) for test in first.subtests}
+    return replace(_joined(first, whole, set(doubted)), duration=duration, failure_counts=counts, subtests=subtests)
 
 
 def _fewest_failures(test: str, results: list[Result]) -> int:
     """A test that stays red may have a flaky subtest too."""
     return min(result.times_failed(test) for result in results if test in result.failed)
+
+
+def _settled_subtests(test: str, first: Result, runs: list[Result]) -> dict[str, Outcome]:
+    """Those of the first run. One that passed in some run and failed in another is flaky."""
+    passed = {label for run in runs for label in run.subtests_having(test, "passed")}
+    failed = {label for run in runs for label in run.subtests_having(test, "failed")}
+    flaky = passed & failed
+    return {label: "flaky" if label in flaky else outcome for label, outcome in first.subtests[test].items()}
 
 
 def _settle_by_exit_code(first: Result, known_flaky: Collection[str], run_again: RunAgain) -> Result:

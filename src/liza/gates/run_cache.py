@@ -21,7 +21,7 @@ from liza.util.record import load_cached
 
 _KILLED = (-9, 137)
 _TRIES_IF_KILLED = 3
-_FORMAT = 5  # Part of each key, so that a result which an earlier version stored with fewer facts is not reused.
+_FORMAT = 6  # Part of each key, so that a result which an earlier version stored with fewer facts is not reused.
 
 
 class RunCache:

@@ -83,7 +83,7 @@ class SubmissionRuns:
         """The files that the base's tests on the new code left open, joined with the results of the rest."""
         base, touched = self._base, self._touched
         differing = (first.failed - base.failed) | (base.passed - first.passed)
-        differing |= comparison.failing_more_often(base, first)
+        differing |= comparison.got_worse(base, first)
         to_run = touched.written | (files_of(differing) - touched.edited)
         superseded = to_run | touched.edited
         first_half_is_usable = bool(first.runners) and not first.unexplained

@@ -78,6 +78,10 @@ def _with_reports(result: Result, checkout: Checkout, runners: Sequence[Runner],
     cases = sorted((case for report in reports.values() for case in report), key=lambda case: _RANK.index(case.outcome))
     by_name = {case.name: case for case in cases}
     failures = Counter(case.name for case in cases if case.outcome == "failed")
+    subtests: dict[str, dict[str, Outcome]] = {}
+    for case in cases:
+        if case.subtest:
+            subtests.setdefault(case.name, {})[case.subtest] = case.outcome
     # Behind make the exit code is lost, so the runner's words count too.
     said_no_tests = "ERROR" not in ran.tail and any(runner.found_no_tests(ran.code, ran.tail) for runner in runners)
     exited_early = {file for runner, report in reports.items() for file in runner.files_that_exited_early(report)}
@@ -87,6 +91,7 @@ def _with_reports(result: Result, checkout: Checkout, runners: Sequence[Runner],
         tests={name: case.outcome for name, case in by_name.items()},
         reasons={name: case.reason for name, case in by_name.items() if case.reason},
         failure_counts={name: count for name, count in failures.items() if count > 1},
+        subtests=subtests,
         no_tests=said_no_tests and not by_name,
         cut_short=any(runner.was_cut_short(ran.output) for runner in runners),
         can_narrow=bool(reports) and all(runner.can_narrow() for runner in reports),
@@ -123,4 +128,5 @@ def _cleaned(case: Case, checkout: Checkout) -> Case:
         return checkout.mask(text.replace(f"{checkout.path}/", ""))
 
     reason = one_line(clean(case.reason), _LONGEST_REASON) if case.reason else ""
-    return Case(clean(case.name), case.outcome, reason)
+    subtest = clean(case.subtest) if case.subtest else ""
+    return Case(clean(case.name), case.outcome, reason, subtest)

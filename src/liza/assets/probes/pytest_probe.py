@@ -29,6 +29,7 @@ def install(module):
 class Plugin:
     def __init__(self, config):
         self.config = config
+        self.names = {}  # By node id.
         self.cases = []
 
     def pytest_load_initial_conftests(self):
@@ -59,16 +60,20 @@ class Plugin:
 
     def pytest_collection_modifyitems(self, items):
         if probe.ONLY is not None:
-            items[:] = [item for item in items if probe.is_wanted(self.name_of(item).partition("::")[0])]
+            items[:] = [item for item in items if probe.is_wanted(self.name_of(item.nodeid).partition("::")[0])]
 
     def pytest_collectreport(self, report):
         if not report.passed:
             self.add(report)
 
+    def pytest_runtest_logstart(self, nodeid):
+        """The test may have replaced `os.path` by the time that a subtest ends."""
+        self.names[nodeid] = self.name_of(nodeid)
+
     def pytest_runtest_logreport(self, report):
-        is_subtest = hasattr(report, "context")
-        is_result = report.skipped or (report.passed and report.when == "call")
-        if report.failed or (is_result and not is_subtest):
+        if hasattr(report, "context"):
+            self.add_subtest(report)
+        elif not report.passed or report.when == "call":
             self.add(report)
 
     def pytest_sessionfinish(self, session):
@@ -79,20 +84,20 @@ class Plugin:
             session.exitstatus = 0  # The files that are wanted may be those of the next pytest in a chain.
 
     def add(self, report):
-        name = self.name_of(report)
-        if report.failed:
-            self.cases.append([name, "failed", failure_of(report)])
-        elif hasattr(report, "wasxfail"):  # Even if it passed, since it can no longer fail the run.
-            self.cases.append([name, "skipped", f"expected to fail: {report.wasxfail}".rstrip(": ")])
-        elif report.skipped:
-            reason = report.longrepr[-1] if isinstance(report.longrepr, (tuple, list)) else report.longrepr
-            self.cases.append([name, "skipped", str(reason).replace("Skipped: ", "", 1)])
-        else:
-            self.cases.append([name, "passed"])
+        outcome, reason = result_of(report)
+        self.cases.append(probe.Case(self.name_of(report.nodeid), outcome, reason, ""))
 
-    def name_of(self, node):
+    def add_subtest(self, report):
+        outcome, reason = result_of(report)
+        if outcome != "skipped":
+            name = self.name_of(report.nodeid)
+            self.cases.append(probe.Case(name, outcome, reason, probe.label_of(report.context)))
+
+    def name_of(self, nodeid):
         """Pytest's own begins at its root folder, which need not be the repository's."""
-        file, separator, rest = node.nodeid.partition("::")
+        if nodeid in self.names:
+            return self.names[nodeid]
+        file, separator, rest = nodeid.partition("::")
         root = getattr(self.config, "rootpath", None) or self.config.rootdir
         path = os.path.join(str(root), file)
         if os.path.exists(path):
@@ -115,7 +120,7 @@ class ForkingPlugin(Plugin):
         option.basetemp = os.path.join(probe.HERE, "tmp")
 
     def pytest_runtestloop(self, session):
-        probe.serve_forks([(self.name_of(item), item) for item in session.items], self.run)
+        probe.serve_forks([(self.name_of(item.nodeid), item) for item in session.items], self.run)
 
     def run(self, items, reporter):
         self.reporter = reporter
@@ -124,15 +129,24 @@ class ForkingPlugin(Plugin):
             reporter.start(position)
             following = items[position + 1] if position + 1 < len(items) else None
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-            failures = [case for case in self.cases if case[1] == "failed"]
-            _, outcome, *reason = (failures or self.cases or [["", "skipped"]])[0]
-            reporter.finish(outcome, "".join(reason))
+            reporter.finish(*probe.outcome_and_reason(self.cases))
             if reporter.should_stop:
                 item.session._setupstate.teardown_exact(None)  # The fixtures that later tests would have shared.
                 return
 
     def pytest_runtest_call(self):
         self.reporter.end_of_setup()
+
+
+def result_of(report):
+    if report.failed:
+        return "failed", failure_of(report)
+    if hasattr(report, "wasxfail"):  # Even if it passed, since it can no longer fail the run.
+        return "skipped", f"expected to fail: {report.wasxfail}".rstrip(": ")
+    if report.skipped:
+        reason = report.longrepr[-1] if isinstance(report.longrepr, (tuple, list)) else report.longrepr
+        return "skipped", str(reason).replace("Skipped: ", "", 1)
+    return "passed", ""
 
 
 def failure_of(report):

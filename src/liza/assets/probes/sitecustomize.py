@@ -7,6 +7,7 @@ own. It starts the probes of pytest and unittest, and hides from tests the varia
 import json
 import os
 import sys
+from collections import namedtuple
 from contextlib import contextmanager
 from importlib.machinery import PathFinder, SourceFileLoader
 
@@ -23,6 +24,7 @@ PROJECT, CHECKOUT, ONLY = REQUEST["project"], REQUEST["checkout"], REQUEST["only
 SERVER = REQUEST["server"]
 PYTEST_OPTIONS = read(HERE, "pytest_options")
 STARTED_BY_TEST = "LIZA_IN_TESTS"
+LONGEST_LABEL = 500
 
 
 class State:
@@ -44,9 +46,40 @@ def is_wanted(file):
     return ONLY is None or file in ONLY or file.startswith("..") or "-packages/" in file
 
 
+# Results.
+
+Case = namedtuple("Case", "name outcome reason subtest")  # As in `languages/runners/base.py`.
+
+
+def label_of(subtest):
+    """Its message and parameters. Subtests that share a label count as one, which fails if any of them does."""
+    try:
+        return str(subtest)[:LONGEST_LABEL]
+    except Exception:  # The project's own values may fail to describe themselves.
+        return "(no label)"
+
+
+def is_passed_subtest(case):
+    return bool(case.subtest) and case.outcome == "passed"
+
+
 def write_report(runner, cases):
+    """A subtest that passed is worth reporting only in a test that failed."""
+    failed = {case.name for case in cases if case.outcome == "failed"}
+    rows = [case for case in cases if case.name in failed or not is_passed_subtest(case)]
     with open(os.path.join(HERE, f"{runner}-{os.urandom(4).hex()}.json"), "w") as report:
-        json.dump(cases, report)
+        json.dump(rows, report)
+
+
+def outcome_and_reason(cases):
+    """Of one test, from all that was reported while it ran."""
+    for case in cases:
+        if case.outcome == "failed":
+            return case.outcome, case.reason
+    for case in cases:
+        if not is_passed_subtest(case):
+            return case.outcome, case.reason
+    return "skipped", ""
 
 
 # Importing from the checkout.
@@ -76,13 +109,17 @@ def imports_from_user():
 
 
 class Finder:
+    """Redirects imports to the checkout, and patches each module of `PATCHES` as it is loaded."""
+
     def find_spec(self, name, path=None, target=None):
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]
         specs = (finder.find_spec(name, path, target) for finder in later if hasattr(finder, "find_spec"))
         spec = next(filter(None, specs), None)
         if spec and spec.origin and in_checkout(spec.origin) != spec.origin:
             folder = os.path.dirname(in_checkout(spec.origin))
-            spec = PathFinder.find_spec(name, [os.path.dirname(folder) if spec.submodule_search_locations else folder])
+            if spec.submodule_search_locations:  # A package is found from the folder above it.
+                folder = os.path.dirname(folder)
+            spec = PathFinder.find_spec(name, [folder])
             if spec is None:
                 raise ModuleNotFoundError(f"{name} is in the user's checkout, and not in this commit", name=name)
         if spec and name in PATCHES and isinstance(spec.loader, SourceFileLoader) and not State.in_tests:
@@ -127,9 +164,13 @@ def remove_variables(env):
 
 
 def set_hidden(hidden):
-    if hidden != State.hidden:
-        State.hidden = hidden
-        (remove_variables if hidden else add_variables)(os.environ)
+    if hidden == State.hidden:
+        return
+    State.hidden = hidden
+    if hidden:
+        remove_variables(os.environ)
+    else:
+        add_variables(os.environ)
 
 
 @contextmanager
@@ -165,7 +206,7 @@ def load(file):
     return namespace
 
 
-def probe(file):
+def installer_in(file):
     return lambda module: load(file)["install"](module)
 
 
@@ -175,8 +216,8 @@ def serve_forks(tests, run):
 
 PATCHES = {
     "subprocess": pass_variables_on,
-    "unittest": probe("unittest_probe.py"),
-    "_pytest.config": probe("pytest_probe.py"),
+    "unittest": installer_in("unittest_probe.py"),
+    "_pytest.config": installer_in("pytest_probe.py"),
 }
 
 original_path = [entry for entry in sys.path if entry != HERE]

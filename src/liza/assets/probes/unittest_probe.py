@@ -12,9 +12,10 @@ OUTCOMES = {
     "addFailure": "failed",
     "addError": "failed",
     "addUnexpectedSuccess": "failed",
-    "addSubTest": "failed",
+    "addSubTest": "failed",  # Unless it is given no error.
 }
 FIXED_REASONS = {"addExpectedFailure": "expected to fail", "addUnexpectedSuccess": "passed, but was expected to fail"}
+NAMES = {}  # Taken as each test starts, since it may have replaced `os.path` by the time that a subtest ends.
 
 
 def install(unittest):
@@ -30,9 +31,7 @@ def install(unittest):
             probe.set_hidden(True)
             probe.serve_forks([(name_of(test), test) for test in tests_in(suite)], run_in_fork)
         cases = []
-        for method in OUTCOMES:
-            if hasattr(result, method):
-                record(result, method, cases)
+        record_all(result, cases)
         result.failfast = False  # A failure of the base would hide every test after it.
         probe.State.in_tests = True
         try:
@@ -49,9 +48,16 @@ def install(unittest):
         setattr(unittest.TestLoader, method, probe.variables(hidden=True)(getattr(unittest.TestLoader, method)))
 
 
+def parts_of(suite):
+    """None for a single test. `subsuites` is Django's, in parallel."""
+    return getattr(suite, "subsuites", None) or getattr(suite, "_tests", None)
+
+
 def tests_in(suite):
-    parts = getattr(suite, "subsuites", None) or getattr(suite, "_tests", None)
-    return [suite] if parts is None else [test for part in parts for test in tests_in(part)]
+    parts = parts_of(suite)
+    if parts is None:
+        return [suite]
+    return [test for part in parts for test in tests_in(part)]
 
 
 def run_in_fork(tests, reporter):
@@ -66,29 +72,49 @@ def run_in_fork(tests, reporter):
             reporter.start(positions[id(test)])
 
         def stopTest(self, test):
-            failures = [case for case in cases if case[1] == "failed"]
-            reporter.finish(*(failures or cases or [["", "skipped", ""]])[0][1:])
+            reporter.finish(*probe.outcome_and_reason(cases))
             self.shouldStop = reporter.should_stop
 
     result = Result()
-    for method in OUTCOMES:
-        record(result, method, cases)
+    record_all(result, cases)
     reporter.start(0)  # The fixtures of its class come before `startTest`.
     unittest.TestSuite(tests).run(result)
+
+
+def record_all(result, cases):
+    start = result.startTest
+
+    def name_and_start(test):
+        NAMES[id(test)] = name_of(test)
+        return start(test)
+
+    result.startTest = name_and_start
+    for method in OUTCOMES:
+        if hasattr(result, method):
+            record(result, method, cases)
 
 
 def record(result, method, cases):
     original = getattr(result, method)
 
     def recorded(test, *details, **named):
-        detail = [None, *details, *named.values()][-1]
-        passed_subtest = method == "addSubTest" and detail is None
-        skipped_subtest = method == "addSkip" and is_subtest(test)
-        if not (passed_subtest or skipped_subtest):
-            cases.append([name_of(test), OUTCOMES[method], FIXED_REASONS.get(method) or reason_of(detail)])
+        is_skipped_subtest = method == "addSkip" and is_subtest(test)
+        if not is_skipped_subtest:
+            cases.append(case_of(method, test, [*details, *named.values()]))
         return original(test, *details, **named)
 
     setattr(result, method, recorded)
+
+
+def case_of(method, test, details):
+    """`details` are the method's other arguments. The error or the reason is the last of them."""
+    detail = details[-1] if details else None
+    reason = FIXED_REASONS.get(method) or reason_of(detail)
+    if method != "addSubTest":
+        return probe.Case(name_of(test), OUTCOMES[method], reason, "")
+    outcome = "passed" if detail is None else "failed"
+    name = NAMES.get(id(test)) or name_of(test)
+    return probe.Case(name, outcome, reason, probe.label_of(details[0]))
 
 
 def is_subtest(test):
@@ -143,7 +169,7 @@ def name_of_placeholder(test):
 
 def narrow(suite):
     """Leave out the tests of other files. Returns whether anything is left."""
-    tests = getattr(suite, "subsuites", None) or getattr(suite, "_tests", None)  # The first is Django's, in parallel.
+    tests = parts_of(suite)
     if tests is not None:
         tests[:] = filter(narrow, tests)
         return bool(tests)

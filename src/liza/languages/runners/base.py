@@ -21,6 +21,7 @@ class Case(NamedTuple):
     name: str  # `file::name`, with the file's path in the repository. A file alone stands for tests that did not load.
     outcome: Outcome
     reason: str = ""  # Why it was skipped, or the first line of its failure.
+    subtest: str = ""  # Set where this is the result of one subtest, in a test that failed.
 
 
 class ProofOptions(NamedTuple):

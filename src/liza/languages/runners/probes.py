@@ -28,7 +28,7 @@ def copy_python_probe(run: Run, name: str) -> None:
 
 
 def read_cases(run: Run, runner: str) -> list[Case] | None:
-    """From each file `RUNNER-*.json` in the scratch folder: a list of [name, outcome] or [name, outcome, reason]."""
+    """From each file `RUNNER-*.json` in the scratch folder: a list of rows with the first fields of a `Case`."""
     reports = reports_of(run, runner)
     if not reports:
         return None
