@@ -4,13 +4,14 @@ import json
 import subprocess
 
 import pytest
+from msgspec.structs import replace
 from ruamel.yaml import YAML
 
 from liza.delivery.check import formats
 from liza.delivery.check.places import Place, line_of_test
 from liza.delivery.check.report import Report
 from liza.delivery.check.target import Target
-from liza.model.evidence import Finding, Strength
+from liza.model.evidence import Check, Finding, Strength
 from support import ROOT
 from support.project import LIZA
 
@@ -80,3 +81,18 @@ def test_the_hook_judges_the_branch_that_is_pushed_and_not_the_one_checked_out(p
     project.git("push", "origin", "docs")
     with pytest.raises(AssertionError, match="failed to push"):
         project.git("push", "origin", "main")
+
+
+def test_the_stop_hook_gets_its_own_hint_and_a_short_pass():
+    quoting = Finding("untested", Strength.ANSWER, "if it is intended: --explain 'x=WHY'")
+    note = Finding("flaky", Strength.NOTE, "Once\n\nagain")
+    places = {quoting: [], note: [], EXPLAINED: []}
+    ran = (Check("pytest", 0, 1.0),)
+
+    failed = formats.for_stop_hook(replace(REPORT, findings=(quoting,)), places)
+    passed = formats.for_stop_hook(replace(REPORT, findings=(EXPLAINED, note), checks=ran), places)
+
+    assert quoting.detail in failed["for_agent"] and "in your reply" in failed["for_agent"]
+    assert "--explain 'untested=WHY'" in failed["for_human"]
+    titles = [block.split()[0] for block in passed["for_human"].split("\n\n")]
+    assert titles == ["PASSED:", "Explained", "Not"]

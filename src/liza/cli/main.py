@@ -47,6 +47,7 @@ class _AllVerbs(dispatch.Verbs):
 @click.option("--check-update", type=bool, metavar="[=false]", help="Look for a newer Liza, now and daily. Saved.")
 @click.option("--update-channel", type=click.Choice(["stable", "main"]), help="Releases, or every commit. Saved.")
 @click.option("--version", is_flag=True, help="Print the version.")
+@click.option("--refusal-file", type=click.Path(path_type=Path), hidden=True, help="For the dashboard.")
 @json_option
 @click.pass_obj
 def liza(
@@ -56,6 +57,7 @@ def liza(
     check_update: bool | None,
     update_channel: str | None,
     version: bool,
+    refusal_file: Path | None,
 ) -> Reply | None:
     """Hand a goal to coding agents, and come back to reviewed, tested, merged code.
 
@@ -63,6 +65,7 @@ def liza(
     instead, use `liza init`.
     """
     call.asked_goal = goal
+    call.refusal_file = refusal_file
     if project_root:
         os.chdir(project_root)
         call.cwd = Path.cwd()

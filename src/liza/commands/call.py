@@ -37,6 +37,7 @@ class Call:
         self.cwd = cwd
         self.caller = caller or Caller()
         self.json = False
+        self.refusal_file: Path | None = None  # It gets a refusal as `--json` has it, whatever is printed.
         self.asked_goal: str | None = None  # By -g or LIZA_GOAL.
         self.warnings: list[str] = []  # Printed on standard error, whether the command succeeds or not.
         self.repeated = False  # A process began on this very call, and died before it answered.

@@ -4,6 +4,7 @@ import importlib
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -12,7 +13,7 @@ import msgspec
 from click.exceptions import NoArgsIsHelpError
 
 from liza.commands.call import Call, Reply
-from liza.commands.verb import Section
+from liza.commands.verb import ExtraArguments, Section
 from liza.util.refusal import Refusal, suggestion
 from liza.util.text import printable
 
@@ -116,7 +117,7 @@ def _execute(group: click.Group, argv: Sequence[str], call: Call) -> tuple[int, 
         remedy = f"see `{where} --help`."
         if isinstance(error, click.NoSuchOption) and error.option_name in ("-g", "--goal"):
             remedy = f"put it before the command: liza -g NAME {where.removeprefix('liza ')}"
-        elif problem.startswith("Got unexpected extra argument"):
+        elif isinstance(error, ExtraArguments):
             remedy = f"put a text of several words in quotes, or {remedy}"
         return failure(call, Refusal(problem, remedy=remedy, code="usage"), 2)
     except Refusal as refusal:
@@ -132,9 +133,13 @@ def _execute(group: click.Group, argv: Sequence[str], call: Call) -> tuple[int, 
 
 def failure(call: Call, refusal: Refusal, code: int = 1) -> tuple[int, str, str]:
     remedy = refusal.remedy_for(call.liza)
+    error = {"code": refusal.code, "message": refusal.message, "remedy": remedy, "details": refusal.details}
+    reply = {"ok": False, "error": error}
+    if call.refusal_file:
+        with suppress(FileNotFoundError), call.refusal_file.open("r+", encoding="utf-8") as file:
+            file.write(_envelope(reply))  # Unless the dashboard that waited for it has left.
     if call.json:
-        error = {"code": refusal.code, "message": refusal.message, "remedy": remedy, "details": refusal.details}
-        return code, _envelope({"ok": False, "error": error}), ""
+        return code, _envelope(reply), ""
     return code, "", printable(f"error: {refusal.message}\n  next: {remedy}\n")
 
 

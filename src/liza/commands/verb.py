@@ -24,9 +24,21 @@ class Section(StrEnum):
     AGENTS = "For agents"
 
 
+class ExtraArguments(click.UsageError):
+    """Most often a text that lacks its quotes."""
+
+
 class Verb(click.Command):
+    allow_extra_args = True  # Refused in `parse_args`, with an error that can be told from others.
     section: Section
     operation: str | None  # What a role's `allowed-operations` must list. None opens it to every role.
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        extra = super().parse_args(ctx, args)
+        if extra and not ctx.resilient_parsing:
+            noun = "argument" if len(extra) == 1 else "arguments"
+            raise ExtraArguments(f"Got unexpected extra {noun} ({' '.join(extra)})", ctx)
+        return extra
 
     def invoke(self, ctx: click.Context) -> Any:
         call: Call = ctx.obj

@@ -32,6 +32,7 @@ _FORMATS = click.Choice(["text", "markdown", "github", "sarif"])
 @click.option("--cli", metavar="NAME", help="The reviewer: claude, codex, exec:PROGRAM…")
 @click.option("--task", type=TEXT, help="What the change is meant to do, for the reviewer.")
 @click.option("--spec", metavar="FILE", help="The same, from a file.")
+@click.option("--stop-hook", is_flag=True, hidden=True, help="Add to the JSON what that hook shows.")
 @setting_options.declare
 def command(call: Call, **options: Any) -> Reply:
     """Judge any branch, or the working tree, by the gates. It needs no goal and no model.
@@ -63,16 +64,19 @@ def command(call: Call, **options: Any) -> Reply:
         elif (task or options["cli"]) and report.changed:
             report = report.with_gap("Whether the change does what was asked: only --review judges that.")
 
+    where = places.of_findings(checkouts, report)
+    result = report.as_json()
+    if options["stop_hook"]:
+        result |= formats.for_stop_hook(report, where)
     if call.json and not report.passed:
         remedy = "deal with each finding, and check again."
-        raise Refusal(report.headline, remedy=remedy, code="gate_refused", details=report.as_json())
-    where = places.of_findings(checkouts, report)
+        raise Refusal(report.headline, remedy=remedy, code="gate_refused", details=result)
     job_summary = os.environ.get("GITHUB_STEP_SUMMARY")
     if options["format"] == "github" and job_summary:
         with open(job_summary, "a", encoding="utf-8") as file:
             file.write(f"{formats.markdown(report, where)}\n")
     shown = formats.BY_NAME[options["format"]](report, where)
-    return Reply(report.as_json(), shown, int(not report.passed))
+    return Reply(result, shown, int(not report.passed))
 
 
 def _require_own_checkout(call: Call) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from liza.delivery.check.places import Place, Places
 from liza.delivery.check.report import Report, next_steps
 from liza.model.evidence import Check, Finding, Strength
@@ -14,15 +16,28 @@ from liza.util.text import fenced, one_line, printable
 _FIRST_LINES, _LAST_LINES = 2, 10  # Of a long detail. A runner's summary is at the end.
 
 
-def text(report: Report, places: Places) -> str:
+def text(report: Report, places: Places, *, to_agent: bool = False) -> str:
     blocks = [report.headline]
     for finding in (*report.blocking, *report.remarks):
         lines = [f"{_label(finding)} [{finding.kind}] {', '.join(map(str, places[finding][:3]))}".rstrip()]
-        lines += [textwrap.indent(part, "  ") for part in (_shortened(finding.detail), *next_steps(finding))]
+        steps = next_steps(finding, to_agent=to_agent)
+        lines += [textwrap.indent(part, "  ") for part in (_shortened(finding.detail), *steps)]
         blocks.append("\n".join(lines))
     for title, items in _lists(report):
         blocks.append("\n".join([f"{title}:", *(f"  - {one_line(item, 500)}" for item in items)]))
     return "\n\n".join(blocks)
+
+
+def for_stop_hook(report: Report, places: Places) -> dict[str, str]:
+    """Of a pass, the human needs only the verdict, what was explained and what was not checked."""
+    if report.passed:
+        notes = [finding for finding in report.remarks if finding.strength is Strength.NOTE]
+        kept = tuple(finding for finding in report.findings if finding not in notes)
+        return {"for_human": printable(text(replace(report, findings=kept, checks=()), places))}
+    return {
+        "for_human": printable(text(report, places)),
+        "for_agent": printable(text(report, places, to_agent=True)),
+    }
 
 
 def markdown(report: Report, places: Places) -> str:

@@ -3,6 +3,7 @@
 from msgspec.structs import asdict, replace
 
 from liza.delivery.check.target import Target
+from liza.hooks import explanations
 from liza.model import evidence
 from liza.model.evidence import Check, Finding, Strength
 from liza.model.turn import Usage
@@ -95,15 +96,19 @@ class Report(Record, frozen=True):
         }
 
 
-def next_steps(finding: Finding) -> list[str]:
+def next_steps(finding: Finding, *, to_agent: bool = False) -> list[str]:
     """What the reader can do about a finding, or what was said about it."""
     if finding.strength is Strength.ANSWER and finding.explanation:
         accepted = " (the reviewer accepted this)" if finding.accepted_by else ""
         return [f"explained: {finding.explanation}{accepted}"]
     steps = [f"next: {finding.remedy}"] if finding.remedy else []
-    if finding.strength is Strength.ANSWER:
-        why = f"{finding.kind}=WHY"
-        steps.append(f"if it is intended: --explain '{why}', or the commit trailer `Liza-Explain: {why}`")
+    if finding.strength is not Strength.ANSWER:
+        return steps
+    line = explanations.line_for(finding.kind)
+    if to_agent:
+        steps.append(f"if it is intended, put this line in your reply, with the reason: {line}")
+    else:
+        steps.append(f"if it is intended: --explain '{finding.kind}=WHY', or the commit trailer `{line}`")
     return steps
 
 

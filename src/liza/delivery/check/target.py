@@ -1,15 +1,14 @@
 """Which commit is judged, and against which base."""
 
-import re
 import shlex
 
 from liza.delivery.check import snapshot
 from liza.git.repo import Repo
+from liza.hooks import explanations
 from liza.util.record import Record
 from liza.util.refusal import Refusal
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
-_TRAILER = re.compile(r"^Liza-Explain:[ \t]*([\w-]+)[ \t]*=(.*(?:\n[ \t]+\S.*)*)", re.MULTILINE | re.IGNORECASE)
 
 
 class Target(Record, frozen=True):
@@ -53,14 +52,9 @@ def since(repo: Repo, ref: str) -> Target:
 
 
 def explanations_in_trailers(repo: Repo, target: Target) -> dict[str, str]:
-    """Several for one kind are joined, since each may be about another test or file."""
     commits = f"{target.base}..{target.commit}"
     messages = repo.git("log", "--reverse", "--no-show-signature", "--format=%B", commits, "--")
-    reasons: dict[str, list[str]] = {}
-    for kind, why in _TRAILER.findall(messages):
-        if why.strip():
-            reasons.setdefault(kind.lower(), []).append(" ".join(why.split()))
-    return {kind: "; ".join(dict.fromkeys(whys)) for kind, whys in reasons.items()}
+    return explanations.in_commit_messages(messages)
 
 
 def _default_branch(repo: Repo, judged_branch: str | None) -> tuple[str, list[str]]:
