@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from liza.agents.providers import catalog, failures
-from liza.agents.providers.base import Did, Launch
+from liza.agents.providers.base import Launch, ToolCall
 from liza.agents.transcript import Transcript
 from liza.util.refusal import Refusal
 from support.board import turns_of
@@ -223,7 +223,9 @@ def test_a_report_that_the_agent_has_spoilt_is_ignored(tmp_path, cli, name, spoi
 def test_a_tool_call_of_cursors_is_shown_once(call, action):
     events = [{"type": "tool_call", "subtype": stage, "tool_call": call} for stage in ("started", "completed")]
 
-    assert [found for event in events for found in catalog.provider("cursor").parse(json.dumps(event))] == [Did(action)]
+    assert [found for event in events for found in catalog.provider("cursor").parse(json.dumps(event))] == [
+        ToolCall(action)
+    ]
 
 
 @pytest.mark.parametrize("name", ["kimi", "copilot", "devin"])

@@ -64,7 +64,7 @@ def test_an_agents_edit_of_the_pipeline_waits_for_resume(project):
 
 def test_only_the_edit_that_was_held_is_confirmed(board, tmp_path):
     warnings = []
-    pipeline_hold.expose(board)
+    pipeline_hold.mark_writable_by_agents(board)
     (tmp_path / "pipeline.yaml").write_bytes(b"first")
     assert pipeline_hold.holds(board, b"first", warnings.append)
 
@@ -76,9 +76,9 @@ def test_only_the_edit_that_was_held_is_confirmed(board, tmp_path):
 
 def test_an_edit_after_a_run_that_left_the_pipeline_alone_is_a_humans(board, tmp_path):
     (tmp_path / "pipeline.yaml").write_bytes(b"in force")
-    pipeline_hold.expose(board)
+    pipeline_hold.mark_writable_by_agents(board)
 
-    pipeline_hold.end_exposure(board, b"in force", pytest.fail)
+    pipeline_hold.unmark_writable_by_agents(board, b"in force", pytest.fail)
 
     assert not pipeline_hold.holds(board, b"edited", pytest.fail)
 

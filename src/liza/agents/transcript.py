@@ -11,18 +11,18 @@ from msgspec.structs import asdict
 
 from liza.agents.providers import failures
 from liza.agents.providers.base import (
-    Did,
+    AgentText,
     Ended,
     Event,
     Exited,
     Launch,
-    Metered,
-    Opened,
+    ModelCallUsage,
     Overage,
     Provider,
     Retrying,
-    Said,
-    Used,
+    SessionOpened,
+    ToolCall,
+    UsageReported,
 )
 from liza.execution.masking import Mask
 from liza.model.turn import PAUSING, Outcome, Session, TurnResult, Usage
@@ -51,11 +51,11 @@ def text(file: Path, *, last_bytes: int | None = None) -> str:
 def readable(file: Path, provider: Provider, *, last_bytes: int = 1 << 20) -> Iterator[str]:
     """What the agent said and did, from the end of a transcript. The text is the agent's: show it as text."""
     for line in text(file, last_bytes=last_bytes).splitlines():
-        for event in [Said(line)] if line.startswith(STDERR) else provider.parse(line):
+        for event in [AgentText(line)] if line.startswith(STDERR) else provider.parse(line):
             match event:
-                case Said(words):
+                case AgentText(words):
                     yield words
-                case Did(action):
+                case ToolCall(action):
                     yield f"$ {action}"
                 case Retrying(cause):
                     yield f"(retrying: {cause})"
@@ -101,7 +101,7 @@ class Transcript:
         self._retrying = next((event.cause for event in events if isinstance(event, Retrying)), "")
         if not self._retrying:
             self.last_progress = time.monotonic()
-        self._has_worked |= any(isinstance(event, Said | Did) for event in events)
+        self._has_worked |= any(isinstance(event, AgentText | ToolCall) for event in events)
         for event in events:
             self._note(event)
 
@@ -123,18 +123,18 @@ class Transcript:
 
     def _note(self, event: Event) -> None:
         match event:
-            case Opened(session, model, is_late) if _SESSION_ID.fullmatch(session):
+            case SessionOpened(session, model, is_late) if _SESSION_ID.fullmatch(session):
                 if session != self._session_id:
                     self._earlier = Usage()
                 self._session_id, self._model = session, model and model[:200]
                 self.opened = True
                 if not is_late:
                     self.ended = None
-            case Did():
+            case ToolCall():
                 self.ended = None  # It has gone back to work, as Claude Code does after a background command.
-            case Metered(call, usage) if call != self._last_call:
+            case ModelCallUsage(call, usage) if call != self._last_call:
                 self._last_call, self._unreported = call, (self._unreported or Usage()) + usage
-            case Used(usage, cumulative):
+            case UsageReported(usage, cumulative):
                 summed, earlier = asdict((self._usage or Usage()) + usage), asdict(self._earlier)
                 for key, total in asdict(usage).items():
                     if key in cumulative and total:

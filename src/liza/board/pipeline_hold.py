@@ -30,13 +30,13 @@ def warning(board: Board) -> str:
     return f"{told.message}\n  next: {told.remedy}"
 
 
-def expose(board: Board) -> None:
+def mark_writable_by_agents(board: Board) -> None:
     """From now on, agents or their code may write the file."""
     if not _EXPOSED.get(board):
         _EXPOSED.put(board, True)
 
 
-def end_exposure(board: Board, in_force: bytes, warn: Callable[[str], None]) -> None:
+def unmark_writable_by_agents(board: Board, in_force: bytes, warn: Callable[[str], None]) -> None:
     """When a run ends. If the file is as it was and no agent is left, the next edit is a human's."""
     source = _source(board)
     if source is not None and source != in_force and holds(board, source, warn):

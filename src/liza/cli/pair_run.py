@@ -29,7 +29,7 @@ from liza.util.refusal import Refusal
 from liza.util.text import one_line, plural, printable
 
 if TYPE_CHECKING:
-    from liza.pairing.headless import Team
+    from liza.pairing.headless import PairRun
 
 _ROLES = ("doer", "reviewer")
 _NAMED_SETTINGS = ("test_cmd", "post_worktree_cmd", "sandbox")
@@ -94,7 +94,7 @@ def run(call: Call, /, goal: str | None, file: str | None, **options: Any) -> Re
     needs you and there is no terminal to ask at.
     """
     from liza.cli import progress
-    from liza.pairing.headless import Team
+    from liza.pairing.headless import PairRun
 
     def say(text: str) -> None:
         print(printable(text), file=progress.stream_for(call.json), flush=True)
@@ -120,7 +120,7 @@ def run(call: Call, /, goal: str | None, file: str | None, **options: Any) -> Re
             raise Refusal(f"Another run is at work on {path}.", remedy="wait for it, or end it with Ctrl-C.")
         if resumed:
             say(_resume(call, blackboard, goal, options))
-        return _drive(call, Team(blackboard, say), approved=options["approve"] and resumed)
+        return _drive(call, PairRun(blackboard, say), approved=options["approve"] and resumed)
 
 
 def _default_file(root: Path, goal: str) -> Path:
@@ -213,18 +213,18 @@ def _opening(checkouts: CheckoutManager, increment: Increment, path: Path) -> st
     return formats.table([], rows) + "\n"
 
 
-def _drive(call: Call, team: "Team", *, approved: bool) -> Reply:
+def _drive(call: Call, pair_run: "PairRun", *, approved: bool) -> Reply:
     from liza.pairing.headless import Halted
 
     try:
-        _pass_first_gate(team.blackboard, approved=approved)
-        _work_until_stopped(call, team)
+        _pass_first_gate(pair_run.blackboard, approved=approved)
+        _work_until_stopped(call, pair_run)
     except Halted as halt:
-        return _closing_reply(call, team, halt)
+        return _closing_reply(call, pair_run, halt)
     except (KeyboardInterrupt, click.Abort):
-        resume = guidance.Guide(team.blackboard, team.show_news(), call.cwd).command("run --file")
+        resume = guidance.Guide(pair_run.blackboard, pair_run.show_news(), call.cwd).command("run --file")
         return Reply({"outcome": "interrupted"}, f"\nInterrupted; the work is kept.\n  next: {resume}", INTERRUPTED)
-    return _closing_reply(call, team, None)
+    return _closing_reply(call, pair_run, None)
 
 
 def _pass_first_gate(blackboard: Blackboard, *, approved: bool) -> None:
@@ -240,43 +240,43 @@ def _pass_first_gate(blackboard: Blackboard, *, approved: bool) -> None:
         _pass_gate(blackboard, increment)
 
 
-def _work_until_stopped(call: Call, team: "Team") -> None:
+def _work_until_stopped(call: Call, pair_run: "PairRun") -> None:
     from liza.pairing import headless
     from liza.supervisor.runner import run_loop
 
     while True:
-        increment = team.show_news()
+        increment = pair_run.show_news()
         if increment.phase in OVER:
             return
         if headless.agents_to_move(increment):
-            run_loop(team.work())
+            run_loop(pair_run.work())
         elif increment.yolo and increment.phase in LANDING:
-            landing.finish(team.blackboard, DOER)
-        elif not (call.interactive and _ask(team.blackboard, increment)):
+            landing.finish(pair_run.blackboard, DOER)
+        elif not (call.interactive and _ask(pair_run.blackboard, increment)):
             return
 
 
-def _closing_reply(call: Call, team: "Team", halt: Refusal | None) -> Reply:
-    increment = team.show_news()
-    guide = guidance.Guide(team.blackboard, increment, call.cwd)
+def _closing_reply(call: Call, pair_run: "PairRun", halt: Refusal | None) -> Reply:
+    increment = pair_run.show_news()
+    guide = guidance.Guide(pair_run.blackboard, increment, call.cwd)
     result = guide.result(HUMAN)
     text = guide.text(HUMAN)
     if halt:
         step = guidance.Step(HUMAN, f"{halt.message}\nFirst {halt.remedy}.", guide.command("run --file"))
         result["next"] = step
         text = f"{step.instruction}\n  next: {step.command}"
-    if team.turns:
-        text = f"{_spent(team)}.\n{text}"
+    if pair_run.turns:
+        text = f"{_spent(pair_run)}.\n{text}"
     code = {Phase.CLEANED_UP: 0, Phase.STOPPED: 1}.get(increment.phase, NEEDS_HUMAN)
     return Reply(result, text, code)
 
 
-def _spent(team: "Team") -> str:
-    parts = [plural(team.turns, "turn")]
-    if team.usage.tokens:
-        parts.append(f"{team.usage.tokens:,} tokens")
-    if team.usage.cost_usd:
-        parts.append(f"${team.usage.cost_usd:.2f} reported")
+def _spent(pair_run: "PairRun") -> str:
+    parts = [plural(pair_run.turns, "turn")]
+    if pair_run.usage.tokens:
+        parts.append(f"{pair_run.usage.tokens:,} tokens")
+    if pair_run.usage.cost_usd:
+        parts.append(f"${pair_run.usage.cost_usd:.2f} reported")
     return ", ".join(parts)
 
 

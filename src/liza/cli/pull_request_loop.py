@@ -9,7 +9,7 @@ from liza.cli import progress, running
 from liza.commands import view_sync
 from liza.commands.call import INTERRUPTED, Call, Reply
 from liza.delivery import followups, publishing
-from liza.delivery.followups import News
+from liza.delivery.followups import NewFeedback
 from liza.delivery.forges.api import TemporaryError
 from liza.delivery.forges.base import PullRequest, State
 from liza.git.remotes import Unreachable
@@ -83,7 +83,7 @@ class PullRequestLoop:
 
     def _take_up_news(self) -> None:
         forge = self._publisher.forge
-        found = self._without_checks_fixed_too_often(followups.news(self._workspace, forge, self._pull))
+        found = self._without_checks_fixed_too_often(followups.new_feedback(self._workspace, forge, self._pull))
         for comment in found.ignored:
             if comment.author not in self._ignored.values():
                 why = f"{forge.NAME} shows no write access" if comment.author_id else "a bot, or a deleted account"
@@ -93,15 +93,15 @@ class PullRequestLoop:
             return
         first: list[str] = []
         try:
-            if self._publisher.take_in() != self._pull.head_commit:
+            if self._publisher.merge_remote_commits() != self._pull.head_commit:
                 found = replace(found, checks=[])  # For a moment after a push, the forge still shows the old commit.
         except publishing.CannotMerge as refusal:
             first = self._add_merge_task(refusal.ref)
-        for task in followups.take_up(self._workspace, forge, self._pull, found, self._by, after=first):
+        for task in followups.add_tasks(self._workspace, forge, self._pull, found, self._by, after=first):
             self._announce(task)
         self._fixes.update({check.name for check in found.checks})
 
-    def _without_checks_fixed_too_often(self, found: News) -> News:
+    def _without_checks_fixed_too_often(self, found: NewFeedback) -> NewFeedback:
         given_up = {check.name for check in found.checks if self._fixes[check.name] >= _FIXES_PER_CHECK}
         for name in sorted(given_up - self._left_to_the_user):
             self._say(f"The check {one_line(name)} fails again after {_FIXES_PER_CHECK} fixes, and is left to you.")

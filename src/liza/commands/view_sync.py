@@ -35,7 +35,7 @@ def write_digest(workspace: Workspace) -> None:
 def _apply_edit(workspace: Workspace, data: bytes, rendered: Rendered) -> None:
     from liza.operations.goal import edits  # It loads the YAML parser.
 
-    warning = edits.take_in(workspace, data, rendered)
+    warning = edits.apply(workspace, data, rendered)
     if warning:
         workspace.warnings.append(warning)
 

@@ -28,7 +28,7 @@ from liza.util.text import one_line
 _REPLY_CHARACTERS = 1500
 
 
-class TakenUp(Record, frozen=True):
+class AssignedFeedback(Record, frozen=True):
     """The new comments of one thread, or the failed checks of one commit, and the task that deals with them."""
 
     pull_request: str  # Its URL.
@@ -40,10 +40,10 @@ class TakenUp(Record, frozen=True):
     is_done: bool = False  # The work is pushed, and the thread is answered.
 
 
-TAKEN_UP = records.Keyed("taken-up", TakenUp)
+ASSIGNED_FEEDBACK = records.Keyed("taken-up", AssignedFeedback)
 
 
-class News(Record, frozen=True):
+class NewFeedback(Record, frozen=True):
     requests: list[Request]
     checks: list[FailedCheck]
     ignored: list[Comment]  # Their authors have no write access.
@@ -70,8 +70,8 @@ def to_merge(workspace: Workspace, ref: str, by: str) -> Task | None:
     return human_commits.task_to_merge(workspace, ref, commit, "The merged code fails its checks: make them pass", by)
 
 
-def news(workspace: Workspace, forge: Forge, pull: PullRequest) -> News:
-    taken = _taken_up(workspace, pull).values()
+def new_feedback(workspace: Workspace, forge: Forge, pull: PullRequest) -> NewFeedback:
+    taken = _assigned_feedback(workspace, pull).values()
     known_comments = {comment for record in taken for comment in record.comments}
     known_checks = {name for record in taken if record.commit == pull.head_commit for name in record.checks}
     can_write = _write_access(forge, pull)
@@ -87,7 +87,7 @@ def news(workspace: Workspace, forge: Forge, pull: PullRequest) -> News:
         if new:
             requests.append(Request(thread, tuple(new), tuple(earlier)))
     checks = [check for check in forge.failed_checks(pull) if check.name not in known_checks]
-    return News(requests, checks, ignored)
+    return NewFeedback(requests, checks, ignored)
 
 
 def _write_access(forge: Forge, pull: PullRequest) -> Callable[[Comment], bool]:
@@ -103,8 +103,8 @@ def _write_access(forge: Forge, pull: PullRequest) -> Callable[[Comment], bool]:
     return can_write
 
 
-def take_up(
-    workspace: Workspace, forge: Forge, pull: PullRequest, found: News, by: str, after: Sequence[str] = ()
+def add_tasks(
+    workspace: Workspace, forge: Forge, pull: PullRequest, found: NewFeedback, by: str, after: Sequence[str] = ()
 ) -> list[Task]:
     board, mask = workspace.board, Mask(workspace.root)
     logs = dict.fromkeys(found.checks, "")
@@ -120,20 +120,22 @@ def take_up(
             made.append(task)
             for request in requests:
                 comments = tuple(comment.id for comment in request.new)
-                TAKEN_UP.put(board, _new_key(), TakenUp(pull.url, task.id, request.thread.id, comments))
+                record = AssignedFeedback(pull.url, task.id, request.thread.id, comments)
+                ASSIGNED_FEEDBACK.put(board, _new_key(), record)
         if logs:
             task = add("ci", feedback.for_checks(logs, pull.head_commit))
             made.append(task)
             names = tuple(check.name for check in logs)
-            TAKEN_UP.put(board, _new_key(), TakenUp(pull.url, task.id, commit=pull.head_commit, checks=names))
+            record = AssignedFeedback(pull.url, task.id, commit=pull.head_commit, checks=names)
+            ASSIGNED_FEEDBACK.put(board, _new_key(), record)
     return made
 
 
-def unfinished(workspace: Workspace, pull: PullRequest) -> dict[str, TakenUp]:
-    return {key: record for key, record in _taken_up(workspace, pull).items() if not record.is_done}
+def unfinished(workspace: Workspace, pull: PullRequest) -> dict[str, AssignedFeedback]:
+    return {key: record for key, record in _assigned_feedback(workspace, pull).items() if not record.is_done}
 
 
-def ready_to_answer(workspace: Workspace, pull: PullRequest) -> dict[str, TakenUp]:
+def ready_to_answer(workspace: Workspace, pull: PullRequest) -> dict[str, AssignedFeedback]:
     """Work that an agent gave up is settled only once a human has accepted that, which completes the goal."""
     board = workspace.board
     is_complete = board.goal.status is Progress.COMPLETED
@@ -146,7 +148,9 @@ def ready_to_answer(workspace: Workspace, pull: PullRequest) -> dict[str, TakenU
     return ready
 
 
-def answer(workspace: Workspace, forge: Forge, pull: PullRequest, ready: dict[str, TakenUp], head: str) -> list[Thread]:
+def answer(
+    workspace: Workspace, forge: Forge, pull: PullRequest, ready: dict[str, AssignedFeedback], head: str
+) -> list[Thread]:
     """Reply to each thread, once `head` is pushed. Returns those that got a reply now."""
     threads = {thread.id: thread for thread in forge.threads(pull)}
     posted = {feedback.answer_key(comment) for thread in threads.values() for comment in thread.comments}
@@ -156,11 +160,11 @@ def answer(workspace: Workspace, forge: Forge, pull: PullRequest, ready: dict[st
             text = _reply(workspace, record, head)
             forge.reply(pull, threads[record.thread], f"{text}\n\n{feedback.answer_mark(key)}")
             answered.append(threads[record.thread])
-        TAKEN_UP.put(workspace.board, key, replace(record, is_done=True))
+        ASSIGNED_FEEDBACK.put(workspace.board, key, replace(record, is_done=True))
     return answered
 
 
-def _reply(workspace: Workspace, record: TakenUp, head: str) -> str:
+def _reply(workspace: Workspace, record: AssignedFeedback, head: str) -> str:
     board, mask = workspace.board, Mask(workspace.root)
     current = graph.current_tasks([record.task], board.task)
     lines = [_what_was_done(workspace, task, head) for task in current]
@@ -182,8 +186,9 @@ def _no_change(reason: str) -> str:
     return f"Liza made no change for this: {one_line(reason, _REPLY_CHARACTERS)}"
 
 
-def _taken_up(workspace: Workspace, pull: PullRequest) -> dict[str, TakenUp]:
-    return {key: record for key, record in TAKEN_UP.all(workspace.board).items() if record.pull_request == pull.url}
+def _assigned_feedback(workspace: Workspace, pull: PullRequest) -> dict[str, AssignedFeedback]:
+    stored = ASSIGNED_FEEDBACK.all(workspace.board)
+    return {key: record for key, record in stored.items() if record.pull_request == pull.url}
 
 
 def _new_key() -> str:

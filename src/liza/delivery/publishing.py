@@ -112,7 +112,7 @@ class Publisher:
         was_pushed = shipment.commit != shipment.branch_was
         return Published(pull, shipment, checked, is_new, was_pushed, was_marked_ready)
 
-    def take_in(self) -> str | None:
+    def merge_remote_commits(self) -> str | None:
         """Merge what others pushed to the branch into the goal's work. Returns the branch's tip on the remote."""
         destination, theirs = self._destination, self._fetch()
         if theirs is None:
@@ -183,7 +183,7 @@ class Publisher:
         if destination.branch == destination.base_branch:
             message = f"{destination.branch} is the branch that the pull request is to be merged into."
             raise Refusal(message, remedy="give another with --branch.")
-        shipment, checked = self._checked_shipment(published=self.take_in())
+        shipment, checked = self._checked_shipment(published=self.merge_remote_commits())
         if shipment.commit != shipment.branch_was:
             # The record comes first, so that a repeat after a kill knows the commit as ours.
             shipped = events.Shipped(branch=shipment.branch, commit=shipment.commit, base=shipment.base)

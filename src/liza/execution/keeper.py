@@ -50,7 +50,7 @@ def has_children() -> bool:
     return True
 
 
-def sweep(known: set[int]) -> None:
+def kill_descendants(known: set[int]) -> None:
     while known or has_children():
         for pid in descendants(known):
             try:
@@ -94,7 +94,7 @@ def main(lifeline: int, command: list[str]) -> int:
                     code = os.waitstatus_to_exitcode(reaped[1])
                     return code if code >= 0 else 128 - code
     finally:
-        sweep(known)
+        kill_descendants(known)
 
 
 if __name__ == "__main__":

@@ -41,7 +41,9 @@ class Suite:
         return {path for path in reported.union(change.tests) if is_rewritten(change, path)}
 
     def run(self, only: Collection[str] | None = None) -> Result:
-        return self._runs.run(self._change.commit, self.command, only=only, reuse=self._passes, retry=self._doubts)
+        return self._runs.run(
+            self._change.commit, self.command, only=only, reuse=self._passes, retry=self._tests_to_retry
+        )
 
     def findings(self, result: Result) -> list[Finding]:
         failure = self._failure(result)
@@ -66,7 +68,7 @@ class Suite:
             return None  # Likewise; the merge runs the suite.
         return checks_failed.of_suite(self.on_base, result, self._change.paths, owes_report=self._owes_report())
 
-    def _doubts(self, result: Result) -> set[str]:
+    def _tests_to_retry(self, result: Result) -> set[str]:
         """What deserves another run before it counts."""
         if result.ok:
             return set()
@@ -93,10 +95,10 @@ def run_base(runs: RunCache, base: str, command: str, *, at_start: bool) -> Resu
     def is_reusable(result: Result) -> bool:
         return not result.unexplained and not (at_start and result.failed)
 
-    def doubts(result: Result) -> set[str]:
+    def tests_to_retry(result: Result) -> set[str]:
         if result.runners:
             may_be_chance = result.passed or (result.loaded_files and len(result.failed) <= _FAILURES_BY_CHANCE)
             return result.failed if may_be_chance else set()
         return {command} if result.unexplained else set()
 
-    return runs.run(base, command, reuse=is_reusable, retry=doubts, label="" if at_start else None)
+    return runs.run(base, command, reuse=is_reusable, retry=tests_to_retry, label="" if at_start else None)

@@ -51,7 +51,7 @@ class GoalPaths(Record, frozen=True):
         return self.state / BOARD
 
     @property
-    def spare_board(self) -> Path:
+    def board_backup(self) -> Path:
         records = records_folder(self.root)
         return records / "goals" / self.name / BOARD if self.name else records / BOARD
 

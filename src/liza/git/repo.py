@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from liza.git import keeping
+from liza.git import kept_refs
 from liza.git.command import Git, GitError
 from liza.git.goal_paths import GoalPaths
 from liza.util.files import scratch_folder, text_or_nothing
@@ -55,8 +55,8 @@ class Repo:
         self.root = root
         self.paths = GoalPaths(root, goal)
         self.git = Git(root)
-        self.kept = keeping.Kept(self.git, self.paths.refs)
-        self._in_use = keeping.InUse(self.git)
+        self.kept = kept_refs.RecordedRefs(self.git, self.paths.refs)
+        self._in_use = kept_refs.InUseRefs(self.git)
         # These take only full commit ids, whose answers never change.
         self.changed_paths = lru_cache(maxsize=16)(self._changed_paths)
         self.last_subjects = lru_cache(maxsize=1)(self._last_subjects)

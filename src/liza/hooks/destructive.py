@@ -37,7 +37,7 @@ class _Arguments:
         return False
 
 
-def plain(words: Sequence[str]) -> list[str]:
+def without_git_options(words: Sequence[str]) -> list[str]:
     """A git command without the options before its verb, and with an alias that they define spelled out."""
     if not words or words[0] != "git":
         return list(words)
@@ -51,12 +51,12 @@ def plain(words: Sequence[str]) -> list[str]:
         return ["git", *rest]
     expansion = aliases[rest[0]]
     meant = next(shell.commands(expansion[1:] if expansion[0] == "!" else f"git {expansion}"))
-    return plain([*meant.words, *rest[1:]])
+    return without_git_options([*meant.words, *rest[1:]])
 
 
 def _parsed(words: Sequence[str]) -> tuple[str, _Arguments]:
     """The verb is empty unless this is a git command."""
-    match plain(words):
+    match without_git_options(words):
         case ["git", verb, *arguments]:
             return verb, _Arguments(verb, arguments)
     return "", _Arguments("", [])

@@ -34,7 +34,7 @@ def judge(
         lists = user_lists.load()
     except user_lists.Unreadable as error:
         return Objection(f"{error}. Ask the human to correct it.", final=True)
-    doubts: list[str] = []
+    reasons: list[str] = []
     for action in actions.of_call(event, cwd):
         prohibition = next(_prohibitions(action, root, lists.deny, in_turn=bool(worktree)), None)
         if prohibition:
@@ -42,15 +42,16 @@ def judge(
         if unapproved and _edits_project(action, root):
             return Objection(_NOT_APPROVED, final=True)
         if worktree:
-            doubts += _doubts(action, root, (), in_turn=True)
-        elif not user_lists.matching_command(lists.allow, destructive.plain(action.words)):
-            doubts += _doubts(action, root, lists.allow, in_turn=False)
+            reasons += _reasons_to_ask(action, root, (), in_turn=True)
+        elif not user_lists.matching_command(lists.allow, destructive.without_git_options(action.words)):
+            reasons += _reasons_to_ask(action, root, lists.allow, in_turn=False)
     # One yes lets the whole line run, so the human is told of every part.
-    return Objection(" ".join(list(dict.fromkeys(doubts))[:5])) if doubts else None
+    return Objection(" ".join(list(dict.fromkeys(reasons))[:5])) if reasons else None
 
 
 def _prohibitions(action: Action, root: str, denied: tuple[str, ...], *, in_turn: bool) -> Iterator[str]:
-    patterns = [user_lists.matching_command(denied, words) for words in (action.words, destructive.plain(action.words))]
+    forms = (action.words, destructive.without_git_options(action.words))
+    patterns = [user_lists.matching_command(denied, words) for words in forms]
     for path in (*action.reads, *action.writes, *action.removes) if denied else ():
         patterns += [user_lists.matching_file(denied, found) for found in (action.locate(path), action.resolve(path))]
     for pattern in filter(None, patterns):
@@ -64,7 +65,7 @@ def _prohibitions(action: Action, root: str, denied: tuple[str, ...], *, in_turn
             yield f"{path} is outside your worktree. Edit only under {root}; scratch files go in /tmp."
 
 
-def _doubts(action: Action, root: str, allowed: tuple[str, ...], *, in_turn: bool) -> Iterator[str]:
+def _reasons_to_ask(action: Action, root: str, allowed: tuple[str, ...], *, in_turn: bool) -> Iterator[str]:
     def is_secret(path: str) -> bool:
         is_allowed = user_lists.matching_file(allowed, action.resolve(path))
         return secret_files.is_secret(path, action, root) and not is_allowed

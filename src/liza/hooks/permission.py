@@ -26,7 +26,7 @@ def decision(event: dict[str, Any], worktree: str) -> dict[str, str]:
 
 
 def _is_part_of_a_commit(action: actions.Action) -> bool:
-    match destructive.plain(action.words):
+    match destructive.without_git_options(action.words):
         case ["git", verb, *_]:
             return verb in _LOCAL_GIT
         case [program, *_]:

@@ -78,7 +78,7 @@ def prepend_path(env: dict[str, str], folder: Path) -> None:
     env["PATH"] = f"{folder}:{env.get('PATH', '/usr/bin:/bin')}"
 
 
-def made(folder: Path) -> Path:
+def ensure_folder(folder: Path) -> Path:
     """For `download_caches`: a tool cannot make its cache from inside the sandbox."""
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)

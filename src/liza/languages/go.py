@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from liza.languages import dependencies
-from liza.languages.base import Guess, Language, made
+from liza.languages.base import Guess, Language, ensure_folder
 from liza.languages.faults.go import GoFaults
 from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
@@ -82,7 +82,7 @@ class Go(Language):
         if not _is_installed():
             return []
         workspace = os.environ.get("GOPATH", "").split(":")[0] or home / "go"
-        return [made(Path(workspace, "pkg"))]
+        return [ensure_folder(Path(workspace, "pkg"))]
 
 
 def _workspace_modules(project: Project) -> list[str]:

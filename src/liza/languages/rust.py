@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from liza.languages import dependencies
-from liza.languages.base import Guess, Language, made, run_all
+from liza.languages.base import Guess, Language, ensure_folder, run_all
 from liza.languages.faults.rust import RustFaults
 from liza.languages.parsing.syntax import Syntax
 from liza.languages.project import Project
@@ -109,7 +109,7 @@ class Rust(Language):
         cargo = Path(os.environ.get("CARGO_HOME") or home / ".cargo")
         if not cargo.is_dir():
             return []
-        return [made(cargo / "registry"), made(cargo / "git"), cargo / ".package-cache"]
+        return [ensure_folder(cargo / "registry"), ensure_folder(cargo / "git"), cargo / ".package-cache"]
 
     def test_settings(self, path: str, text: str, programs: set[str]) -> object:
         if not path.endswith("Cargo.toml"):

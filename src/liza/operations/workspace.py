@@ -10,7 +10,7 @@ from liza.git.goal_paths import BOARD, STATE, GoalPaths
 from liza.git.repo import Repo
 from liza.model.pipeline import Pipeline
 from liza.model.turn import HUMAN, Turn
-from liza.operations import spare_board
+from liza.operations import board_backup
 from liza.util import files
 from liza.util.record import Record
 from liza.util.refusal import Refusal
@@ -45,9 +45,9 @@ def has_goal(root: Path, name: str = "") -> bool:
     if paths.board.exists():
         return True
     if name:
-        return spare_board.restore(paths)
+        return board_backup.restore(paths)
     # `git clean` takes both folders. Whoever deleted only ours may begin a new goal.
-    if not paths.links.exists() and spare_board.restore(paths):
+    if not paths.links.exists() and board_backup.restore(paths):
         return True
     if (root / STATE / "state.yaml").exists():
         raise Refusal(
@@ -65,7 +65,7 @@ class Workspace:
         self.repo = Repo(root, name)
         self.paths = self.repo.paths
         self.state = self.paths.state
-        restored = not self.paths.board.exists() and spare_board.restore(self.paths)
+        restored = not self.paths.board.exists() and board_backup.restore(self.paths)
         if not has_goal(root, name):
             remedy = 'liza do "TEXT", or liza run "GOAL" --spec FILE'
             raise Refusal(f"There is no goal in {root}.", remedy=remedy, code="not_found")
@@ -75,7 +75,7 @@ class Workspace:
                 f"{STATE}/ was deleted, and the goal is restored. `{self.paths.liza} cleanup` gives it up."
             )
         self.board = Board(self.paths.board)
-        spare_board.link(self.paths)
+        board_backup.link(self.paths)
 
     @cached_property
     def checkouts(self) -> "CheckoutManager":

@@ -54,7 +54,7 @@ def question(increment: Increment) -> str | None:
     return questions.get(increment.phase)
 
 
-def movers(increment: Increment) -> list[str]:
+def agents_to_wake(increment: Increment) -> list[str]:
     """The agents that `wait` releases. The doer moves at a human's gate too, since it has to ask."""
     if increment.phase in TERMINAL:
         return []
@@ -88,7 +88,7 @@ class Guide:
         agent = None if viewer == HUMAN else viewer
         if increment.headless and not agent:
             return self._of_a_run()
-        moving = movers(increment)
+        moving = agents_to_wake(increment)
         if agent and agent not in moving:
             return Step(agent, f"Wait for {_in_words(moving)}.", self.wait_command(agent))
         if not moving:
@@ -104,7 +104,7 @@ class Guide:
         asked = question(self.increment)
         if asked:
             return Step(HUMAN, asked, f"{resume} --approve", self._send_back(), ask_human=True)
-        actors = movers(self.increment) or [HUMAN]
+        actors = agents_to_wake(self.increment) or [HUMAN]
         return Step(actors[0], "If the run is not going, resume it.", resume)
 
     def _work(self) -> Step:

@@ -47,7 +47,7 @@ class Halted(Refusal):
 def agents_to_move(increment: Increment) -> list[str]:
     if guidance.question(increment) or increment.phase in LANDING:
         return []
-    return guidance.movers(increment)
+    return guidance.agents_to_wake(increment)
 
 
 def require_working_base(blackboard: Blackboard, increment: Increment) -> None:
@@ -60,7 +60,7 @@ def require_working_base(blackboard: Blackboard, increment: Increment) -> None:
         )
 
 
-class Team:
+class PairRun:
     def __init__(self, blackboard: Blackboard, say: Callable[[str], None]) -> None:
         self.blackboard = blackboard
         self.usage = Usage()

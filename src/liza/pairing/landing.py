@@ -170,7 +170,7 @@ def _send_back(blackboard: Blackboard, increment: Increment, tip: str, why: str)
         page.increment = moves.fail_merge(page.increment, tip)
         task = f"`{tip:.12}` is being merged in the worktree. The doer puts that right and submits the code again."
         page.add("The merge failed", entries.quoted(why), task, level=2)
-        worktree.catch_up(blackboard, page.increment)
+        worktree.begin_base_merge(blackboard, page.increment)
     return page.increment
 
 

@@ -69,7 +69,7 @@ def holds(private: PrivateRepo, commit: str) -> bool:
     return not private.git("rev-list", "-1", commit, "--not", *heads)
 
 
-def catch_up(blackboard: Blackboard, increment: Increment) -> None:
+def begin_base_merge(blackboard: Blackboard, increment: Increment) -> None:
     """Begin to merge the base into the doer's files. If this fails, the next submission says how to do it."""
     private, branch = checkout(blackboard, increment).private, settings(increment).integration_branch
     with suppress(GitError):

@@ -27,6 +27,6 @@ async def any_fails(workspace: Workspace) -> bool:
         failures = await asyncio.gather(*(trial.failure_before_turn(provider, checkout) for provider in providers))
         for provider, failure in zip(providers, failures, strict=True):
             if failure:
-                outages.set_aside(board, provider.name, failure)
+                outages.mark_unusable(board, provider.name, failure)
         return any(failures)
     return False

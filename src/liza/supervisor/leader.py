@@ -8,7 +8,7 @@ from functools import partial
 
 from liza.commands import view_sync
 from liza.execution import sandbox
-from liza.landing import finished_work
+from liza.landing import final_checks
 from liza.landing.checks import Checks
 from liza.landing.merge_queue import MergeQueue
 from liza.model.task import Stage
@@ -75,7 +75,7 @@ class Leader:
                 self.jobs.cancel(name)
         if self._queue.has_work():
             self.jobs.start("merge", self._queue.drain)
-        last_check = finished_work.next_check(workspace, self._checks)
+        last_check = final_checks.next_check(workspace, self._checks)
         if last_check:
             self.jobs.start("finished work", last_check)
         finished = [task.id for task in worktrees.removable(workspace) if task.id not in self._unremovable]

@@ -204,7 +204,7 @@ class Supervisor:
         while self._board.is_being_written():  # Waiting for the lock itself would stop us answering agents.
             await asyncio.sleep(_WRITE_POLL_SECONDS)
         if not sandbox.is_active(self._board.config):
-            pipeline_hold.expose(self._board)
+            pipeline_hold.mark_writable_by_agents(self._board)
         failure = self._turns.failure or self._leader.jobs.failure
         if failure:
             raise failure
@@ -398,5 +398,5 @@ class Supervisor:
             await asyncio.to_thread(self._workspace.checkouts.pool.shrink)
         in_force = STORED_PIPELINE.get(self._board)
         if in_force:
-            pipeline_hold.end_exposure(self._board, in_force.source, self._workspace.warnings.append)
+            pipeline_hold.unmark_writable_by_agents(self._board, in_force.source, self._workspace.warnings.append)
         self._board.notifier.notify()  # Another process may take the lead now.

@@ -22,15 +22,15 @@ from liza.views.revisions import Rendered, Snapshot
 SHOWN_TASKS = 200
 
 
-TakeIn = Callable[[bytes, Rendered], None]
+ApplyEdit = Callable[[bytes, Rendered], None]
 _HEADER = "# A view of the board. You may edit `config`, and while paused a task's wording, priority and depends_on.\n"
 
 
-def refresh(board: Board, pipeline: Pipeline, take_in: TakeIn) -> None:
+def refresh(board: Board, pipeline: Pipeline, apply_edit: ApplyEdit) -> None:
     folder = board.path.parent
     with files.locked(folder / "views.lock"):
         while True:
-            rendered = _read_edit(board, take_in)
+            rendered = _read_edit(board, apply_edit)
             with board.transaction(write=False):
                 agents = shapes.agents(board)
                 shows = revisions.digest(repr([board.last_event(), agents]).encode())
@@ -54,10 +54,10 @@ def refresh(board: Board, pipeline: Pipeline, take_in: TakeIn) -> None:
         revisions.save_last(board, Rendered(revisions.digest(text.encode()), shows, next_turn, busy))
 
 
-def read_edit(board: Board, take_in: TakeIn) -> None:
+def read_edit(board: Board, apply_edit: ApplyEdit) -> None:
     if _edit(board, revisions.last(board)) is not None:
         with files.locked(board.path.parent / "views.lock"):
-            _read_edit(board, take_in)
+            _read_edit(board, apply_edit)
 
 
 def _edit(board: Board, rendered: Rendered) -> bytes | None:
@@ -68,11 +68,11 @@ def _edit(board: Board, rendered: Rendered) -> bytes | None:
     return None if revisions.digest(data) == rendered.digest else data
 
 
-def _read_edit(board: Board, take_in: TakeIn) -> Rendered:
+def _read_edit(board: Board, apply_edit: ApplyEdit) -> Rendered:
     rendered = revisions.last(board)
     data = _finished_edit(board, rendered)
     if data is not None:
-        take_in(data, rendered)
+        apply_edit(data, rendered)
         rendered = replace(rendered, digest=revisions.digest(data), shows="")
         revisions.save_last(board, rendered)
     if not (board.path.parent / "state.yaml").exists():

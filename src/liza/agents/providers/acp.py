@@ -6,7 +6,17 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from liza.agents.providers import base, failures
-from liza.agents.providers.base import Did, Ended, Event, Invocation, Launch, Opened, Provider, Said, Used
+from liza.agents.providers.base import (
+    AgentText,
+    Ended,
+    Event,
+    Invocation,
+    Launch,
+    Provider,
+    SessionOpened,
+    ToolCall,
+    UsageReported,
+)
 from liza.agents.providers.program import Program
 from liza.model.turn import Outcome, Usage
 from liza.util.refusal import Refusal
@@ -36,17 +46,17 @@ class Acp(Program):
     def parse(self, line: str) -> Iterator[Event]:
         match base.json_line(line):
             case {"session": str(session)}:
-                yield Opened(session)
+                yield SessionOpened(session)
             case {"said": str(text)}:
-                yield Said(text)
+                yield AgentText(text)
             case {"did": str(action)}:
-                yield Did(action)
+                yield ToolCall(action)
             case {"cost_usd": cost}:
-                yield Used(Usage(cost_usd=base.price(cost)), frozenset({"cost_usd"}))
+                yield UsageReported(Usage(cost_usd=base.price(cost)), frozenset({"cost_usd"}))
             case {"stop": str(reason), "usage": usage}:
                 keys = ("input_tokens", "output_tokens", "cached_read_tokens", "cached_write_tokens")
                 if usage:
-                    yield Used(Usage(*(base.count(usage, key) for key in keys)))
+                    yield UsageReported(Usage(*(base.count(usage, key) for key in keys)))
                 yield Ended(_STOPS.get(reason, Outcome.CRASHED), "" if reason == "end_turn" else reason)
             case {"error": str(message), "code": code}:
                 yield Ended(Outcome.LOGIN_FAILED, message) if code == _AUTH_REQUIRED else failures.ended(message, code)

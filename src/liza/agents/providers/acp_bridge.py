@@ -56,7 +56,7 @@ class Listener:
         self._words = ""
 
 
-async def converse(agent: ClientSideConnection, listener: Listener, model: str, session: str, prompt: str) -> None:
+async def send_prompt(agent: ClientSideConnection, listener: Listener, model: str, session: str, prompt: str) -> None:
     abilities = (await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)).agent_capabilities
     opened: schema.LoadSessionResponse | schema.NewSessionResponse
     if session and abilities and abilities.load_session:
@@ -82,7 +82,7 @@ async def main(model: str, session: str, *command: str) -> None:
     spawned = acp.spawn_agent_process(cast(acp.Client, listener), *command, env=os.environ, transport_kwargs=pipes)
     async with spawned as (agent, _):
         try:
-            await converse(agent, listener, model, session, prompt)
+            await send_prompt(agent, listener, model, session, prompt)
         except acp.RequestError as error:
             emit(error=f"{error} {error.data or ''}".strip(), code=error.code)
         except (ConnectionError, ValueError) as error:

@@ -48,17 +48,17 @@ class Invocation(Record, frozen=True):
     env: dict[str, str] = {}
 
 
-class Opened(Record, frozen=True):
+class SessionOpened(Record, frozen=True):
     session: str
     model: str | None = None
     is_late: bool = False  # Named only once the turn was over, so how it ended still stands.
 
 
-class Said(Record, frozen=True):
+class AgentText(Record, frozen=True):
     text: str
 
 
-class Did(Record, frozen=True):
+class ToolCall(Record, frozen=True):
     """A tool call, in a few words."""
 
     action: str
@@ -70,12 +70,12 @@ class Retrying(Record, frozen=True):
     cause: str
 
 
-class Used(Record, frozen=True):
+class UsageReported(Record, frozen=True):
     usage: Usage
     cumulative: frozenset[str] = frozenset()  # The fields that count the whole conversation, not this report.
 
 
-class Metered(Record, frozen=True):
+class ModelCallUsage(Record, frozen=True):
     """One model call so far. These stand in for the final report of a turn that is cut short."""
 
     call: str
@@ -94,7 +94,7 @@ class Ended(Record, frozen=True):
     resets_at: float | None = None
 
 
-Event = Opened | Said | Did | Retrying | Used | Metered | Overage | Ended
+Event = SessionOpened | AgentText | ToolCall | Retrying | UsageReported | ModelCallUsage | Overage | Ended
 
 
 class Exited(Record, frozen=True):
@@ -239,21 +239,21 @@ def price(value: Any) -> float | None:
     return float(value) if isinstance(value, int | float) and 0 < value < _ABSURD else None
 
 
-def did(tool: str, arguments: dict[str, Any]) -> Did:
+def tool_call(tool: str, arguments: dict[str, Any]) -> ToolCall:
     path = arguments.get("file_path") or arguments.get("filePath") or arguments.get("path", "")
-    return Did(str(arguments.get("command") or f"{tool} {path}"))
+    return ToolCall(str(arguments.get("command") or f"{tool} {path}"))
 
 
-def did_from_json(tool: str, arguments: str) -> Did:
+def tool_call_from_json(tool: str, arguments: str) -> ToolCall:
     decoded = json_line(arguments)
-    return did(tool, decoded if isinstance(decoded, dict) else {})
+    return tool_call(tool, decoded if isinstance(decoded, dict) else {})
 
 
-def texts(blocks: list[Any]) -> Iterator[Said]:
+def texts(blocks: list[Any]) -> Iterator[AgentText]:
     for block in blocks:
         match block:
             case {"type": "text", "text": str(text)}:
-                yield Said(text)
+                yield AgentText(text)
 
 
 def leading_status(message: str) -> int | None:

@@ -6,7 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from liza.agents.providers import base, claude_settings, failures
-from liza.agents.providers.base import Ended, Event, Invocation, Launch, Metered, Opened, Provider, Retrying, Said, Used
+from liza.agents.providers.base import (
+    AgentText,
+    Ended,
+    Event,
+    Invocation,
+    Launch,
+    ModelCallUsage,
+    Provider,
+    Retrying,
+    SessionOpened,
+    UsageReported,
+)
 from liza.agents.providers.own_settings import Extensions
 from liza.hooks.clis import CLIS
 from liza.model.config import Config
@@ -27,7 +38,7 @@ class ClaudeEvents(Provider):
     def parse(self, line: str) -> Iterator[Event]:
         match event := base.json_line(line):
             case {"type": "system", "subtype": "init", "session_id": str(session)}:
-                yield Opened(session, str(event.get("model") or "") or None)
+                yield SessionOpened(session, str(event.get("model") or "") or None)
             case {"type": "system", "subtype": "api_retry"}:
                 yield _retry(event)
             case {"type": "rate_limit_event", "rate_limit_info": dict(limit)}:
@@ -39,10 +50,10 @@ class ClaudeEvents(Provider):
             case {"type": "assistant", "message": {"content": list(blocks)} as message}:
                 yield from _content(blocks)
                 if usage := self._usage(message):
-                    yield Metered(str(message.get("id")), usage)
+                    yield ModelCallUsage(str(message.get("id")), usage)
             case {"type": "result"}:
                 if usage := self._usage(event):
-                    yield Used(usage, self.cumulative)
+                    yield UsageReported(usage, self.cumulative)
                 yield _ended(event)
 
     def _usage(self, report: dict[str, Any]) -> Usage | None:
@@ -119,9 +130,9 @@ def _content(blocks: list[Any]) -> Iterator[Event]:
     for block in blocks:
         match block:
             case {"type": "text", "text": str(text)}:
-                yield Said(text)
+                yield AgentText(text)
             case {"type": "tool_use", "name": str(tool), "input": dict(arguments)}:
-                yield base.did(tool, arguments)
+                yield base.tool_call(tool, arguments)
 
 
 def _ended(result: dict[str, Any]) -> Ended:

@@ -6,7 +6,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from liza.agents.providers import base, codex_settings, failures
-from liza.agents.providers.base import Did, Ended, Event, Invocation, Launch, Opened, Provider, Retrying, Said, Used
+from liza.agents.providers.base import (
+    AgentText,
+    Ended,
+    Event,
+    Invocation,
+    Launch,
+    Provider,
+    Retrying,
+    SessionOpened,
+    ToolCall,
+    UsageReported,
+)
 from liza.agents.providers.own_settings import Extensions
 from liza.hooks.clis import CLIS
 from liza.model.config import Config
@@ -74,11 +85,11 @@ class Codex(Provider):
     def parse(self, line: str) -> Iterator[Event]:
         match base.json_line(line):
             case {"type": "thread.started", "thread_id": str(session)}:
-                yield Opened(session)
+                yield SessionOpened(session)
             case {"type": "item.started", "item": {"type": "command_execution", "command": str(command)}}:
-                yield Did(command)
+                yield ToolCall(command)
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
-                yield Said(text)
+                yield AgentText(text)
             case {"type": "error", "message": str(message)}:
                 yield Retrying(message)  # Only `turn.failed` is fatal.
             case {"type": "turn.completed", "usage": usage}:
@@ -88,7 +99,7 @@ class Codex(Provider):
                 )
                 fresh = max(0, base.count(usage, "input_tokens") - cached - written)
                 total = Usage(fresh, base.count(usage, "output_tokens"), cached, written)
-                yield Used(total, base.ALL_COUNTERS)
+                yield UsageReported(total, base.ALL_COUNTERS)
                 yield Ended(Outcome.FINISHED)
             case {"type": "turn.failed", "error": {"message": str(message)}}:
                 yield failures.ended(message)

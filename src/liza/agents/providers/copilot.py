@@ -4,8 +4,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from liza.agents.providers import base, failures, left_files, own_settings
-from liza.agents.providers.base import Ended, Event, Exited, Invocation, Launch, Opened, Provider, Retrying, Said, Used
+from liza.agents.providers import base, failures, own_settings, report_files
+from liza.agents.providers.base import (
+    AgentText,
+    Ended,
+    Event,
+    Exited,
+    Invocation,
+    Launch,
+    Provider,
+    Retrying,
+    SessionOpened,
+    UsageReported,
+)
 from liza.agents.providers.own_settings import Extensions
 from liza.hooks.clis import CLIS
 from liza.model.config import Config
@@ -44,22 +55,22 @@ class Copilot(Provider):
     def parse(self, line: str) -> Iterator[Event]:
         match event := base.json_line(line):
             case {"type": "assistant.message", "data": {"content": str(text)}} if text:
-                yield Said(text)
+                yield AgentText(text)
             case {"type": "tool.execution_start", "data": {"toolName": str(tool), "arguments": dict(arguments)}}:
-                yield base.did(tool, arguments)
+                yield base.tool_call(tool, arguments)
             case {"type": "session.info", "data": {"infoType": "model_retry", "message": str(message)}}:
                 yield Retrying(message)
             case {"type": "session.error", "data": dict(error)} if not event.get("agentId"):  # Not a subagent's.
                 yield _failure(error)
             case {"type": "result", "sessionId": str(session)}:
-                yield Opened(session, is_late=True)
+                yield SessionOpened(session, is_late=True)
                 if event.get("exitCode") == 0:
                     yield Ended(Outcome.FINISHED)
 
     def after_exit(self, launch: Launch, exited: Exited) -> Iterator[Event]:
-        match left_files.json_document(launch.scratch / _USAGE_FILE):
+        match report_files.json_document(launch.scratch / _USAGE_FILE):
             case {"modelMetrics": dict(models)} if models:
-                yield Used(sum(map(_usage, models.values()), Usage()), base.ALL_COUNTERS)
+                yield UsageReported(sum(map(_usage, models.values()), Usage()), base.ALL_COUNTERS)
         if exited.error_after("Error: No authentication information found") is not None:
             yield Ended(Outcome.LOGIN_FAILED, "it found no login; a turn gets neither GH_TOKEN nor the keyring")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from liza.agents.providers import base
-from liza.agents.providers.base import Event, Invocation, Launch, Used
+from liza.agents.providers.base import Event, Invocation, Launch, UsageReported
 from liza.agents.providers.claude import ClaudeEvents
 from liza.model.turn import Usage
 
@@ -33,11 +33,11 @@ class Cursor(ClaudeEvents):
                 for kind, call in calls.items():
                     match call:
                         case {"args": dict(arguments)}:
-                            yield base.did(kind.removesuffix("ToolCall"), arguments)
+                            yield base.tool_call(kind.removesuffix("ToolCall"), arguments)
                         case {"name": str(tool), "arguments": str(text)}:
-                            yield base.did_from_json(tool, text)
+                            yield base.tool_call_from_json(tool, text)
             case {"type": "result", "usage": {"inputTokens": _} as counts}:
-                yield Used(Usage(*(base.count(counts, key) for key in _COUNTERS)))
+                yield UsageReported(Usage(*(base.count(counts, key) for key in _COUNTERS)))
         yield from super().parse(line)
 
     def state_paths(self) -> list[Path]:

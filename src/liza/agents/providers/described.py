@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from liza.agents.providers.base import Event, Invocation, Launch, Provider, Said, fill_placeholders
+from liza.agents.providers.base import AgentText, Event, Invocation, Launch, Provider, fill_placeholders
 from liza.util.record import Record
 
 Words = tuple[Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")], ...]
@@ -48,7 +48,7 @@ class Described(Provider):
         )
 
     def parse(self, line: str) -> Iterable[Event]:
-        return self._reader.parse(line) if self._reader else [Said(line)]
+        return self._reader.parse(line) if self._reader else [AgentText(line)]
 
     def state_paths(self) -> list[Path]:
         return [Path.home() / os.path.expanduser(path) for path in self._entry.state]

@@ -5,7 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from liza.agents.providers import base, failures, own_settings
-from liza.agents.providers.base import Ended, Event, Invocation, Launch, Opened, Provider, Retrying, Said, Used
+from liza.agents.providers.base import (
+    AgentText,
+    Ended,
+    Event,
+    Invocation,
+    Launch,
+    Provider,
+    Retrying,
+    SessionOpened,
+    UsageReported,
+)
 from liza.agents.providers.own_settings import Extensions
 from liza.model.config import ALL_SERVERS, Config
 from liza.model.turn import Outcome, Usage
@@ -34,18 +44,18 @@ class Gemini(Provider):
     def parse(self, line: str) -> Iterator[Event]:
         match event := base.json_line(line):
             case {"type": "init", "session_id": str(session), "model": str(model)}:
-                yield Opened(session, model)
+                yield SessionOpened(session, model)
             case {"type": "message", "role": "assistant", "content": str(text)}:
-                yield Said(text)
+                yield AgentText(text)
             case {"type": "tool_use", "tool_name": str(tool), "parameters": dict(arguments)}:
-                yield base.did(tool, arguments)
+                yield base.tool_call(tool, arguments)
             case {"type": "error", "message": str(message)}:
                 yield Retrying(message)  # Only the result is final.
             case {"type": "result"}:
                 total, cached, output = (
                     base.count(event.get("stats"), key) for key in ("input_tokens", "cached", "output_tokens")
                 )
-                yield Used(Usage(max(0, total - cached), output, cached))
+                yield UsageReported(Usage(max(0, total - cached), output, cached))
                 finished = event.get("status") == "success"
                 yield Ended(Outcome.FINISHED) if finished else failures.ended(base.error_message(event))
 

@@ -8,8 +8,19 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from liza.agents.providers import base, failures, left_files
-from liza.agents.providers.base import Ended, Event, Exited, Invocation, Launch, Opened, Provider, Retrying, Said, Used
+from liza.agents.providers import base, failures, report_files
+from liza.agents.providers.base import (
+    AgentText,
+    Ended,
+    Event,
+    Exited,
+    Invocation,
+    Launch,
+    Provider,
+    Retrying,
+    SessionOpened,
+    UsageReported,
+)
 from liza.hooks.clis import CLIS
 from liza.model.turn import Outcome, Usage
 
@@ -42,16 +53,16 @@ class Kimi(Provider):
             case {"type": "turn.step.retrying"}:
                 yield Retrying(f"status {event.get('status_code')}: {event.get('error_message')}")
             case {"type": "session.resume_hint", "session_id": str(session)}:  # Its last line, after a success only.
-                yield Opened(session)
+                yield SessionOpened(session)
                 yield Ended(Outcome.FINISHED)
 
     def after_exit(self, launch: Launch, exited: Exited) -> Iterator[Event]:
         session = exited.session or _session_begun_by(launch)
         if session and not exited.session:
-            yield Opened(session, is_late=True)
+            yield SessionOpened(session, is_late=True)
         counts = [_usage(record) for record in _usage_records(session)] if session else []
         if counts:
-            yield Used(sum(counts, Usage()), base.ALL_COUNTERS)
+            yield UsageReported(sum(counts, Usage()), base.ALL_COUNTERS)
         # The output of the agent's commands is on standard error too, so only this line may say how the turn ended.
         message = exited.error_after("error: failed to run prompt: ")
         if message is not None:
@@ -69,11 +80,11 @@ class Kimi(Provider):
 def _assistant(message: dict[str, Any]) -> Iterator[Event]:
     text, calls = message.get("content"), message.get("tool_calls")
     if isinstance(text, str):
-        yield Said(text)
+        yield AgentText(text)
     for call in calls if isinstance(calls, list) else ():
         match call:
             case {"function": {"name": str(tool), "arguments": str(arguments)}}:
-                yield base.did_from_json(tool, arguments)
+                yield base.tool_call_from_json(tool, arguments)
 
 
 def _failure(message: str) -> Ended:
@@ -87,7 +98,7 @@ def _failure(message: str) -> Ended:
 
 def _session_begun_by(launch: Launch) -> str | None:
     """The latest in this checkout, unless that is an earlier turn's."""
-    index = left_files.json_lines(CLIS["kimi"].folder / "session_index.jsonl")
+    index = report_files.json_lines(CLIS["kimi"].folder / "session_index.jsonl")
     here = [entry for entry in index if entry.get("workDir") == str(launch.cwd.resolve())]
     match here:
         case [*_, {"sessionId": str(session), "sessionDir": str(folder)}]:
@@ -102,7 +113,7 @@ def _usage_records(session: str) -> Iterator[dict[str, Any]]:
     if not re.fullmatch(r"[\w-]+", session):
         return
     for journal in CLIS["kimi"].folder.glob(f"sessions/*/{session}/agents/*/wire.jsonl"):
-        yield from (record for record in left_files.json_lines(journal) if record.get("type") == "usage.record")
+        yield from (record for record in report_files.json_lines(journal) if record.get("type") == "usage.record")
 
 
 def _usage(record: dict[str, Any]) -> Usage:

@@ -9,7 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from liza.agents.providers import base, failures, own_settings
-from liza.agents.providers.base import Ended, Event, Invocation, Launch, Opened, Provider, Said, Used
+from liza.agents.providers.base import (
+    AgentText,
+    Ended,
+    Event,
+    Invocation,
+    Launch,
+    Provider,
+    SessionOpened,
+    UsageReported,
+)
 from liza.agents.providers.own_settings import Extensions
 from liza.model.config import Config
 from liza.model.turn import Outcome, Usage
@@ -48,15 +57,16 @@ class OpenCode(Provider):
     def parse(self, line: str) -> Iterator[Event]:
         match base.json_line(line):
             case {"type": "step_start", "sessionID": str(session)}:
-                yield Opened(session)
+                yield SessionOpened(session)
             case {"type": "text", "part": {"text": str(text)}}:
-                yield Said(text)
+                yield AgentText(text)
             case {"type": "tool_use", "part": {"tool": str(tool), "state": {"input": dict(arguments)}}}:
-                yield base.did(tool, arguments)
+                yield base.tool_call(tool, arguments)
             case {"type": "step_finish", "part": {"tokens": dict(tokens)} as step}:
                 output = base.count(tokens, "output") + base.count(tokens, "reasoning")
                 read, written = (base.count(tokens.get("cache"), key) for key in ("read", "write"))
-                yield Used(Usage(base.count(tokens, "input"), output, read, written, base.price(step.get("cost"))))
+                cost = base.price(step.get("cost"))
+                yield UsageReported(Usage(base.count(tokens, "input"), output, read, written, cost))
                 if step.get("reason") == "stop":  # There is no closing event.
                     yield Ended(Outcome.FINISHED)
             case {"type": "error", "error": {"name": str(name), "data": dict(data)}}:

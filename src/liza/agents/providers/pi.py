@@ -7,16 +7,16 @@ from typing import Any
 
 from liza.agents.providers import base, failures, own_settings
 from liza.agents.providers.base import (
-    Did,
     Ended,
     Event,
     Exited,
     Invocation,
     Launch,
-    Opened,
     Provider,
     Retrying,
-    Used,
+    SessionOpened,
+    ToolCall,
+    UsageReported,
 )
 from liza.agents.providers.own_settings import Extensions
 from liza.hooks.clis import CLIS
@@ -53,9 +53,9 @@ class Pi(Provider):
     def parse(self, line: str) -> Iterator[Event]:
         match event := base.json_line(line):
             case {"type": "session", "id": str(session)}:
-                yield Opened(session)
+                yield SessionOpened(session)
             case {"type": "tool_execution_start", "toolName": str(tool), "args": dict(arguments)}:
-                yield base.did(tool, arguments)
+                yield base.tool_call(tool, arguments)
             case {"type": "message_end", "message": {"role": "assistant", "content": list(blocks)} as message}:
                 yield from base.texts(blocks)
                 yield _used(message.get("usage"))
@@ -64,7 +64,7 @@ class Pi(Provider):
             case {"type": "agent_end", "messages": [*_, dict(last)]} if not event.get("willRetry"):
                 yield _ended(last)
             case {"type": "compaction_start", "reason": "overflow"}:
-                yield Did("compact the conversation")  # So the overflow that it has just reported is not the end.
+                yield ToolCall("compact the conversation")  # So the overflow that it has just reported is not the end.
             case {"type": "compaction_end", "result": {"usage": counts}}:
                 yield _used(counts)
             case {"type": "compaction_end", "reason": "overflow", "errorMessage": str(cause)}:
@@ -101,14 +101,14 @@ def _server_options(launch: Launch) -> list[str]:
     return ["--exclude-tools", ",".join(patterns)] if patterns else []
 
 
-def _used(counts: Any) -> Used:
+def _used(counts: Any) -> UsageReported:
     match counts:
         case {"cost": {"total": total}}:
             cost = base.price(total)
         case _:
             cost = None
     fresh, output, read, written = (base.count(counts, key) for key in _COUNTERS)
-    return Used(Usage(fresh, output, read, written, cost))
+    return UsageReported(Usage(fresh, output, read, written, cost))
 
 
 def _ended(last_message: dict[str, Any]) -> Ended:

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from liza.agents.providers.base import Event, Invocation, Launch, Provider, Said
+from liza.agents.providers.base import AgentText, Event, Invocation, Launch, Provider
 from liza.util.refusal import Refusal
 
 
@@ -31,7 +31,7 @@ class Program(Provider):
         return Invocation(self.argv, launch.briefing)
 
     def parse(self, line: str) -> Iterable[Event]:
-        return [Said(line)]
+        return [AgentText(line)]
 
     def needs_first_start(self) -> bool:
         return self._same.needs_first_start()

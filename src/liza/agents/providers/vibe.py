@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from liza.agents.providers import base, failures, left_files, own_settings
-from liza.agents.providers.base import Ended, Event, Exited, Invocation, Launch, Opened, Provider, Used
+from liza.agents.providers import base, failures, own_settings, report_files
+from liza.agents.providers.base import Ended, Event, Exited, Invocation, Launch, Provider, SessionOpened, UsageReported
 from liza.agents.providers.own_settings import Extensions
 from liza.hooks.clis import CLIS
 from liza.model.config import ALL_SERVERS, Config
@@ -44,20 +44,20 @@ class Vibe(Provider):
     def parse(self, line: str) -> Iterator[Event]:
         match base.json_line(line):
             case {"type": "message", "role": "user", "sessionId": str(session)}:
-                yield Opened(session)
+                yield SessionOpened(session)
             case {"type": "message", "role": "assistant", "content": list(blocks)}:
                 yield from base.texts(blocks)
             case {"type": "effect", "detail": {"toolName": str(tool), "input": dict(arguments)}}:
-                yield base.did(tool, arguments)
+                yield base.tool_call(tool, arguments)
 
     def after_exit(self, launch: Launch, exited: Exited) -> Iterator[Event]:
-        report = left_files.json_document(launch.scratch / _REPORTS / "export.json")
+        report = report_files.json_document(launch.scratch / _REPORTS / "export.json")
         match report:
             case {"usage": dict(counts)}:
                 cached = base.count(counts, "cached_input_tokens")
                 fresh = max(0, base.count(counts, "input_tokens") - cached)
                 cost = base.price(report.get("cost_usd"))
-                yield Used(Usage(fresh, base.count(counts, "output_tokens"), cached, cost_usd=cost))
+                yield UsageReported(Usage(fresh, base.count(counts, "output_tokens"), cached, cost_usd=cost))
         match report:
             case {"outcome": "finished"}:
                 yield Ended(Outcome.FINISHED)

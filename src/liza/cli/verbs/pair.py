@@ -105,7 +105,7 @@ def _take_move(participant: Participant) -> Increment | None:
         increment = page.increment
         if participant.name in increment.awaited:
             page.increment = moves.with_agent(increment, participant.name, reviewing=increment.round)
-    moving = guidance.movers(increment)
+    moving = guidance.agents_to_wake(increment)
     if guidance.question(increment):
         moving = [*moving, HUMAN]
     participant.require_known()  # It may have been withdrawn meanwhile.

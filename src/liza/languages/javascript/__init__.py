@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from liza.languages import dependencies
-from liza.languages.base import Guess, Language, made, prepend_path
+from liza.languages.base import Guess, Language, ensure_folder, prepend_path
 from liza.languages.faults.javascript import JavaScriptFaults
 from liza.languages.javascript import guesses
 from liza.languages.javascript.managers import manager_of
@@ -71,7 +71,7 @@ class JavaScript(Language):
         if not shutil.which("npm") and not shutil.which("bun"):
             return []
         # Any of the managers may be fetched by a setup command.
-        return [made(home / folder) for folder in (".npm", *_CACHES)]
+        return [ensure_folder(home / folder) for folder in (".npm", *_CACHES)]
 
     def test_settings(self, path: str, text: str, programs: set[str]) -> object:
         name = path.rpartition("/")[2]

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from liza.languages import dependencies
-from liza.languages.base import Guess, Language, made
+from liza.languages.base import Guess, Language, ensure_folder
 from liza.languages.jvm import settings
 from liza.languages.jvm.syntax import JAVA, KOTLIN
 from liza.languages.project import Project
@@ -69,7 +69,7 @@ class Jvm(Language):
         # Java ignores HOME, so Gradle could choose another home than the one that the sandbox opens.
         if any((folder / name).is_file() for name in GRADLE_BUILDS):
             gradle_home = env.setdefault("GRADLE_USER_HOME", str(Path.home() / ".gradle"))
-            made(Path(gradle_home))  # Which tells `download_caches` that a wrapper may fetch Gradle.
+            ensure_folder(Path(gradle_home))  # Which tells `download_caches` that a wrapper may fetch Gradle.
 
     def download_caches(self, home: Path) -> list[Path]:
         has_java = shutil.which("java") or os.environ.get("JAVA_HOME")
@@ -80,7 +80,7 @@ class Jvm(Language):
         # Many machines have Java and no use for Gradle, and each open folder slows the start of every command.
         if gradle_home.is_dir() or shutil.which("gradle"):
             folders += [gradle_home / name for name in _GRADLE_CACHES]
-        return [made(folder) for folder in folders]
+        return [ensure_folder(folder) for folder in folders]
 
     def test_settings(self, path: str, text: str, programs: set[str]) -> object:
         if path.endswith("pom.xml"):

@@ -52,7 +52,7 @@ def items(node: Node) -> list[Item]:
     return [item for item in found if item]
 
 
-class Wording:
+class CodeNormalizer:
     """Writes code down so that it reads the same after a failure message or a label is reworded."""
 
     def __init__(self, tree: Tree) -> None:

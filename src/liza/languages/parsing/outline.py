@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from liza.languages.parsing.calls import Item, Wording, arguments, callee, items
+from liza.languages.parsing.calls import CodeNormalizer, Item, arguments, callee, items
 from liza.languages.parsing.syntax import DIRECTIVE, STRING, Node, Tree
 
 _TABLE_NAME = re.compile(r"(?i)(cases|tests|table|examples|scenarios|vectors|samples)$")
@@ -66,7 +66,7 @@ class _Reader:
     def __init__(self, tree: Tree, *, helpers: set[str], tables: set[str]) -> None:
         self.helpers = helpers  # The names of functions that assert.
         self.tables = tables  # The names that a loop or a parametrised test takes its cases from.
-        self._root, self._syntax, self._wording = tree.root, tree.syntax, Wording(tree)
+        self._root, self._syntax, self._normalizer = tree.root, tree.syntax, CodeNormalizer(tree)
         self._mentions = Counter(re.findall(r"\w+", tree.root.text))
         self._file = Definition("")
         self._file_skips: set[str] = set()
@@ -96,7 +96,7 @@ class _Reader:
         elif kind in syntax.classes:
             self._children(node, replace(context, skips=(*context.skips, set())))
         elif kind in syntax.assert_statements:
-            self._assert(self._wording.of_assertion(node), context)
+            self._assert(self._normalizer.of_assertion(node), context)
         elif kind in syntax.throws:
             self._throw(node, context)
         elif kind in syntax.assignments:
@@ -215,7 +215,7 @@ class _Reader:
         if (is_test or re.search(syntax.group_calls, name)) and self._is_declaration(node):
             self._test_call(node, name, context, is_test=is_test)
         elif re.search(syntax.skips, name):
-            self._skip(self._wording.of_assertion(node), context)
+            self._skip(self._normalizer.of_assertion(node), context)
         elif re.search(syntax.failures, name):
             self._assert("fail", context)
         elif re.search(syntax.assertions, name) or (context.is_statement and self._is_helper(name)):
@@ -252,13 +252,13 @@ class _Reader:
             self._visit(closure, context.under(name))
             if len(self._asserted) > count:
                 callbacks.append(closure)
-        self._assert(self._wording.of_assertion(node, leave_out=callbacks), context)
+        self._assert(self._normalizer.of_assertion(node, leave_out=callbacks), context)
 
     def _mark(self, node: Node, context: _Context) -> None:
         syntax = self._syntax
         text = re.sub(r"\s", "", node.compact)
         if re.search(syntax.skips, text):
-            self._skip(self._wording.of_assertion(node).partition(' = "')[0], context)
+            self._skip(self._normalizer.of_assertion(node).partition(' = "')[0], context)
         elif re.search(syntax.assertions, text) or re.search(syntax.row_marks, text):
             self._assert(node.text, context)
         elif node.children:
@@ -365,7 +365,7 @@ class _Reader:
     def _table(self, rows: list[Item], context: _Context) -> None:
         outside = replace(context, in_table=False)
         for row in rows:
-            context.definition.checks.append(Check(f"row {self._wording.of_row(row)}"))
+            context.definition.checks.append(Check(f"row {self._normalizer.of_row(row)}"))
             for part in row:
                 # A new row that is skipped takes nothing away, and an old one that is has changed.
                 self._visit(part, replace(outside, skips=(set(),)))

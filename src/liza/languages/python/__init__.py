@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from liza.languages import dependencies
-from liza.languages.base import Guess, Language, made
+from liza.languages.base import Guess, Language, ensure_folder
 from liza.languages.faults.python import PythonFaults
 from liza.languages.project import Project
 from liza.languages.python import activation, guesses, hints, settings
@@ -54,7 +54,7 @@ class Python(Language):
 
     def download_caches(self, home: Path) -> list[Path]:
         data = home / ".local/share"
-        return [made(data / "uv"), *(data / tool for tool in ("hatch", "virtualenv")), home / ".local/state/pdm"]
+        return [ensure_folder(data / "uv"), data / "hatch", data / "virtualenv", home / ".local/state/pdm"]
 
     def test_settings(self, path: str, text: str, programs: set[str]) -> object:
         return settings.deciding_part(path.rpartition("/")[2], text, programs)

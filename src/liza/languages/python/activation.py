@@ -22,7 +22,7 @@ def activate(folder: Path, env: dict[str, str]) -> None:
         # These would send an install somewhere other than `.venv`.
         for name in ("UV_PROJECT_ENVIRONMENT", "UV_SYSTEM_PYTHON"):
             env.pop(name, None)
-        indexes.carry_over(folder, env)
+        indexes.copy_from_pip(folder, env)
     venv = folder / ".venv"
     if not (venv / "bin").is_dir():
         return

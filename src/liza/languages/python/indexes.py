@@ -13,7 +13,7 @@ _UV_SETTING = re.compile(r"^\s*(\[\[index\]\]|(extra-)?index(-url)?\s*=)", re.MU
 _UV_SETTING_IN_PYPROJECT = re.compile(r"^\[\[tool\.uv\.index\]\]|^(extra-)?index-url\s*=", re.MULTILINE)
 
 
-def carry_over(checkout: Path, env: dict[str, str]) -> None:
+def copy_from_pip(checkout: Path, env: dict[str, str]) -> None:
     settings = _pip_settings(env)
     if not settings or _uv_has_its_own(checkout, env):
         return

@@ -48,7 +48,7 @@ def _fails_to_launch_again(board: Board, turn: Turn, result: TurnResult) -> bool
     return re.sub(r"\d+", "", last.detail) == re.sub(r"\d+", "", result.detail)
 
 
-def set_aside(board: Board, provider: str, failure: TurnResult) -> None:
+def mark_unusable(board: Board, provider: str, failure: TurnResult) -> None:
     """A provider that failed its trial gets no turn in this run."""
     with board.transaction():
         now = time.time()

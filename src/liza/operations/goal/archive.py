@@ -10,7 +10,7 @@ from liza.board.board import Board
 from liza.gates import evidence_limit
 from liza.git.goal_paths import BOARD, GoalPaths
 from liza.git.repo import Repo
-from liza.operations import spare_board
+from liza.operations import board_backup
 from liza.operations.workspace import PIPELINE, Workspace
 from liza.util import files
 
@@ -21,7 +21,7 @@ _OF_ONE_GOAL = (
 )
 
 
-def put_away_unnamed_goal(root: Path) -> None:
+def archive_unnamed_goal(root: Path) -> None:
     """To make room for the next. Its id becomes its name."""
     earlier = Workspace(root)
     goal = earlier.board.goal
@@ -32,7 +32,7 @@ def put_away_unnamed_goal(root: Path) -> None:
 
 
 def move_files(paths: GoalPaths, folder: Path, *also: str) -> None:
-    spare_board.forget(paths)
+    board_backup.forget(paths)
     evidence_limit.drop_results(paths.state / "evidence")
     folder.mkdir(parents=True, exist_ok=True)
     for pattern in (*also, *_OF_ONE_GOAL):

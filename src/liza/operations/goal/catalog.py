@@ -12,7 +12,7 @@ from liza.git.goal_paths import BOARD, NAMED_GOALS, STATE, GoalPaths, records_fo
 from liza.model import goal_result
 from liza.model.goal import Goal
 from liza.model.task import Stage
-from liza.operations import spare_board
+from liza.operations import board_backup
 from liza.operations.workspace import FrozenPipeline, has_goal
 from liza.util.record import Record
 from liza.util.refusal import Refusal
@@ -44,7 +44,7 @@ def names(root: Path) -> list[str]:
     """Of the named goals. One whose folder was deleted, as by `git clean`, is restored."""
     found = _folders_with_a_board(root / NAMED_GOALS)
     for name in _folders_with_a_board(records_folder(root) / "goals") - found:
-        if spare_board.restore(GoalPaths(root, name)):
+        if board_backup.restore(GoalPaths(root, name)):
             found.add(name)
     return sorted(found)
 

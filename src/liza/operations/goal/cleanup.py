@@ -53,7 +53,7 @@ def clear(repo: Repo) -> tuple[Path | None, list[str]]:
 
 def _remove_empty_folders(paths: GoalPaths) -> None:
     unnamed = GoalPaths(paths.root)
-    folders = [paths.links, paths.state, paths.spare_board.parent] if paths.name else []
+    folders = [paths.links, paths.state, paths.board_backup.parent] if paths.name else []
     folders.append(paths.root / NAMED_GOALS)
     if not unnamed.board.exists():  # Without its links' folder, that goal would seem to have met `git clean`.
         folders += [unnamed.links, unnamed.state]

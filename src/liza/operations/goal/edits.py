@@ -42,7 +42,7 @@ class _Wording(Record, frozen=True):
     depends_on: tuple[str, ...] = ()
 
 
-def take_in(workspace: Workspace, data: bytes, rendered: Rendered) -> str | None:
+def apply(workspace: Workspace, data: bytes, rendered: Rendered) -> str | None:
     """Apply all of an edit or none. Returns what to tell its author, if anything."""
     board, pipeline = workspace.board, workspace.pipeline
     source = workspace.paths.state_file("state.yaml")

@@ -16,7 +16,7 @@ from liza.model.goal import Goal, Progress, Spent, Sprint
 from liza.model.pipeline import Pipeline
 from liza.model.task import Task
 from liza.model.turn import HUMAN
-from liza.operations import spare_board
+from liza.operations import board_backup
 from liza.operations.goal import archive, base, requirements
 from liza.operations.task import tasks
 from liza.operations.workspace import PIPELINE, STORED_PIPELINE, FrozenPipeline, Workspace, has_goal
@@ -76,7 +76,7 @@ def begin(repo: Repo, proposal: Proposal) -> Workspace:
         repo.kept.add(goal.tip)
         repo.kept.release_ancestors(goal.tip)
         if has_goal(repo.root, paths.name):
-            archive.put_away_unnamed_goal(repo.root)
+            archive.archive_unnamed_goal(repo.root)
         # Built under another name, so that a kill leaves a whole board or none.
         for stale in state.glob("new.db*"):
             stale.unlink()
@@ -221,5 +221,5 @@ def remove_all_worktrees(repo: Repo, config: Config, tip: str | None) -> list[st
             # An earlier project at this path left it, and took its commits along. Only the files can be kept.
             path.rename(path.with_name(f"{name}~orphan-{time.time():.0f}"))
     repo.kept.release()
-    spare_board.forget(repo.paths)
+    board_backup.forget(repo.paths)
     return list(filter(None, refs))

@@ -77,7 +77,7 @@ def replan(workspace: Workspace, task_id: str, by: str, reason: str, edits: Sequ
         board.save(voided, events.Replanned(reason=reason, superseded_by=[fresh.id], voided_output=plan.output), by)
         for dependent in board.dependents(plan.id):
             if dependent.stage in LIVE or dependent.transitions_due:
-                tasks.rewire(board, by, dependent, plan.id, [fresh.id], f"{plan.id} is planned again")
+                tasks.replace_dependency(board, by, dependent, plan.id, [fresh.id], f"{plan.id} is planned again")
     return fresh
 
 

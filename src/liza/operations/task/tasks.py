@@ -163,7 +163,7 @@ def retarget(workspace: Workspace, caller: Caller, task_id: str, old: str, new: 
             )
         for name in new:
             require_dependable(board, name)
-        task = rewire(board, caller.name, task, old, new, reason)
+        task = replace_dependency(board, caller.name, task, old, new, reason)
         graph.require_acyclic(board.edges())
     return task
 
@@ -171,14 +171,16 @@ def retarget(workspace: Workspace, caller: Caller, task_id: str, old: str, new: 
 def _rewire_dependents(board: Board, caller: Caller, dropped: Task, successors: Sequence[str]) -> None:
     for dependent in board.dependents(dropped.id):
         if dependent.stage in LIVE:
-            rewire(board, caller.name, dependent, dropped.id, successors, f"{dropped.id} is {dropped.stage}")
+            replace_dependency(
+                board, caller.name, dependent, dropped.id, successors, f"{dropped.id} is {dropped.stage}"
+            )
     graph.require_acyclic(board.edges())
     # A successor that has already landed will do nothing more, so naming it gives the work up too.
     if not caller.human and all(board.task(name).stage in DELIVERED for name in successors):
         board.set(replace(board.goal, dropped=(*board.goal.dropped, dropped.id)))
 
 
-def rewire(board: Board, by: str, task: Task, old: str, new: Sequence[str], reason: str) -> Task:
+def replace_dependency(board: Board, by: str, task: Task, old: str, new: Sequence[str], reason: str) -> Task:
     names: list[str] = []
     for name in task.depends_on:
         names += new if name == old else [name]

@@ -13,7 +13,7 @@ _LONGEST_USE = 24 * 3600
 _SWEEP_EVERY = 200
 
 
-class Kept:
+class RecordedRefs:
     """The commits that one goal's board names."""
 
     def __init__(self, git: Git, goal_refs: str) -> None:
@@ -32,7 +32,7 @@ class Kept:
         _delete(self._git, _refs(self._git, self._folder))
 
 
-class InUse:
+class InUseRefs:
     """The commits that this process has built to check or to land. They are kept until it ends, or for a day."""
 
     def __init__(self, git: Git) -> None:
