@@ -9,7 +9,7 @@ from liza import client
 from liza.agents.providers import catalog, claude_settings
 from liza.agents.transcript import Transcript
 from liza.hooks import permission
-from liza.install import native
+from liza.install import provider_settings
 from liza.model import project_trust
 from liza.model.config import Config
 from support.board import turns_of
@@ -139,7 +139,9 @@ def test_what_is_answered_when_claude_asks(tool, given, behavior):
 @pytest.mark.parametrize(
     "text",
     [
-        json.dumps({"hooks": {event: [group] for event, group in native.hooks("claude", ["stop-check"]).items()}}),
+        json.dumps(
+            {"hooks": {event: [group] for event, group in provider_settings.hooks("claude", ["stop-check"]).items()}}
+        ),
         '{"hooks": 5, "enabledPlugins": [], "env": null}',
         "not json",
     ],

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from liza.hooks import stop_check, wiring
-from liza.install.native import HOOK_FILES
+from liza.install.provider_settings import HOOK_FILES
 from support.calculator import CODE, with_tests
 from support.terminal import at_terminal
 

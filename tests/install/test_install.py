@@ -61,6 +61,17 @@ def test_init_links_the_contract_and_keeps_this_machine_out_of_commits(project, 
     assert str(project.folder) not in project.git("diff", "--cached")
 
 
+def test_a_project_under_a_folder_named_skills_has_its_files_listed(project, liza, monkeypatch):
+    root = project.folder / "skills" / "shop"
+    project.git("clone", "-q", str(project.root), str(root))
+    monkeypatch.chdir(root)
+
+    said = liza("init", "--claude", "--yes")
+
+    assert "CLAUDE.md -> ~/.liza/CORE.md" in said
+    assert re.findall(r"(\S+) \(\d+\)", said) == ["~/.liza/skills/", "~/.claude/skills/"]
+
+
 def test_the_users_files_survive_init_a_second_init_and_uninstall(project, liza):
     hook = {"matcher": "Bash", "hooks": [{"type": "command", "command": "mine"}]}
     mine = {"permissions": {"allow": ["Skill"], "defaultMode": "plan"}, "hooks": {"PreToolUse": [hook]}, "env": {}}

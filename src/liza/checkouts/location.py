@@ -16,13 +16,13 @@ from liza.util import files
 _OWNER = "project"
 
 
-def _all_checkouts() -> Path:
+def all_checkouts() -> Path:
     return Path.home().resolve() / ".liza" / "checkouts"
 
 
 def named_after(root: Path, attempt: int = 0) -> Path:
     digest = hashlib.sha256(os.fsencode(root) + b"\0" * attempt).hexdigest()[:10]
-    return _all_checkouts() / f"{root.name}-{digest}"
+    return all_checkouts() / f"{root.name}-{digest}"
 
 
 def find(repo: Repo) -> Path:
@@ -55,7 +55,7 @@ def _take_over(repo: Repo, folder: Path) -> None:
 
 def _recorded_folder(root: Path) -> Path | None:
     name = _read(records_folder(root) / "checkouts")
-    return _all_checkouts() / name if name else None
+    return all_checkouts() / name if name else None
 
 
 def _owner(folder: Path) -> Path | None:

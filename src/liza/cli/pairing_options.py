@@ -108,6 +108,6 @@ def _outside(root: Path, providers: list[str]) -> dict[str, str]:
 
 
 def _has_hooks(providers: list[str]) -> bool:
-    from liza.install import native
+    from liza.install import provider_settings
 
-    return bool(native.HOOK_FILES.keys() & set(providers))
+    return bool(provider_settings.HOOK_FILES.keys() & set(providers))

@@ -10,6 +10,7 @@ from pathlib import Path
 from liza.agents.providers import catalog
 from liza.agents.providers.base import Provider
 from liza.agents.providers.program import Program
+from liza.checkouts import location
 from liza.execution import sandbox
 from liza.git.repo import Repo
 from liza.hooks import documents
@@ -26,8 +27,8 @@ def attempts_folder() -> Path:
 
 def places(repo: Repo) -> list[Path]:
     """The folders to hide. Checkouts are hidden for all projects, since any may be a copy of this one."""
-    home = documents.home()
-    found = [*_copies(repo), home / "checkouts", home / "workers", attempts_folder(), *_user_caches()]
+    workers = documents.home() / "workers"
+    found = [*_copies(repo), location.all_checkouts(), workers, attempts_folder(), *_user_caches()]
     return list(dict.fromkeys(path.resolve() for path in found))
 
 

@@ -11,6 +11,8 @@ from typing import Any
 from liza.util import files
 from liza.util.record import Record
 
+_KEY_BEFORE_NEXT_TABLE = re.compile(r"(\s|#.*\n)*[^\s#\[]")
+
 
 class LeftAlone(Exception):
     """The file is the user's, or cannot be read. The message completes a sentence that begins with its path."""
@@ -29,7 +31,7 @@ class _Change(Record, frozen=True):
 class Link(_Change, frozen=True, tag="Link"):
     target: str
 
-    def holds(self) -> bool:
+    def is_applied(self) -> bool:
         return self.file.is_symlink() and os.readlink(self.path) == self.target
 
     def apply(self) -> None:
@@ -44,7 +46,7 @@ class Link(_Change, frozen=True, tag="Link"):
 class File(_Change, frozen=True, tag="File"):
     text: str
 
-    def holds(self) -> bool:
+    def is_applied(self) -> bool:
         return self.file.is_file() and self.file.read_bytes() == self.text.encode()
 
     def apply(self) -> None:
@@ -62,7 +64,7 @@ class Lines(_Change, frozen=True, tag="Lines"):
     text: str
     first: bool = False
 
-    def holds(self) -> bool:
+    def is_applied(self) -> bool:
         if self.file.suffix == ".toml":
             return _includes(parse(self.file), tomllib.loads(self.text))
         return f"\n{self.text}" in f"\n{read(self.file)}"
@@ -79,16 +81,19 @@ class Lines(_Change, frozen=True, tag="Lines"):
             try:
                 tomllib.loads(new.removeprefix("\ufeff"))
             except ValueError:
-                raise LeftAlone(f"has its own value for {self.text.strip().split(maxsplit=1)[0]}") from None
+                key = self.text.split()[0]
+                raise LeftAlone(f"has its own value for {key}") from None
         rewrite(self.file, new)
 
     def undo(self) -> None:
+        # With a newline in front, the text is found only at the start of a line, and also on the first.
         before, found, after = f"\n{read(self.file)}".partition(f"\n{self.text}")
         if not found:
             raise LeftAlone("has been reformatted; remove Liza's part by hand")
-        if self.file.suffix == ".toml" and not self.first and re.match(r"(\s|#.*\n)*[^\s#\[]", after):
+        is_toml_table = self.file.suffix == ".toml" and not self.first
+        if is_toml_table and _KEY_BEFORE_NEXT_TABLE.match(after):
             raise LeftAlone("has your additions to a table that Liza made")
-        rewrite(self.file, f"{before}{found[:1]}{after}"[1:])
+        rewrite(self.file, f"{before}\n{after}".removeprefix("\n"))
 
 
 class Setting(_Change, frozen=True, tag="Setting"):
@@ -98,7 +103,7 @@ class Setting(_Change, frozen=True, tag="Setting"):
     value: Any
     listed: bool = True
 
-    def holds(self) -> bool:
+    def is_applied(self) -> bool:
         found = self._parent(parse(self.file)).get(self.keys[-1])
         if self.listed:
             return isinstance(found, list) and self.value in found
@@ -177,7 +182,7 @@ def parse(path: Path, text: str | None = None) -> dict[str, Any]:
 
 
 def rewrite(path: Path, text: str) -> None:
-    """Through a link, as into a dotfiles repository, and with the permissions that it had."""
+    """Replace a file's text and keep its permissions. A link, as into a dotfiles repository, is followed."""
     path = path.resolve()
     draft = path.with_name(f".{path.name}.liza")
     try:

@@ -1,12 +1,18 @@
 """One line of what `liza doctor` reports."""
 
+from enum import StrEnum
+
 from liza.util.record import Record
 
-OK, WARN, FAIL = "ok", "warn", "fail"
+
+class State(StrEnum):
+    OK = "ok"
+    WARN = "warn"
+    FAIL = "fail"
 
 
 class Check(Record, frozen=True):
-    state: str
+    state: State
     subject: str
     detail: str
     remedy: str = ""

@@ -12,7 +12,6 @@ from liza.install import receipt
 from liza.install.changes import File, Link
 from liza.install.receipt import Receipt, Report
 
-_SKILLS = "skills of "
 # Written for the user to change, so `--force` passes them over.
 PERSONAL = (documents.TOOLS, documents.LETTER)
 
@@ -38,18 +37,32 @@ def skill_links(folder: Path) -> list[Link]:
     return [Link(str(folder / "skills" / path.parent.name), str(path.parent)) for path in found]
 
 
+def skills_group(provider: str) -> str:
+    """The receipt's group for the links in a provider's own folder."""
+    return f"skills of {provider}"
+
+
 def set_up(record: Receipt, providers: Iterable[str], *, force: bool = False) -> None:
     """Install or upgrade. Providers that were chosen before get any new skills too."""
-    for file in shipped() if force else ():
-        if file.file.is_file() and file.file.name not in PERSONAL and not _untouched(record, file):
-            names = (Path(f"{file.path}.bak{number or ''}") for number in count())
-            backup = file.file.rename(next(name for name in names if not name.exists()))
-            record.report.notes.append(f"Your {file.file.name} is saved as {backup}.")
-    record.settle("home", shipped())
-    earlier = [group.removeprefix(_SKILLS) for group in record.stored.groups if group.startswith(_SKILLS)]
+    if force:
+        _move_edited_files_aside(record)
+    record.sync("home", shipped())
+    earlier = [name for name in CLIS if skills_group(name) in record.installed.groups]
     for name in dict.fromkeys([*earlier, *providers]):
-        record.settle(_SKILLS + name, skill_links(CLIS[name].folder))
+        record.sync(skills_group(name), skill_links(CLIS[name].folder))
 
 
-def _untouched(record: Receipt, file: File) -> bool:
-    return file.holds() or any(change.path == file.path and change.holds() for change in record.made())
+def _move_edited_files_aside(record: Receipt) -> None:
+    for change in shipped():
+        path = change.file
+        if path.name not in PERSONAL and _is_edited(record, change):
+            names = (Path(f"{path}.bak{number or ''}") for number in count())
+            backup = next(name for name in names if not name.exists())
+            path.rename(backup)
+            record.report.notes.append(f"Your {path.name} is saved as {backup}.")
+
+
+def _is_edited(record: Receipt, current: File) -> bool:
+    """Whether the file is neither as this version ships it, nor as an earlier one installed it."""
+    earlier = [change for change in record.installed.changes() if change.path == current.path]
+    return current.file.is_file() and not any(change.is_applied() for change in (current, *earlier))

@@ -14,7 +14,7 @@ from liza.execution import sandbox
 from liza.gates.examine import examine
 from liza.gates.pre_commit import gate as pre_commit
 from liza.gates.spec import CheckSpec
-from liza.install.checks import FAIL, OK, WARN, Check
+from liza.install.checks import Check, State
 from liza.model.config import Config
 from liza.model.evidence import Cause, Finding
 from liza.model.turn import Outcome
@@ -35,17 +35,18 @@ def cli(name: str, provider: Provider, checkout: Checkout, *, in_use: bool) -> C
     failure = asyncio.run(trial.failure(provider, checkout))
     if failure and failure.outcome is Outcome.LOGIN_FAILED:
         remedy = failure.remedy or provider.login_command or "log in"
-        return Check(WARN, name, f"installed, and not logged in: {failure.detail}", remedy)
+        return Check(State.WARN, name, f"installed, and not logged in: {failure.detail}", remedy)
     if failure:
-        return Check(FAIL if in_use else WARN, name, failure.detail, failure.remedy)
+        return Check(State.FAIL if in_use else State.WARN, name, failure.detail, failure.remedy)
     place = f"under {checkout.sandbox.name}" if checkout.sandbox else "without Liza's sandbox"
-    return Check(OK, name, f"{_login(provider, checkout)}; {place}, its commands run and reach liza")
+    return Check(State.OK, name, f"{_login(provider, checkout)}; {place}, its commands run and reach liza")
 
 
 def _login(provider: Provider, checkout: Checkout) -> str:
     keys = [key for key in provider.key_variables if os.environ.get(key) and checkout.config.use_api_keys]
     if keys:
-        return f"installed, and {'billed' if provider.key_wins else 'may be billed'} to {keys[0]}"
+        billed = "billed" if provider.key_wins else "may be billed"
+        return f"installed, and {billed} to {keys[0]}"
     if provider.checks_login({}):
         return "installed and logged in"
     return "installed; its login cannot be checked from here"
@@ -56,35 +57,42 @@ def project(base: Base, config: Config, *, quick: bool) -> Iterator[Check]:
     commands = base.checkouts.commands(config, base.commit)
     hooks = pre_commit.describe(base.checkouts, config, base.commit)
     # Without a sandbox, a repository's commands run only once a person has seen them.
-    runs = not quick and sandbox.is_active(config) and bool(commands.setup or commands.test or hooks)
+    may_run = not quick and sandbox.is_active(config)
+    has_commands = bool(commands.setup or commands.test or hooks)
     findings: tuple[Finding, ...] = ()
     summary = "not run"
-    if runs:
+    if may_run and has_commands:
         base.checkouts.repo.exclude("/.liza/")  # The results are kept there, and a run reuses them.
         found = examine(base.checkouts, CheckSpec.for_base(base.commit, config))
         findings = found.findings
         commands = base.checkouts.commands(replace(config, rejected_guesses=found.rejected_guesses), base.commit)
         summary = next((check.summary for check in found.checks if check.command == commands.test), summary)
-    problems = [Check(WARN, _subject(each), one_line(each.detail, 600), each.remedy) for each in findings]
-    rows = [Check(OK, "setup", commands.setup or "none"), _tests(commands.test, summary)]
+    problems = [Check(State.WARN, _subject(each), one_line(each.detail, 600), each.remedy) for each in findings]
+    rows = [Check(State.OK, "setup", commands.setup or "none"), _tests(commands.test, summary)]
     if hooks:
-        rows.append(Check(OK, "pre-commit", hooks))
+        rows.append(Check(State.OK, "pre-commit", hooks))
+    yield from _with_problems(rows, problems)
+
+
+def _with_problems(rows: list[Check], problems: list[Check]) -> Iterator[Check]:
+    """Each problem follows the row of its subject. Those that have no row come last."""
     for row in rows:
         own = [problem for problem in problems if problem.subject == row.subject]
-        yield replace(row, state=WARN) if own else row
+        yield replace(row, state=State.WARN) if own else row
         yield from own
-    yield from (problem for problem in problems if problem.subject not in {row.subject for row in rows})
+    subjects = {row.subject for row in rows}
+    yield from (problem for problem in problems if problem.subject not in subjects)
 
 
 def _tests(command: str | None, summary: str) -> Check:
     if command:
-        return Check(OK, "tests", f"{command} ({summary.removesuffix('.')})")
-    return Check(WARN, "tests", "none found, so only review would check the code", "set test_cmd in liza.toml")
+        return Check(State.OK, "tests", f"{command} ({summary.removesuffix('.')})")
+    return Check(State.WARN, "tests", "none found, so only review would check the code", "set test_cmd in liza.toml")
 
 
 def _subject(finding: Finding) -> str:
     if finding.cause is Cause.SETUP:
         return "setup"
-    if finding.kind == "already-failing" and "pre-commit hooks" in finding.detail:
+    if finding.cause is Cause.PRE_COMMIT:
         return "pre-commit"
     return _SUBJECTS.get(finding.kind, "tests")

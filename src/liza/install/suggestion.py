@@ -22,13 +22,16 @@ def in_folders(root: Path) -> str | None:
     steps = []
     for folder in folders:
         inside = [name.removeprefix(f"{folder}/") for name in names if name.startswith(f"{folder}/")]
-        if setup := _setup(root / folder, inside):
+        setup = _setup(root / folder, inside)
+        if setup:
             steps.append(f"(cd {shlex.quote(folder)} && {setup})")
     return " && ".join(steps) or None
 
 
 def as_setting(root: Path, liza: str) -> str | None:
-    return (command := in_folders(root)) and f"{liza} config set post_worktree_cmd {shlex.quote(command)}"
+    """The command that sets what `in_folders` finds."""
+    command = in_folders(root)
+    return f"{liza} config set post_worktree_cmd {shlex.quote(command)}" if command else None
 
 
 def _committed(root: Path) -> list[str]:

@@ -2,10 +2,12 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import tomllib
 from collections.abc import Collection
+from enum import StrEnum
 
 import msgspec
 
@@ -31,6 +33,12 @@ _SECTION = "## Installed here"
 _NONE = "None of the optional tools."
 
 
+class ToolState(StrEnum):
+    OK = "ok"
+    MISSING = "missing"
+    BROKEN = "broken"
+
+
 class Tool(Record, frozen=True):
     name: str
     profile: str
@@ -39,26 +47,29 @@ class Tool(Record, frozen=True):
     probe: str = "--version"
 
     def installer(self) -> list[str] | None:
+        """The command of the first package manager here that has it."""
+        is_root = os.geteuid() == 0
         for manager, command in _MANAGERS.items():
-            argv = (command if os.geteuid() else command.removeprefix("sudo ")).split()
-            package = self.packages.get(manager.replace("pipx", "uv"))
+            argv = shlex.split(command.removeprefix("sudo ") if is_root else command)
+            package = self.packages.get("uv" if manager == "pipx" else manager)  # Both install from PyPI.
             if package and shutil.which(manager) and shutil.which(argv[0]):
                 return [*argv, package]
         return None
 
-    def state(self) -> str:
+    def state(self) -> ToolState:
         if not shutil.which(self.name):
-            return "missing"
+            return ToolState.MISSING
         try:
             subprocess.run(
                 [self.name, self.probe], stdin=subprocess.DEVNULL, capture_output=True, timeout=30, check=True
             )
         except (subprocess.SubprocessError, OSError):
-            return "broken"
-        return "ok"
+            return ToolState.BROKEN
+        return ToolState.OK
 
     def remedy(self) -> str:
-        if command := self.installer():
+        command = self.installer()
+        if command:
             return " ".join(command)
         ways = " or ".join(self.packages)
         return f"install it with {ways}" if ways else "install it by hand, from its own project"
@@ -75,21 +86,26 @@ def selected(profile: str, only: Collection[str], include: Collection[str], excl
         if name not in tools:
             raise unknown("tool", name, tools)
     within = PROFILES[: PROFILES.index(profile) + 1]
-    names = {*(only or [name for name, tool in tools.items() if tool.profile in within]), *include}
-    return [tool for name, tool in tools.items() if name in names and name not in exclude]
+    in_profile = [name for name, tool in tools.items() if tool.profile in within]
+    names = set(only or in_profile).union(include).difference(exclude)
+    return [tool for name, tool in tools.items() if name in names]
 
 
 def configure() -> list[str]:
     """List the tools that really run in `AGENT_TOOLS.md`, and leave the rest of that file alone."""
-    working = [tool for tool in catalog() if tool.state() == "ok"]
+    working = [tool for tool in catalog() if tool.state() is ToolState.OK]
     listing = "\n".join(f"- `{tool.name}`: {tool.use}" for tool in working) or _NONE
-    old = documents.read(documents.contract(documents.TOOLS)) + "\n"
-    before, after = re.split(rf"(?m)^{_SECTION} *\n|\Z", old, maxsplit=1)
-    names = "|".join(re.escape(tool.name) for tool in catalog())
-    listed, heading, rest = re.split(r"(?m)(^#|\Z)", after, maxsplit=1)
-    users = re.sub(rf"(?m)^(- `({names})`|{_NONE}|Not yet surveyed).*\n", "", listed)
-    parts = (before, _SECTION, listing, users, heading + rest)
+    old = documents.read(documents.contract(documents.TOOLS))
     documents.home().mkdir(exist_ok=True)
-    text = "\n\n".join(part.strip("\n") for part in parts if part.strip())
-    changes.rewrite(documents.home() / documents.TOOLS, f"{text}\n")
+    changes.rewrite(documents.home() / documents.TOOLS, _with_listing(old, listing))
     return [tool.name for tool in working]
+
+
+def _with_listing(text: str, listing: str) -> str:
+    """The text with this listing at the top of our section, in place of the lines that we wrote there before."""
+    before, rest = re.split(rf"(?m)^{_SECTION} *\n|\Z", f"{text}\n", maxsplit=1)
+    section, later_sections = re.split(r"(?m)^(?=#)|\Z", rest, maxsplit=1)
+    names = "|".join(re.escape(tool.name) for tool in catalog())
+    users_lines = re.sub(rf"(?m)^(- `({names})`|{_NONE}|Not yet surveyed).*\n", "", section)
+    parts = (before, _SECTION, listing, users_lines, later_sections)
+    return "\n\n".join(part.strip("\n") for part in parts if part.strip()) + "\n"

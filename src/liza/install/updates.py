@@ -76,6 +76,7 @@ def save(check: bool | None, channel: str | None) -> Preferences:
 
 
 def describe(saved: Preferences, *, check: bool) -> str:
+    """The preferences in words. With `check`, the source is asked too."""
     text = f"Update checks are {'on' if saved.check_update else 'off'}, for the {saved.channel} channel."
     if not check:
         return text
@@ -102,17 +103,18 @@ def newer(origin: Source | None, channel: str) -> str | None:
     """What is available and how to get it; None if this copy is current."""
     if origin is None:
         raise Refusal("This copy was not installed from git.", remedy="upgrade it with the tool that installed it.")
-    refs = _refs(origin.url)
-    if (os.environ.get("LIZA_UPDATE_CHANNEL") or channel) == "main":
+    refs = _remote_refs(origin.url)
+    channel = os.environ.get("LIZA_UPDATE_CHANNEL") or channel
+    if channel == "main":
         ref = "main"
         tip = refs.get("refs/heads/main") or refs.get("HEAD", origin.commit)
-        if tip == origin.commit or _has(origin, tip):
+        if tip == origin.commit or _clone_contains(origin, tip):
             return None
         news = f"Liza's main branch has moved to {tip:.8}."
     else:
         tags = [name.removeprefix("refs/tags/") for name in refs if _RELEASE.fullmatch(name)]
-        ref = max(tags, key=_numbers, default="0")
-        if _numbers(ref) <= _numbers(version()):
+        ref = max(tags, key=_version_numbers, default="0")
+        if _version_numbers(ref) <= _version_numbers(version()):
             return None
         news = f"Liza {ref} is out, and this is {version()}."
     url = origin.url if "://" in origin.url else f"file://{origin.url}"
@@ -120,14 +122,14 @@ def newer(origin: Source | None, channel: str) -> str | None:
     return f"{news}\n  next: {how}, then `liza setup`."
 
 
-def _has(origin: Source, commit: str) -> bool:
+def _clone_contains(origin: Source, commit: str) -> bool:
     if not origin.folder:
         return False
     clone = git.Git(Path(origin.folder))
     return clone.run("merge-base", "--is-ancestor", commit, "HEAD", ok=(0, 1, 128)).returncode == 0
 
 
-def _refs(url: str) -> dict[str, str]:
+def _remote_refs(url: str) -> dict[str, str]:
     try:
         listed = subprocess.run(
             ["git", "ls-remote", "--", url, "HEAD", "refs/heads/main", "refs/tags/*"],
@@ -144,5 +146,5 @@ def _refs(url: str) -> dict[str, str]:
     return {name: commit for commit, name in map(str.split, listed.stdout.splitlines())}
 
 
-def _numbers(name: str) -> list[int]:
+def _version_numbers(name: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", name)[:3]]

@@ -16,7 +16,7 @@ class Strength(StrEnum):
 
 
 class Cause(StrEnum):
-    """Which kind of `checks-failed` it is."""
+    """Which kind of `checks-failed` it is. An `already-failing` note has one if it is about pre-commit."""
 
     SETUP = "setup"
     TESTS = "tests"  # The command failed, with or without naming tests.

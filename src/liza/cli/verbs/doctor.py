@@ -12,7 +12,7 @@ from liza.commands.verb import Section, verb
 from liza.git import command as git
 from liza.git.repo import Repo
 from liza.install import doctor, run_readiness, wording
-from liza.install.checks import FAIL, WARN, Check
+from liza.install.checks import Check, State
 from liza.install.run_readiness import Base
 from liza.model.config import Config
 from liza.operations.goal import settings_files
@@ -33,12 +33,12 @@ def command(call: Call, quick: bool) -> Reply:
     checks = list(_checks(call, root, quick))
     rows = []
     for check in checks:
-        state = check.state.upper() if check.state == FAIL else check.state
+        state = check.state.upper() if check.state is State.FAIL else check.state
         rows.append((state, check.subject, wording.short(check.detail, root)))
         if check.remedy:
             rows.append((" ", " ", f"next: {wording.short(check.remedy, root)}"))
     text = formats.table([], rows)
-    failed = [check for check in checks if check.state == FAIL]
+    failed = [check for check in checks if check.state is State.FAIL]
     if failed and call.json:
         raise Refusal(failed[0].detail, remedy=failed[0].remedy, details={"checks": checks})
     return Reply({"checks": checks}, text, int(bool(failed)))
@@ -48,13 +48,13 @@ def _checks(call: Call, root: Path | None, quick: bool) -> Iterator[Check]:
     try:
         git.require_git()
     except Refusal as refusal:
-        yield Check(FAIL, "git", refusal.message, refusal.remedy)
+        yield Check(State.FAIL, "git", refusal.message, refusal.remedy)
         return
     try:
         config, base = _settings_and_base(call, root)
     except Refusal as refusal:
         config, base = Config(), None
-        yield Check(WARN, "settings", refusal.message, refusal.remedy)
+        yield Check(State.WARN, "settings", refusal.message, refusal.remedy)
     yield from doctor.run_checks(root, config, base, _clis_in_use(config))
     if not base:
         return
@@ -63,7 +63,7 @@ def _checks(call: Call, root: Path | None, quick: bool) -> Iterator[Check]:
     try:
         yield from run_readiness.project(base, config, quick=quick)
     except Refusal as refusal:
-        yield Check(WARN, "tests", refusal.message, refusal.remedy)
+        yield Check(State.WARN, "tests", refusal.message, refusal.remedy)
 
 
 def _settings_and_base(call: Call, root: Path | None) -> tuple[Config, Base | None]:

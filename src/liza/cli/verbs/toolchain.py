@@ -9,7 +9,7 @@ from liza.commands import formats
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, split_commas, stacked, verb
 from liza.install import toolchain
-from liza.install.toolchain import Tool
+from liza.install.toolchain import Tool, ToolState
 from liza.util.refusal import Refusal
 
 
@@ -43,7 +43,7 @@ def _selected(options: dict[str, Any]) -> list[Tool]:
 
 def _states(tools: list[Tool]) -> tuple[list[dict[str, str]], str]:
     states = [(tool, tool.state()) for tool in tools]
-    rows = [(tool.name, state, "" if state == "ok" else tool.remedy()) for tool, state in states]
+    rows = [(tool.name, state, "" if state is ToolState.OK else tool.remedy()) for tool, state in states]
     result = [{"name": name, "state": state, "remedy": remedy} for name, state, remedy in rows]
     return result, formats.table([], [(name, state, remedy or " ") for name, state, remedy in rows])
 
@@ -65,7 +65,7 @@ def list_(call: Call) -> Reply:
 def doctor(call: Call, /, **options: Any) -> Reply:
     """Run each tool. One that is installed and broken exits 1."""
     result, text = _states(_selected(options))
-    broken = [row["name"] for row in result if row["state"] == "broken"]
+    broken = [row["name"] for row in result if row["state"] is ToolState.BROKEN]
     if broken and call.json:
         raise Refusal(f"These do not run: {', '.join(broken)}.", remedy="reinstall them.", details={"tools": result})
     return Reply(result, text, int(bool(broken)))
@@ -78,7 +78,8 @@ def doctor(call: Call, /, **options: Any) -> Reply:
 def install(call: Call, /, dry_run: bool, yes: bool, **options: Any) -> Reply:
     """Install what is missing, with the package managers that you have."""
     missing = [tool for tool in _selected(options) if not shutil.which(tool.name)]
-    planned = {tool.name: argv for tool in missing if (argv := tool.installer())}
+    installers = {tool.name: tool.installer() for tool in missing}
+    planned = {name: argv for name, argv in installers.items() if argv}
     result, text = _states(missing)
     asked_for = split_commas((*options["tool"], *options["include"]))
     for tool in missing:
@@ -93,7 +94,7 @@ def install(call: Call, /, dry_run: bool, yes: bool, **options: Any) -> Reply:
     for argv in planned.values():
         subprocess.run(argv, stdin=subprocess.DEVNULL, stdout=sys.stderr)
     result, text = _states(missing)
-    failed = [row["name"] for row in result if row["name"] in planned and row["state"] != "ok"]
+    failed = [row["name"] for row in result if row["name"] in planned and row["state"] is not ToolState.OK]
     if failed:
         raise Refusal(
             f"These still do not run: {', '.join(failed)}.",

@@ -2,7 +2,7 @@ import click
 
 from liza.commands.call import Call, Reply
 from liza.commands.verb import Section, verb
-from liza.install import native, project, wording
+from liza.install import project, provider_settings, wording
 
 
 @verb("use-system-prompt", Section.SET_UP)
@@ -12,7 +12,7 @@ def command(call: Call, revert: bool) -> Reply:
 
     Pipeline turns always get theirs that way.
     """
-    if not native.HOOK_FILES.keys() & project.choices(call.root).providers:
+    if not provider_settings.HOOK_FILES.keys() & project.choices(call.root).providers:
         return Reply(
             {},
             "Nothing was changed. Pipeline turns always have the contract in their system prompt,"

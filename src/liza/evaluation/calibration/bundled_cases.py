@@ -16,6 +16,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from liza import assets
+from liza.checkouts import location
 from liza.evaluation.calibration.cases import Case, Defect, Round, Twins
 from liza.git.repo import Repo
 from liza.model.config import Config
@@ -63,7 +64,7 @@ def _other_copies() -> list[Path]:
     """Where else the cases are likely to be: a source checkout's history, caches, and other reviews' checkouts."""
     source = FOLDER.parents[3]
     history = [Repo(source).git_dir] if (source / ".git").exists() else []
-    return [*history, Path("~/.cache/pip"), Path("~/.cache/uv"), Path("~/.liza/checkouts")]
+    return [*history, Path("~/.cache/pip"), Path("~/.cache/uv"), location.all_checkouts()]
 
 
 def _twins(repo: Repo, name: str, config: Config) -> Twins:

@@ -78,7 +78,8 @@ def _try_on_base(runs: RunCache, base: str, hooks: list[Hook]) -> Iterator[Findi
     failing = [hook for hook in hooks if hook.number in tried.failing]
     if failing:
         detail = f"These pre-commit hooks already fail on the base: {_ids(failing)}."
-        yield Finding("already-failing", Strength.NOTE, f"{detail} Only new errors count against a change.")
+        detail += " Only new errors count against a change."
+        yield Finding("already-failing", Strength.NOTE, detail, cause=Cause.PRE_COMMIT)
 
 
 class _Submission:
@@ -116,7 +117,7 @@ class _Submission:
                 already_failing.append(hook)
         if already_failing:
             detail = f"These pre-commit hooks fail on the base too, and show no new error: {_ids(already_failing)}"
-            yield Finding("already-failing", Strength.NOTE, detail)
+            yield Finding("already-failing", Strength.NOTE, detail, cause=Cause.PRE_COMMIT)
         if self._cannot_run:
             yield _cannot_run(runs, self._hooks, self._cannot_run)
 

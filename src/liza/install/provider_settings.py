@@ -9,24 +9,25 @@ from liza.hooks import documents, session, session_state, stop_check, wiring
 from liza.hooks.clis import CLIS
 from liza.install import changes
 from liza.install.changes import Change, File, LeftAlone, Lines, Setting
-from liza.install.receipt import Stored
+from liza.install.receipt import Installed
 
 HOOK_FILES = {"claude": ".claude/settings.json", "codex": ".codex/hooks.json"}
-NATIVE = (*HOOK_FILES, "opencode")
+PROVIDERS = (*HOOK_FILES, "opencode")
 
-_ROOTS = {"claude": "$CLAUDE_PROJECT_DIR", "codex": "$(git rev-parse --show-toplevel)"}
-_STARTS = "startup|clear|compact"  # A resumed conversation has the text already.
+_PROJECT_FOLDER = {"claude": "$CLAUDE_PROJECT_DIR", "codex": "$(git rev-parse --show-toplevel)"}
+_SESSION_STARTS = "startup|clear|compact"  # A resumed conversation has the text already.
 _ALLOWED = ("Bash(liza:*)", "Skill", "Read(~/.liza/*.md)", "Read(~/.liza/skills/**)")
 _ALLOWED_GIT = ("status", "diff", "log", "show")
 
 
-def wanted(name: str, root: Path, chosen: Stored) -> Iterator[Change]:
+def wanted(name: str, root: Path, chosen: Installed) -> Iterator[Change]:
+    """The changes to a project that one provider needs, beside its link."""
     if name in HOOK_FILES:
         yield _launcher(name, root, chosen)
         for event, group in hooks(name, chosen.features).items():
             yield Setting(str(root / HOOK_FILES[name]), ("hooks", event), group)
     if name == "claude":
-        yield from _claude(root, chosen.system_prompt)
+        yield from _for_claude(root, chosen.system_prompt)
     if name == "codex" and chosen.system_prompt:
         line = f"developer_instructions = {wiring.toml(_contract(name, root))}\n"
         yield Lines(str(root / ".codex/config.toml"), line, first=True)
@@ -36,12 +37,12 @@ def wanted(name: str, root: Path, chosen: Stored) -> Iterator[Change]:
 
 
 def hooks(name: str, features: Collection[str] = ()) -> dict[str, wiring.Group]:
-    """These name nothing of this machine and do nothing without the launcher, so the settings can be committed."""
-    run = f'h="{_ROOTS[name]}/.{name}/hooks/liza"; [ ! -f "$h" ] || sh "$h"'
+    """The hooks by event. They name nothing of this machine and need the launcher, so they can be committed."""
+    run = f'h="{_PROJECT_FOLDER[name]}/.{name}/hooks/liza"; [ ! -f "$h" ] || sh "$h"'
     if name == "codex":
-        start = wiring.group(_STARTS, f"{run} session 0", additionalContextLimit=0)
+        start = wiring.group(_SESSION_STARTS, f"{run} session 0", additionalContextLimit=0)
     else:
-        start = wiring.group(_STARTS, *(f"{run} session {part + 1}" for part in range(session.PARTS)))
+        start = wiring.group(_SESSION_STARTS, *(f"{run} session {part + 1}" for part in range(session.PARTS)))
     groups = {"SessionStart": start, "PreToolUse": wiring.guard(f"{run} guard")}
     if features:
         groups["UserPromptSubmit"] = wiring.group_without_matcher(f"{run} prompt")
@@ -50,24 +51,30 @@ def hooks(name: str, features: Collection[str] = ()) -> dict[str, wiring.Group]:
     return groups
 
 
+def codex_config() -> Path:
+    return CLIS["codex"].folder / "config.toml"
+
+
 def codex_trust(root: Path, features: Collection[str]) -> Iterator[Change]:
     """Codex runs a project's hook only if the user's own settings trust both. We vouch for no hook but ours."""
-    config, source = CLIS["codex"].folder / "config.toml", root / HOOK_FILES["codex"]
+    config = codex_config()
+    source = root / HOOK_FILES["codex"]
     yield Lines(str(config), f'\n[projects.{wiring.toml(str(root))}]\ntrust_level = "trusted"\n')
     for event, group in hooks("codex", features).items():
         with suppress(LeftAlone):  # It has been reported.
-            if Setting(str(source), ("hooks", event), group).holds():
+            if Setting(str(source), ("hooks", event), group).is_applied():
                 index = changes.parse(source)["hooks"][event].index(group)
                 key, digest = wiring.codex_trust(source, event, index, group)
                 yield Lines(str(config), f'\n[hooks.state.{wiring.toml(key)}]\ntrusted_hash = "{digest}"\n')
 
 
 def has_earlier_launcher(name: str, root: Path) -> bool:
-    """That of an earlier version still works, but names no CLI, so its guard denies where it could ask."""
+    """The launcher of an earlier version still works, but names no CLI, so its guard denies where it could ask."""
     return f"= guard ] && exec {wiring.command('guard')}" in documents.read(root / f".{name}/hooks/liza")
 
 
-def _launcher(name: str, root: Path, chosen: Stored) -> File:
+def _launcher(name: str, root: Path, chosen: Installed) -> File:
+    """The script that the hooks call. It names this machine's Python."""
     path = f".{name}/hooks/liza"
     cli_and_root = f'{name} "${{0%/{path}}}"'
     session_line = [wiring.command("session"), '"$2"', cli_and_root]
@@ -82,7 +89,7 @@ def _launcher(name: str, root: Path, chosen: Stored) -> File:
     return File(str(root / path), text)
 
 
-def _claude(root: Path, system_prompt: bool) -> Iterator[Change]:
+def _for_claude(root: Path, system_prompt: bool) -> Iterator[Change]:
     for rule in (*_ALLOWED, *(f"Bash(git {verb}:*)" for verb in _ALLOWED_GIT)):
         yield Setting(str(root / HOOK_FILES["claude"]), ("permissions", "allow"), rule)
     yield File(str(root / ".claudeignore"), assets.path("templates", "claudeignore").read_text(encoding="utf-8"))
@@ -100,4 +107,6 @@ def _contract(name: str, root: Path) -> str:
 def _portable(path: Path, root: Path) -> str:
     if path.parent == root:
         return path.name
-    return f"~/.liza/{path.name}" if path.parent == documents.home() else str(path)
+    if path.parent == documents.home():
+        return f"~/.liza/{path.name}"
+    return str(path)
