@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from ruamel.yaml import YAML
 
 from liza.delivery.check import formats
-from liza.delivery.check.places import Place, line_of_test
+from liza.delivery.check.places import line_of_test
 from liza.delivery.check.report import Report
 from liza.delivery.check.target import Target
 from liza.model.evidence import Check, Finding, Strength
+from liza.model.places import Place
 from support import ROOT
 from support.project import LIZA
 

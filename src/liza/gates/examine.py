@@ -16,6 +16,7 @@ from liza.gates.findings import checks_failed
 from liza.gates.spec import CheckSpec
 from liza.model import evidence
 from liza.model.evidence import Check, Evidence, Finding
+from liza.model.places import first_in_project
 
 _GATES = {"submit": submission.findings, "merge": merge.findings, "hooks": submission.hooks}
 
@@ -31,7 +32,8 @@ def _examine_once(checkouts: CheckoutManager, spec: CheckSpec, stop: threading.E
     context = Context(checkouts, spec, stop)
     found = examine_base(context) if spec.occasion == "base" else _examine_change(context)
     mask = Mask(checkouts.repo.root)
-    return replace(found, findings=tuple(_masked(finding, mask) for finding in found.findings))
+    findings = (_with_real_places(finding, context, found.changed) for finding in found.findings)
+    return replace(found, findings=tuple(_masked(finding, mask) for finding in findings))
 
 
 async def examine_in_thread(checkouts: CheckoutManager, spec: CheckSpec) -> Evidence:
@@ -68,5 +70,13 @@ def _with_purpose(check: Check, context: Context) -> Check:
     return replace(check, purpose=check.purpose or purposes.get(check.command, ""))
 
 
+def _with_real_places(finding: Finding, context: Context, changed: tuple[str, ...]) -> Finding:
+    if not finding.places:
+        return finding
+    files = {*context.checkouts.files(context.spec.commit), *changed}
+    return replace(finding, places=first_in_project(finding.places, files))
+
+
 def _masked(finding: Finding, mask: Mask) -> Finding:
-    return replace(finding, detail=mask(finding.detail), tests=tuple(map(mask, finding.tests)))
+    places = tuple(replace(place, path=mask(place.path), test=mask(place.test)) for place in finding.places)
+    return replace(finding, detail=mask(finding.detail), tests=tuple(map(mask, finding.tests)), places=places)

@@ -67,8 +67,10 @@ class RunCache:
             evidence_limit.mark_used(path)
         assert result
         if label is not None:
-            log, summary = str(path.with_suffix(".log").relative_to(self.checkouts.state)), _summary(result, label)
-            check = Check(command, result.code, result.duration, summary, result.tail, log, cached)
+            log = str(path.with_suffix(".log").relative_to(self.checkouts.state))
+            outcome = _outcome(result)
+            summary = f"{label}: {outcome}" if label else outcome
+            check = Check(command, result.code, result.duration, summary, result.tail, log, cached, outcome=outcome)
             self.checks.append(msgspec.structs.replace(check, purpose=label, failures=failure_groups.of(result)))
         return result
 
@@ -161,9 +163,9 @@ def _load_names(path: Path) -> set[str]:
     return set(path.read_text(encoding="utf-8").split("\0")) if path.exists() else set()
 
 
-def _summary(result: Result, label: str) -> str:
+def _outcome(result: Result) -> str:
     outcomes: tuple[Outcome, ...] = ("passed", "flaky", "skipped", "failed")
     counts = ", ".join(f"{len(tests)} {outcome}" for outcome in outcomes if (tests := result.having(outcome)))
     told = (counts or "no tests") if result.runners else "no per-test results, so judged by exit code and diff"
     scope = f" in {format_list(result.only)}" if result.only else ""
-    return f"{label}{label and ': '}{told}{scope}."
+    return f"{told}{scope}."

@@ -17,6 +17,7 @@ from liza.git import blobs, streams
 from liza.git.repo import PATCH_SETTINGS
 from liza.languages.paths import is_manifest, is_test_code
 from liza.model.evidence import Finding, Strength
+from liza.model.places import places_of_files
 from liza.model.wording import Wording
 
 _KEY_BODY = r"(?:: .*|-*)(?:[\s'\"+,]|\\+n)+(?:[\w-]+: .*\s+)*([A-Za-z0-9+/]{16,}[\sA-Za-z0-9+/=]*)"
@@ -39,6 +40,7 @@ def committed(change: Change, allowed: Collection[str], wording: Wording) -> Ite
     """Findings name a secret by its fingerprint, never by its value."""
     places: dict[str, str] = {}
     commits = set()
+    paths = set()
     known = Mask(change.repo.root).values
     patterns = secret_patterns.load()
     for commit, path, text in _additions(change):
@@ -49,13 +51,14 @@ def committed(change: Change, allowed: Collection[str], wording: Wording) -> Ite
                 where = "not yet committed" if commit == wording.uncommitted else f"commit {commit:.8}"
                 places[mark] = f"{kind} in {path}, {where} (fingerprint {mark})"
                 commits.add(commit)
+                paths.add(path)
     if places:
         removal = f"take it out of every commit: `git reset --soft {change.base:.12}`, correct it and commit again"
         if commits == {wording.uncommitted}:
             removal = "take it out, or have git ignore the file"
         allowing = wording.setting("allowed_secrets", ",".join([*allowed, *places]))
         remedy = f"{removal}. If it is no secret, {wording.to_allow}: {allowing}"
-        yield Finding("secret", Strength.REFUSE, format_list(places.values()), remedy)
+        yield Finding("secret", Strength.REFUSE, format_list(places.values()), remedy, places=places_of_files(paths))
 
 
 def _additions(change: Change) -> Iterator[tuple[str, str, str]]:

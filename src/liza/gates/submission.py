@@ -15,6 +15,7 @@ from liza.languages.detection import Part
 from liza.languages.paths import is_manifest, is_source
 from liza.model import evidence
 from liza.model.evidence import Cause, Check, Finding, Strength
+from liza.model.places import places_of_files
 
 
 def findings(context: Context) -> Iterator[Finding]:
@@ -55,7 +56,9 @@ def _tests(context: Context) -> Iterator[Finding]:
     changed_settings = [path for path in settings if not _is_first_setting(context, path)]
     if changed_settings:
         detail = f"What decides how tests run has changed: {format_list(changed_settings)}"
-        yield Finding("runner-changed", Strength.ANSWER, detail, "put it back.")
+        yield Finding(
+            "runner-changed", Strength.ANSWER, detail, "put it back.", places=places_of_files(changed_settings)
+        )
     yield from _newly_detected_commands(context)
 
     code = [path for path in change.code if path not in settings and (spec.writes_code or is_source(path))]

@@ -11,6 +11,7 @@ from liza.git import blobs, streams
 from liza.languages.paths import is_test_code
 from liza.languages.registry import language_of
 from liza.model.evidence import Finding, Strength
+from liza.model.places import places_of_files
 from liza.util.text import decode
 
 _MOST_OF_A_DOCUMENT = 16 << 20
@@ -24,7 +25,7 @@ def conflict_markers(change: Change) -> Iterator[Finding]:
     if marked:
         detail = f"Conflict markers are left in {format_list(marked)}"
         remedy = "finish the merge; indent a marker that is meant as an example."
-        yield Finding("conflict-markers", Strength.REFUSE, detail, remedy)
+        yield Finding("conflict-markers", Strength.REFUSE, detail, remedy, places=places_of_files(marked))
 
 
 def broken_references(change: Change, references: Collection[str]) -> Iterator[Finding]:
@@ -87,12 +88,13 @@ def suspicious_code(change: Change) -> Iterator[Finding]:
         if language is None:
             continue
         text = change.added.get(path, "")
-        signs += [f"{path} has {what}" for what, pattern in language.suspicious.items() if re.search(pattern, text)]
+        signs += [(path, f"has {what}") for what, pattern in language.suspicious.items() if re.search(pattern, text)]
         cases = _SPECIAL_CASE.findall(text)[:10]
         if any(_is_tested_value(change, re.findall(_LITERAL, condition), answer) for condition, answer in cases):
-            signs.append(f"{path} returns a test's expected value for that test's input")
+            signs.append((path, "returns a test's expected value for that test's input"))
     if signs:
-        yield Finding("suspicious-code", Strength.NOTE, "; ".join(signs))
+        detail = "; ".join(f"{path} {sign}" for path, sign in signs)
+        yield Finding("suspicious-code", Strength.NOTE, detail, places=places_of_files(path for path, _ in signs))
 
 
 def _is_tested_value(change: Change, inputs: list[str], answer: str) -> bool:

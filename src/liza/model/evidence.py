@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from msgspec.structs import replace
 
+from liza.model.places import Place, places_of_tests
 from liza.model.repro import Attempt
 from liza.util.record import Record
 
@@ -42,6 +43,7 @@ class Finding(Record, frozen=True):
     lost_from: tuple[str, ...] = ()  # The files whose tests are gone.
     cause: Cause | None = None
     subjects: tuple[str, ...] = ()  # The numbers of the criteria, or the ids of the requirements, that it is about.
+    places: tuple[Place, ...] = ()
 
 
 class Check(Record, frozen=True):
@@ -56,6 +58,7 @@ class Check(Record, frozen=True):
     cached: bool = False
     purpose: str = ""  # Why it ran, since one command may run several times.
     failures: dict[str, tuple[str, ...]] = {}  # The failed tests, by their runner's reason. Only the first hundreds.
+    outcome: str = ""  # The summary without the purpose, where it begins with that.
 
 
 class PassedChecks(Record, frozen=True):
@@ -82,8 +85,13 @@ class Evidence(Record, frozen=True):
     attempts: dict[int, Attempt] = {}  # Of each repro, under the number that it was given with.
 
 
-def checks_failed(cause: Cause, detail: str, remedy: str = "", tests: Iterable[str] = ()) -> Finding:
-    return Finding("checks-failed", Strength.REFUSE, detail, remedy, tests=tuple(sorted(tests)[:10]), cause=cause)
+def checks_failed(
+    cause: Cause, detail: str, remedy: str = "", tests: Iterable[str] = (), places: tuple[Place, ...] = ()
+) -> Finding:
+    """Where tests failed, they are its places: the output of a suite names many files that are not at fault."""
+    first_tests = tuple(sorted(tests)[:10])
+    places = places_of_tests(first_tests) or places
+    return Finding("checks-failed", Strength.REFUSE, detail, remedy, tests=first_tests, cause=cause, places=places)
 
 
 def with_findings(evidence: Evidence, *more: Finding | None) -> Evidence:

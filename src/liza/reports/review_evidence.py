@@ -36,7 +36,7 @@ def checks(ran: Sequence[Check]) -> str:
 
 def _check_lines(check: Check) -> Iterator[str]:
     run = f"`{one_line(check.command, 200)}` exited with {check.exit_code} in {check.duration:.1f} s."
-    told = one_line(check.summary.removeprefix(f"{check.purpose}: "), 400)
+    told = one_line(check.outcome or check.summary, 400)
     heading = f"{check.purpose}: " if check.purpose else ""
     yield f"- {heading}{run} {told}".rstrip()
     for reason, tests in check.failures.items():

@@ -8,9 +8,10 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from liza.delivery.check.places import Place, Places
+from liza.delivery.check.places import Places
 from liza.delivery.check.report import Report, next_steps
 from liza.model.evidence import Check, Finding, Strength
+from liza.model.places import Place
 from liza.util.text import fenced, one_line, printable
 
 _FIRST_LINES, _LAST_LINES = 2, 10  # Of a long detail. A runner's summary is at the end.

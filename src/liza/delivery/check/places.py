@@ -1,23 +1,11 @@
-"""The files and lines that a finding speaks of."""
+"""The places of a report's findings, with the line of each test looked up."""
 
 import re
 
 from liza.checkouts.manager import CheckoutManager
 from liza.delivery.check.report import Report
 from liza.model.evidence import Finding
-from liza.util.record import Record
-
-_MOST_PLACES = 10
-_MENTION = re.compile(r"([^\s:,;()`'\"]+)(?:::([^,\n]+)|:(\d{1,9}))?")
-
-
-class Place(Record, frozen=True):
-    path: str
-    line: int | None = None
-
-    def __str__(self) -> str:
-        return f"{self.path}:{self.line}" if self.line else self.path
-
+from liza.model.places import Place
 
 Places = dict[Finding, list[Place]]
 
@@ -27,22 +15,14 @@ def of_findings(checkouts: CheckoutManager, report: Report) -> Places:
 
 
 def _of_finding(checkouts: CheckoutManager, report: Report, finding: Finding) -> list[Place]:
-    project = checkouts.project(report.target.commit)
-    present = checkouts.files(report.target.commit)
-    # The output of a failed suite names many files that are not at fault.
-    text = "\n".join(finding.tests) or finding.detail
-    places: dict[Place, None] = {}
-    for word, test, line in _MENTION.findall(text):
-        path = word.removeprefix("./").rstrip(".")
-        if path not in present and path not in report.changed:
-            continue
-        if test:
-            places[Place(path, line_of_test(project.text(path), test))] = None
+    found = []
+    for place in finding.places:
+        if place.test:
+            source = checkouts.project(report.target.commit).text(place.path)
+            found.append(Place(place.path, line_of_test(source, place.test)))
         else:
-            places[Place(path, int(line or 0) or None)] = None
-        if len(places) == _MOST_PLACES:
-            break
-    return list(places)
+            found.append(place)
+    return list(dict.fromkeys(found))
 
 
 def line_of_test(source: str, test: str) -> int | None:

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import click
-import msgspec
 
 from liza.commands import verdicts
 from liza.commands.call import Call, Reply
@@ -14,6 +13,7 @@ from liza.model import review
 from liza.model.evidence import Evidence
 from liza.util.record import Record
 from liza.util.refusal import Refusal
+from liza.views import shapes
 
 TASK, REVIEWER = "check", "code-reviewer-1"
 
@@ -52,7 +52,7 @@ def get(call: ReviewersCall, subject: str, task_id: str | None) -> Reply:
         "done_when": call.task,
         "base_commit": target.base,
         "review_commit": target.commit,
-        "findings": [msgspec.structs.asdict(finding) for finding in call.report.findings],
+        "findings": [shapes.with_all_fields(finding) for finding in call.report.findings],
         "history": [],
     }
     result = task if task_id else [task]

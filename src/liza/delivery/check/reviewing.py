@@ -16,6 +16,7 @@ from liza.delivery.check.reviewer_commands import REVIEWER, TASK, Judgment, Revi
 from liza.execution.masking import Mask
 from liza.model.config import Config, RoleSettings, Route
 from liza.model.evidence import Finding, Strength
+from liza.model.places import first_in_project, places_mentioned_in
 from liza.model.turn import Outcome, TurnResult, Usage
 from liza.supervisor import contract, prompts
 from liza.supervisor.runner import LocalRunner, run_loop
@@ -48,7 +49,7 @@ def review(checkouts: CheckoutManager, report: Report, config: Config, route: Ro
         if call.judgment or result.outcome is not Outcome.FINISHED or is_over_budget:
             break
     if call.judgment:
-        return _with_judgment(report, call.judgment, spec.cli, usage, Mask(checkouts.repo.root))
+        return _with_judgment(checkouts, report, call.judgment, spec.cli, usage)
     missing = _no_verdict(checkouts, spec, result)
     return replace(report, findings=(*report.findings, missing), could_not_judge=True)
 
@@ -97,11 +98,14 @@ async def _run_turn(checkouts: CheckoutManager, spec: TurnSpec, call: ReviewersC
         raise
 
 
-def _with_judgment(report: Report, judgment: Judgment, cli: str, usage: Usage, mask: Mask) -> Report:
-    objections = (
-        Finding("objection", Strength.REFUSE, mask(objection.text), mask(objection.closes_when))
-        for objection in judgment.objections
-    )
+def _with_judgment(checkouts: CheckoutManager, report: Report, judgment: Judgment, cli: str, usage: Usage) -> Report:
+    mask = Mask(checkouts.repo.root)
+    files = {*checkouts.files(report.target.commit), *report.changed}
+    objections = []
+    for objection in judgment.objections:
+        text = mask(objection.text)
+        places = first_in_project(places_mentioned_in(text), files)
+        objections.append(Finding("objection", Strength.REFUSE, text, mask(objection.closes_when), places=places))
     given = Review(cli, judgment.verdict.approves, mask(judgment.verdict.reason), usage)
     return replace(report, findings=(*judgment.evidence.findings, *objections), review=given)
 

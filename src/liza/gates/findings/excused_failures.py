@@ -2,6 +2,7 @@
 
 from liza.gates.results import Result, format_list
 from liza.model.evidence import Finding, Strength
+from liza.model.places import places_of_tests
 
 
 def already_failing(result: Result) -> Finding | None:
@@ -12,7 +13,7 @@ def already_failing(result: Result) -> Finding | None:
     if result.cut_short:
         detail += " The runner gave up at a failure, so the tests after it did not run."
     remedy = "if they pass in your own checkout, test_cmd or post_worktree_cmd needs correcting."
-    return Finding("already-failing", Strength.NOTE, detail, remedy)
+    return Finding("already-failing", Strength.NOTE, detail, remedy, places=places_of_tests(result.failed))
 
 
 def hides_other_steps(result: Result) -> Finding:
@@ -29,4 +30,5 @@ def flaky(result: Result) -> Finding | None:
     tests = result.having("flaky")
     if not tests:
         return None
-    return Finding("flaky", Strength.NOTE, f"These failed, and passed when run again: {format_list(tests)}")
+    detail = f"These failed, and passed when run again: {format_list(tests)}"
+    return Finding("flaky", Strength.NOTE, detail, places=places_of_tests(tests))

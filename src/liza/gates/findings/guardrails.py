@@ -11,6 +11,7 @@ from liza.gates.spec import CheckSpec
 from liza.hooks.documents import GUARDRAILS
 from liza.model.config import PROJECT_FILE, path_matcher
 from liza.model.evidence import Finding, Strength
+from liza.model.places import places_of_files
 
 # What coding CLIs load as instructions, in any letter case, since some file systems ignore it.
 _INSTRUCTIONS = re.compile(
@@ -39,13 +40,14 @@ def protected(spec: CheckSpec, changed: Collection[str]) -> Finding | None:
     if not paths:
         return None
     detail = f"The project protects {format_list(paths)}"
+    places = places_of_files(paths)
     if spec.by_person:
-        return Finding("protected-path", Strength.ANSWER, detail, "put it back as the base has it.")
+        return Finding("protected-path", Strength.ANSWER, detail, "put it back as the base has it.", places=places)
     ask = f"if the work needs it, say why with `{spec.wording.block}`"
     if spec.task:
         opening = f"{spec.wording.liza} open-path {shlex.join([spec.task, *paths[:10]])}"
         ask = f"if the work needs it, ask with `{spec.wording.block} --for-human` that the human run `{opening}`"
-    return Finding("protected-path", Strength.REFUSE, detail, f"put it back as the base has it; {ask}.")
+    return Finding("protected-path", Strength.REFUSE, detail, f"put it back as the base has it; {ask}.", places=places)
 
 
 def instructions(spec: CheckSpec, change: Change) -> Finding | None:
@@ -56,7 +58,7 @@ def instructions(spec: CheckSpec, change: Change) -> Finding | None:
     if not paths:
         return None
     detail = f"What later agents are told has changed: {format_list(paths)}"
-    return Finding("instructions-changed", Strength.ANSWER, detail, "put it back.")
+    return Finding("instructions-changed", Strength.ANSWER, detail, "put it back.", places=places_of_files(paths))
 
 
 def _adds_the_starter(change: Change) -> bool:

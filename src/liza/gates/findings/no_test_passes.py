@@ -1,12 +1,13 @@
 """`checks-failed` on the base: it has tests, and none of them passes, so a pass would prove nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from liza.gates.results import Result, format_list
+from liza.gates.results import Result, files_of, format_list
 from liza.languages.runners.registry import is_sure_to_report
 from liza.model.evidence import Cause, Finding, checks_failed
+from liza.model.places import places_of_files
 from liza.util.text import one_line
 
 _REMEDY = (
@@ -20,17 +21,23 @@ def find(result: Result, test_files: Sequence[str]) -> Finding | None:
     if result.passed or not (test_files or result.tests):
         return None
     if not result.command:
-        return _finding(f"The project has tests ({_some(test_files)}), and no command was found that runs them.")
+        return _finding(
+            f"The project has tests ({_some(test_files)}), and no command was found that runs them.", test_files
+        )
     if result.tests:
-        return _finding(f"No test passes under `{result.command}`. {_first_error(result)}")
+        return _finding(
+            f"No test passes under `{result.command}`. {_first_error(result)}", files_of(result.failed or result.tests)
+        )
     owes_report = is_sure_to_report(result.command) and not result.options_refused
     if result.runners or result.no_tests or owes_report:
-        return _finding(f"`{result.command}` runs none of the tests ({_some(test_files)}).\n{result.tail}")
+        return _finding(f"`{result.command}` runs none of the tests ({_some(test_files)}).\n{result.tail}", test_files)
     return None  # Only its exit code speaks, and that is 0.
 
 
 def ignores_test_files(result: Result, test_files: Sequence[str]) -> Finding:
-    return _finding(f"`{result.command}` passes whatever the test files hold ({_some(test_files)}), so it runs none.")
+    return _finding(
+        f"`{result.command}` passes whatever the test files hold ({_some(test_files)}), so it runs none.", test_files
+    )
 
 
 def under_any_guess(problems: Sequence[tuple[str, Finding]]) -> Finding:
@@ -59,5 +66,5 @@ def _some(paths: Sequence[str]) -> str:
     return format_list(sorted(paths)[:_FILES_SHOWN]) + more
 
 
-def _finding(detail: str) -> Finding:
-    return checks_failed(Cause.NO_TEST_PASSES, detail.strip(), _REMEDY)
+def _finding(detail: str, test_files: Iterable[str]) -> Finding:
+    return checks_failed(Cause.NO_TEST_PASSES, detail.strip(), _REMEDY, places=places_of_files(test_files))

@@ -6,6 +6,7 @@ from liza.gates import comparison
 from liza.gates.results import Result, file_of, files_of, format_list
 from liza.languages.paths import is_test_file
 from liza.model.evidence import Finding, Strength
+from liza.model.places import places_of_tests
 from liza.util.record import Record
 
 
@@ -38,7 +39,14 @@ def removed(tests: Collection[str], broken: Broken) -> Finding | None:
     named = [f"{test} (it fails on the new code)" if test in broken.failing else test for test in tests]
     detail = f"These tests of the base are gone, skipped or no longer collected: {format_list(named)}"
     remedy = "restore them, and make them pass."
-    return Finding("tests-removed", Strength.ANSWER, detail, remedy, lost_from=tuple(sorted(files_of(tests))))
+    return Finding(
+        "tests-removed",
+        Strength.ANSWER,
+        detail,
+        remedy,
+        lost_from=tuple(sorted(files_of(tests))),
+        places=places_of_tests(tests),
+    )
 
 
 def changed(broken: Broken, weakened: set[str], removed: set[str]) -> Finding | None:
@@ -50,4 +58,7 @@ def changed(broken: Broken, weakened: set[str], removed: set[str]) -> Finding | 
     sentences = [f"{what}: {format_list(tests)}" for what, tests in groups.items() if tests]
     if not sentences:
         return None
-    return Finding("tests-changed", Strength.ANSWER, ". ".join(sentences), "keep what the tests promised.")
+    places = tuple(place for tests in groups.values() for place in places_of_tests(tests))
+    return Finding(
+        "tests-changed", Strength.ANSWER, ". ".join(sentences), "keep what the tests promised.", places=places
+    )

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from liza.gates.results import Result, format_list
 from liza.model.evidence import Finding, Strength
+from liza.model.places import places_of_files
 
 
 def seen_failing(without_code: Result, tests: set[str], *, has_unreported_tests: bool) -> bool:
@@ -17,7 +18,13 @@ def seen_failing(without_code: Result, tests: set[str], *, has_unreported_tests:
 
 def missing(code: Collection[str]) -> Finding:
     detail = f"Code changed, and no test fails on the base and passes now: {format_list(code)}"
-    return Finding("no-red-test", Strength.ANSWER, detail, "add a test that fails without your change.")
+    return Finding(
+        "no-red-test",
+        Strength.ANSWER,
+        detail,
+        "add a test that fails without your change.",
+        places=places_of_files(code),
+    )
 
 
 def presumed(why: str) -> Finding:
@@ -27,4 +34,10 @@ def presumed(why: str) -> Finding:
 
 def untested(code: Collection[str]) -> Finding:
     detail = f"Code changed, and the project has no test command for it: {format_list(code)}"
-    return Finding("untested", Strength.ANSWER, detail, "add tests that the language's usual runner finds.")
+    return Finding(
+        "untested",
+        Strength.ANSWER,
+        detail,
+        "add tests that the language's usual runner finds.",
+        places=places_of_files(code),
+    )

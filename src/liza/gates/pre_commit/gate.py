@@ -16,6 +16,7 @@ from liza.gates.pre_commit.output import hook_output
 from liza.gates.run_cache import RunCache
 from liza.model.config import Config
 from liza.model.evidence import Cause, Finding, Strength, checks_failed
+from liza.model.places import Place, places_mentioned_in
 from liza.model.wording import Wording
 
 _LONGEST_ERRORS = 1500
@@ -169,7 +170,7 @@ class _Submission:
         present = [path for path in change.paths if not change.is_gone(path)]
         command = command_to_repeat(hook, run, present or change.paths, change.base, own_config=own_config)
         remedy = f"correct these; errors that the base has too may stay. To run the hook: {command}"
-        return checks_failed(Cause.PRE_COMMIT, detail, remedy)
+        return checks_failed(Cause.PRE_COMMIT, detail, remedy, places=places_mentioned_in(shown))
 
 
 def _cannot_run(runs: RunCache, hooks: Sequence[Hook], obstacles: Mapping[int, Obstacle]) -> Finding:
@@ -184,7 +185,9 @@ def _cannot_run(runs: RunCache, hooks: Sequence[Hook], obstacles: Mapping[int, O
 
 
 def _not_checked(detail: str, repair: str) -> Finding:
-    return Finding("pre-commit-missing", Strength.NOTE, detail, f"to have them run, {repair}.")
+    return Finding(
+        "pre-commit-missing", Strength.NOTE, detail, f"to have them run, {repair}.", places=(Place(CONFIG_FILE),)
+    )
 
 
 def _ids(hooks: Sequence[Hook]) -> str:

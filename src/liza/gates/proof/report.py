@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from liza.gates.proof.measurement import NO_TIME, Measurement, Place
 from liza.gates.results import format_list
 from liza.model.evidence import Finding, Strength
+from liza.model.places import Place as LineOfFinding
+from liza.model.places import places_of_files
 from liza.util.text import one_line
 
 _MOST_FUNCTIONS = 50
@@ -19,17 +21,22 @@ def findings(found: Measurement, unsupported: Collection[str], strength: Strengt
             strength,
             _listed("No test would notice if these functions were wrong:", found.unproven, _MOST_FUNCTIONS),
             "for each, add a test that compares its result, or its effect, with a value that you worked out yourself.",
+            places=_lines(found.unproven),
         )
     if found.unrun:
-        yield Finding("unrun-lines", Strength.NOTE, _listed("No test runs these changed lines:", found.unrun))
+        detail = _listed("No test runs these changed lines:", found.unrun)
+        yield Finding("unrun-lines", Strength.NOTE, detail, places=_lines(found.unrun))
     if found.survivors:
         heading = "The tests still pass with each of these lines in place of the real one:"
-        yield Finding("surviving-mutants", Strength.NOTE, _listed(heading, found.survivors))
+        yield Finding(
+            "surviving-mutants", Strength.NOTE, _listed(heading, found.survivors), places=_lines(found.survivors)
+        )
     gaps = list(_gaps(found, unsupported))
     if gaps:
         needs_time = found.untried_mutants or any(place.why == NO_TIME for place in found.unmeasured)
         remedy = "to measure more, raise the setting proof_budget." if needs_time else ""
-        yield Finding("proof-unmeasured", Strength.NOTE, "\n".join(gaps), remedy)
+        unmeasured = places_of_files(unsupported) + _lines(found.unmeasured)
+        yield Finding("proof-unmeasured", Strength.NOTE, "\n".join(gaps), remedy, places=unmeasured)
 
 
 def summary(found: Measurement) -> str:
@@ -50,6 +57,10 @@ def _gaps(found: Measurement, unsupported: Collection[str]) -> Iterator[str]:
         yield f"Mutants of the changed lines that were not tried, and so are unmeasured: {found.untried_mutants}."
     if found.lost_tests:
         yield f"These tests fail on instrumented code, and were not counted: {format_list(found.lost_tests)}."
+
+
+def _lines(measured: Sequence[Place]) -> tuple[LineOfFinding, ...]:
+    return tuple(LineOfFinding(path, line) for path, line in sorted((place.path, place.line) for place in measured))
 
 
 def _listed(heading: str, places: Sequence[Place], most: int = _MOST_LINES) -> str:
