@@ -1,20 +1,11 @@
-"""The pure rules that turn runs into findings. A run is written as `file::test=outcome` words."""
+"""The pure rules that turn runs into findings."""
 
 import pytest
 
 from liza.gates import comparison
 from liza.gates.findings import checks_failed, no_test_passes, not_run, old_tests, red_test
 from liza.gates.results import Result
-
-
-def run(words="", **facts):
-    tests = dict(word.split("=") if "=" in word else (word, "passed") for word in words.split())
-    usual = {"command": "t", "code": int("failed" in tests.values()), "runners": ("any",), "tests": tests}
-    return Result(**usual | facts)
-
-
-def exit_code(code, **facts):
-    return run(code=code, runners=(), **facts)
+from support.runs import exit_code, run
 
 
 @pytest.mark.parametrize(
