@@ -119,9 +119,9 @@ def test_a_goal_runs_over_mutual_tls_and_a_bad_certificate_or_exchange_is_refuse
 
 def test_an_order_that_was_withdrawn_is_not_waited_for_like_an_outage(project):
     project.git("init", "-q", "--bare", url := str(project.folder / "exchange.git"))
-    mail = Exchange(Repo(project.root), url, "project")
-    message_ref = mail.send("job", "An order")
-    mail.discard(mail.folder())
+    exchange = Exchange(Repo(project.root), url, "project")
+    message_ref = exchange.send("job", "An order")
+    exchange.discard(exchange.folder())
 
     with pytest.raises(Refusal, match="no longer has"):
-        asyncio.run(asyncio.wait_for(with_retries(lambda: mail.receive(message_ref, str)), 20))
+        asyncio.run(asyncio.wait_for(with_retries(lambda: exchange.receive(message_ref, str)), 20))

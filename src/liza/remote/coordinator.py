@@ -27,8 +27,9 @@ from liza.model.config import Config
 from liza.model.evidence import Evidence
 from liza.model.turn import PROVIDER_FAILURES, Outcome, TurnResult, down_everywhere
 from liza.operations.workspace import Workspace
-from liza.remote import git_setup, sealed_env, server, worktrees
+from liza.remote import git_setup, heartbeat, sealed_env, server, worktrees
 from liza.remote.exchange import Exchange, job_of, with_retries
+from liza.remote.heartbeat import with_heartbeat
 from liza.remote.job import RemoteJob
 from liza.remote.messages import (
     CallOrder,
@@ -41,19 +42,18 @@ from liza.remote.messages import (
     TurnReport,
 )
 from liza.remote.monitor import JobMonitor
-from liza.remote.server import Cluster, Server
+from liza.remote.server import Cluster, Declined, Server
 from liza.util import files
 from liza.util.refusal import Refusal
 
-_REASONS_TO_DECLINE = (server.BUSY, server.LACKS_CLI, server.CANNOT_WRITE)
 _CALLS_AT_ONCE = 500
 _CHECK_ATTEMPTS = 3  # A lost worker is not the fault of the commit.
-_GRACE = 30  # Seconds for a cancelled turn to hand in its work.
+_SECONDS_TO_HAND_IN = 30  # For the work of a turn that was cancelled.
 _HANG_LIMIT = timedelta(hours=12)  # Workers keep the real time limits. This is for one that hangs with a heartbeat.
 
 
 def require_usable(cluster: Cluster, repo: Repo) -> None:
-    """Before a goal is begun, or a run leaves its terminal."""
+    """Refuse early: before a goal is begun, or a run leaves its terminal."""
     if (repo.git_dir / "shallow").exists():
         raise Refusal("A shallow clone cannot be pushed to the exchange.", remedy="git fetch --unshallow")
     asyncio.run(Server.connect(cluster))
@@ -119,7 +119,7 @@ class RemoteRunner:
     async def _stop_when_asked(self, turn_id: str) -> None:
         await self._stops[turn_id].wait()
         with suppress(TimeoutError):
-            async with asyncio.timeout(_GRACE):
+            async with asyncio.timeout(_SECONDS_TO_HAND_IN):
                 while True:  # It may be between two offers.
                     await self._job(turn_id).cancel()
                     await asyncio.sleep(1)
@@ -138,19 +138,19 @@ class RemoteRunner:
                 else:
                     message_ref = await job.result()
         except ActivityFailureError as failure:
-            return _failed(failure)
+            return _as_turn_result(failure)
         except RPCError as error:
             if error.status is not RPCStatusCode.NOT_FOUND:
                 raise
             return TurnResult(Outcome.LOST, "its supervisor died")
         if message_ref is None:
             return TurnResult(Outcome.CANCELLED)
-        result = await with_retries(partial(self._take_in, turn_id, message_ref))
+        result = await with_retries(partial(self._receive_report, turn_id, message_ref))
         if result.outcome in PROVIDER_FAILURES:
-            result = replace(result, peers=await self._peers(turn_id, job.queue))
+            result = replace(result, peers=await self._other_workers(turn_id, job.queue))
         return result
 
-    async def _peers(self, turn_id: str, queue: str) -> tuple[str, ...]:
+    async def _other_workers(self, turn_id: str, queue: str) -> tuple[str, ...]:
         """The other workers that have this turn's CLI. One whose slots are all in use does not poll."""
         turn = self._board.turn(turn_id)
         workers = {other.where for other in self._board.live_turns() if other.provider == turn.provider}
@@ -159,9 +159,10 @@ class RemoteRunner:
         return tuple(sorted(workers - {turn.where, ""}))
 
     async def _offer(self, job: RemoteJob, spec: TurnSpec) -> str | None:
+        """Offer a turn until a worker has done it. Returns its report's ref, or None if it was withdrawn."""
         await self._push_tip()
         limit = timedelta(seconds=spec.timeout) + _HANG_LIMIT
-        silence = server.silence_limit(spec.config)
+        silence = heartbeat.silence_limit(spec.config)
         message_ref = ""
         not_for = None  # The workers that the order in `message_ref` leaves out.
         pause = 0.1
@@ -172,7 +173,7 @@ class RemoteRunner:
             down = tuple(outage.where for outage in outages.values() if outage.provider == spec.cli)
             if down != not_for:
                 not_for = down
-                message_ref = await with_retries(partial(self._order, spec, not_for))
+                message_ref = await with_retries(partial(self._send_order, spec, not_for))
             await job.start(message_ref, limit=limit, silence=silence, attempts=1)  # To try again is for the board.
             try:
                 return await job.result()
@@ -192,19 +193,19 @@ class RemoteRunner:
                 await with_retries(partial(self._exchange.push_tip, tip, self._board.goal.base_commit))
                 self._tip = tip
 
-    def _order(self, spec: TurnSpec, not_for: tuple[str, ...]) -> str:
+    def _send_order(self, spec: TurnSpec, not_for: tuple[str, ...]) -> str:
         task = self._board.task(spec.task) if spec.task else None
         commits = [spec.tip, spec.commit]
-        held = None
+        work = None
         if task and not spec.commit:
-            held = worktrees.pack(self._workspace.checkouts, task.id, spec.config)
-        if held:
-            commits.append(held.newest)
+            work = worktrees.pack(self._workspace.checkouts, task.id, spec.config)
+        if work:
+            commits.append(work.newest)
         if task and task.rejected_commit:
             # A reviewer is told to compare with the commit that was rejected, which the doer may have amended away.
             commits.append(self._workspace.repo.resolve(task.rejected_commit))
         spec = replace(spec, config=_for_workers(spec.config))
-        order = TurnOrder(spec, self._project_setup(), held, not_for)
+        order = TurnOrder(spec, self._project_setup(), work, not_for)
         return self._exchange.send(spec.id, order, commits)
 
     def _project_setup(self) -> ProjectSetup:
@@ -213,39 +214,41 @@ class RemoteRunner:
 
     async def seal_env_files(self, message_ref: str) -> str:
         """The key comes through the exchange, so that access to Temporal alone is not enough to ask."""
-        order = await server.with_heartbeat(asyncio.to_thread(self._exchange.receive, message_ref, EnvOrder))
+        order = await with_heartbeat(asyncio.to_thread(self._exchange.receive, message_ref, EnvOrder))
         return await asyncio.to_thread(sealed_env.seal, self._workspace.repo, self._board.config, order.public_key)
 
-    def _take_in(self, turn_id: str, message_ref: str) -> TurnResult:
+    def _receive_report(self, turn_id: str, message_ref: str) -> TurnResult:
         report = self._exchange.receive(message_ref, TurnReport)
         self._monitor.record_worker(turn_id, report.worker)
         if report.transcript:
             files.replace(transcript.path(self._workspace.state, turn_id), report.transcript)
-        taken = report.held and self._take_work(turn_id, report.held)
+        is_stored = report.work is not None and self._store_work(turn_id, report.work)
         with suppress(Refusal):
-            self._exchange.discard(self._exchange.folder(turn_id), salvage=report.salvage if taken else None)
+            self._exchange.discard(self._exchange.folder(turn_id), salvage=report.salvage if is_stored else None)
         return report.result
 
-    def _take_work(self, turn_id: str, held: TaskWork) -> bool:
-        """Not from a turn that was given up: its task may have moved on."""
+    def _store_work(self, turn_id: str, work: TaskWork) -> bool:
+        """Put it in the task's worktree. Returns False for a turn that was given up: its task may have moved on."""
         board = self._board
         turn = board.turn(turn_id)
         if turn.ended is not None:
             return False
         if turn.task:
-            worktrees.unpack(self._workspace.checkouts, turn.task, board.config, held, board.goal.tip)
+            worktrees.unpack(self._workspace.checkouts, turn.task, board.config, work, board.goal.tip)
         return True
 
     async def answer(self, message_ref: str) -> str:
+        """Run an agent's `liza` command. Returns the ref of the reply."""
+
         async def reply() -> str:
             call = await asyncio.to_thread(self._exchange.receive, message_ref, CallOrder)
             self._monitor.record_worker(call.turn, call.worker)
             if call.request.work:
-                await asyncio.to_thread(self._take_work, call.turn, TaskWork(call.request.work.commit))
+                await asyncio.to_thread(self._store_work, call.turn, TaskWork(call.request.work.commit))
             response = await self._handle(call.turn, activity.info().activity_id, call.request)
             return await asyncio.to_thread(self._exchange.send, job_of(message_ref), response)
 
-        return await server.with_heartbeat(reply())
+        return await with_heartbeat(reply())
 
     async def check(self, spec: CheckSpec) -> Evidence:
         job = RemoteJob(self._temporal, server.CHECK, "", f"{self._project}-check-{uuid.uuid4().hex}")
@@ -255,13 +258,14 @@ class RemoteRunner:
         message_ref = await with_retries(partial(self._exchange.send, job.id, order, [spec.base, spec.commit]))
         try:
             async with self._monitor.watching(job):
-                message_ref = await self._offer_check(job, message_ref, server.silence_limit(spec.config))
+                message_ref = await self._offer_check(job, message_ref, heartbeat.silence_limit(spec.config))
         except ActivityFailureError as failure:
-            raise Refusal(_failed(failure).detail, remedy="look at the workers' output.", code="temporal") from None
+            why = _as_turn_result(failure).detail
+            raise Refusal(why, remedy="look at the workers' output.", code="temporal") from None
         except asyncio.CancelledError:
             await job.cancel()
             raise
-        return await with_retries(partial(self._take_evidence, message_ref))
+        return await with_retries(partial(self._receive_evidence, message_ref))
 
     async def _offer_check(self, job: RemoteJob, message_ref: str, silence: timedelta) -> str:
         while True:
@@ -273,12 +277,12 @@ class RemoteRunner:
                     raise
 
     def _was_declined(self, job: RemoteJob, failure: ActivityFailureError) -> bool:
-        reason = _declined(failure)
+        reason = _why_declined(failure)
         if reason:
-            self._monitor.declined(job, reason, getattr(failure.cause, "message", ""))
+            self._monitor.record_declined(job, reason, getattr(failure.cause, "message", ""))
         return reason is not None
 
-    def _take_evidence(self, message_ref: str) -> Evidence:
+    def _receive_evidence(self, message_ref: str) -> Evidence:
         report = self._exchange.receive(message_ref, CheckReport)
         state = self._workspace.state
         for name, text in report.logs.items():
@@ -295,21 +299,21 @@ def _for_workers(config: Config) -> Config:
     return replace(config, notify_cmd=None)  # It often holds a webhook's address, and only we run it.
 
 
-def _declined(failure: ActivityFailureError) -> str | None:
+def _why_declined(failure: ActivityFailureError) -> Declined | None:
     cause = failure.cause
-    if isinstance(cause, exceptions.ApplicationError) and cause.type in _REASONS_TO_DECLINE:
-        return cause.type
+    if isinstance(cause, exceptions.ApplicationError) and cause.type in list(Declined):
+        return Declined(cause.type)
     return None
 
 
-def _failed(failure: ActivityFailureError) -> TurnResult:
+def _as_turn_result(failure: ActivityFailureError) -> TurnResult:
     match failure.cause:
         case exceptions.TimeoutError():
             return TurnResult(Outcome.LOST, "its worker fell silent")
         case exceptions.CancelledError() | exceptions.TerminatedError():
             return TurnResult(Outcome.CANCELLED, "it was cancelled")
-        case exceptions.ApplicationError(type=server.CANNOT_WRITE, message=message):
+        case exceptions.ApplicationError(type=Declined.CANNOT_WRITE, message=message):
             return TurnResult(Outcome.LOST, message)
-        case _ if _declined(failure):
+        case _ if _why_declined(failure):
             return TurnResult(Outcome.LOST, "no worker had taken it when its supervisor died")
     return TurnResult(Outcome.CRASHED, f"its worker failed: {failure.cause}")

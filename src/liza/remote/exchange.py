@@ -1,18 +1,17 @@
 """The git repository through which machines pass work, under `refs/liza/` and nowhere else.
 
 A *message* is a commit whose text is JSON and whose parents are the commits that the JSON speaks of, so one fetch
-brings all of it. Its tree has their new LFS content. Temporal is told only the message's ref.
+brings all of it. Its tree has their new LFS content. Temporal is told only the message's ref,
+`refs/liza/PROJECT/mail/JOB/COMMIT`.
 """
 
 import asyncio
 import os
 import re
-import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -20,6 +19,7 @@ import msgspec
 from liza.git.command import GitError
 from liza.git.repo import Repo
 from liza.remote import lfs_content
+from liza.util.files import scratch_folder
 from liza.util.refusal import Refusal
 
 T = TypeVar("T")
@@ -45,7 +45,7 @@ class Unreachable(Refusal):
 
 
 async def with_retries(action: Callable[[], T]) -> T:
-    """Run something that uses the exchange, and bear with an outage for a minute."""
+    """Run something that uses the exchange, and try again for a minute if it cannot be reached."""
     for pause in _PAUSES:
         with suppress(Unreachable):
             return await asyncio.to_thread(action)
@@ -55,8 +55,8 @@ async def with_retries(action: Callable[[], T]) -> T:
 
 def name_of(url: str) -> str:
     """What every machine calls this exchange, by whichever URL it gets there. The first to ask makes it up."""
-    with tempfile.TemporaryDirectory() as folder:
-        repo = Repo(Path(folder))
+    with scratch_folder() as folder:
+        repo = Repo(folder)
         repo.git("init", "-q", "--template=")
         exchange = Exchange(repo, url, "")
         listed = exchange.git("ls-remote", url, _NAME)
@@ -86,7 +86,7 @@ class Exchange:
         self.repo = repo
         self.project = project
         self._url = url
-        self._ours = f"refs/liza/{project}"
+        self._prefix = f"refs/liza/{project}"
         self._shared_tip = _MIRRORED_TIP  # The other side has the LFS content of its history.
         self._lfs_history: list[str] = []  # The newest commit of it, if this process has pushed one.
 
@@ -107,6 +107,7 @@ class Exchange:
         return self.repo.git("mktree")
 
     def send(self, job: str, content: object, commits: Iterable[str | None] = ()) -> str:
+        """Push a message, with the commits that it speaks of. Returns its ref."""
         parents = list(dict.fromkeys(filter(None, commits)))
         tree = self._new_lfs_content(parents) or self._empty_tree
         commit = self.repo.commit(tree, parents, msgspec.json.encode(content).decode())
@@ -139,7 +140,7 @@ class Exchange:
             ) from None
 
     def folder(self, job: str = "") -> str:
-        return f"{self._ours}/mail/{job}".rstrip("/")
+        return f"{self._prefix}/mail/{job}".rstrip("/")
 
     def discard(self, folder: str, *, salvage: str | None = None) -> None:
         """Delete a folder's refs, by pruning it to match one that is empty here."""
@@ -149,7 +150,7 @@ class Exchange:
         self.push("--prune", *refspecs)
 
     def push_tip(self, tip: str, base: str) -> None:
-        """A ref that stays, so that git need not send the history again with each message.
+        """Push the integration branch to a ref that stays, so that no message needs to bring the history.
 
         The LFS content of `base` and of all that follows it goes first, in a history of its own.
         """
@@ -157,46 +158,49 @@ class Exchange:
             self._push_lfs_content(["--no-walk", base])
             self._shared_tip = base
         self._push_lfs_content([tip, f"^{self._shared_tip}"])
-        self.push(f"+{tip}:{self._ours}/tip")
+        self.push(f"+{tip}:{self._prefix}/tip")
         self._shared_tip = tip
 
     def _push_lfs_content(self, revisions: Sequence[str]) -> None:
         tree = lfs_content.pack(self.repo, revisions)
         if tree:
             commit = self.repo.commit(tree, self._lfs_history, "LFS content")
-            self.push(f"+{commit}:{self._ours}/lfs/tip")
+            self.push(f"+{commit}:{self._prefix}/lfs/tip")
             self._lfs_history = [commit]
 
     def push_tags(self, tip: str) -> None:
         """Builds often take their version from a tag."""
         names = self.repo.git("tag", "--merged", tip, "--sort=-creatordate").splitlines()[:100]
         if names:
-            self.push(*(f"+refs/tags/{name}:{self._ours}/tags/{name}" for name in names))
+            self.push(*(f"+refs/tags/{name}:{self._prefix}/tags/{name}" for name in names))
 
-    def mirror(self) -> None:
-        ours = self._ours
-        self.fetch(f"+{ours}/tip:{_MIRRORED_TIP}", f"+{ours}/tags/*:refs/tags/*", f"+{ours}/lfs/*:{_MIRRORED_LFS}/*")
+    def update_mirror(self) -> None:
+        self.fetch(
+            f"+{self._prefix}/tip:{_MIRRORED_TIP}",
+            f"+{self._prefix}/tags/*:refs/tags/*",
+            f"+{self._prefix}/lfs/*:{_MIRRORED_LFS}/*",
+        )
         lfs_content.unpack(self.repo, f"--glob={_MIRRORED_LFS}")
 
     def push_salvage(self, task: str = "") -> None:
-        """A worker keeps none: its user looks for it on the coordinator."""
+        """Move the salvage refs to the exchange. The user looks for them on the coordinator, and not on a worker."""
         saved = self.repo.refs(f"{_SALVAGE}/{task}")
         if not saved:
             return
         tree = self._new_lfs_content(list(saved.values()))
         if tree:
             content = self.repo.commit(tree, [], "LFS content")
-            self.push(f"{content}:{self._ours}/salvage-lfs/{content}")
+            self.push(f"{content}:{self._prefix}/salvage-lfs/{content}")
         self.push(*(f"{commit}:{self._in_salvage(ref)}" for ref, commit in saved.items()))
         self.repo.git("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in saved))
 
     def fetch_salvage(self) -> None:
-        contents = self._refs_under(f"{self._ours}/salvage-lfs")
+        contents = self._refs_under(f"{self._prefix}/salvage-lfs")
         if contents:
             self.fetch(*contents)
             lfs_content.unpack(self.repo, *(ref.rpartition("/")[2] for ref in contents))
             self.push(*(f":{ref}" for ref in contents))
-        there = f"{self._ours}/salvage"
+        there = f"{self._prefix}/salvage"
         here = self.repo.paths.salvage_refs
         saved = self._refs_under(there)
         if saved:
@@ -208,4 +212,4 @@ class Exchange:
         return [line.split()[1] for line in listing.splitlines()]
 
     def _in_salvage(self, ref: str) -> str:
-        return ref.replace("refs/liza", self._ours, 1)
+        return ref.replace("refs/liza", self._prefix, 1)

@@ -43,7 +43,8 @@ def apply(mirror: Repo, setup: GitSetup) -> None:
     for key, value in setup.settings.items():
         if mirror.settings.get(key) != value:
             mirror.git("config", key, value)
-    for key in mirror.settings.keys() & set(_SETTINGS) - setup.settings.keys():
+    unwanted = set(_SETTINGS) - setup.settings.keys()
+    for key in unwanted & mirror.settings.keys():
         mirror.git.run("config", "--unset", key, ok=(0, 5))  # 5: it is the worker's own global setting.
     present = _files_of(mirror.git_dir, mirror.git_dir / "hooks")
     for name in present.keys() - setup.files.keys():

@@ -11,12 +11,13 @@ from temporalio.common import ActivityIDConflictPolicy, ActivityIDReusePolicy, R
 from temporalio.exceptions import ActivityAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from liza.remote.server import Heartbeat, Server
+from liza.remote.heartbeat import Heartbeat
+from liza.remote.server import Server
 
 T = TypeVar("T")
 
-_BRIEF = timedelta(seconds=5)
-_PASSING = (
+_SHORT_WAIT = timedelta(seconds=5)
+_TRANSIENT = (
     RPCStatusCode.UNAVAILABLE,
     RPCStatusCode.DEADLINE_EXCEEDED,
     RPCStatusCode.RESOURCE_EXHAUSTED,
@@ -44,7 +45,7 @@ class RemoteJob:
                     task_queue=self.queue,
                     start_to_close_timeout=limit,
                     heartbeat_timeout=silence,
-                    retry_policy=RetryPolicy(maximum_interval=_BRIEF, maximum_attempts=attempts),
+                    retry_policy=RetryPolicy(maximum_interval=_SHORT_WAIT, maximum_attempts=attempts),
                     id_conflict_policy=ActivityIDConflictPolicy.USE_EXISTING,
                     id_reuse_policy=ActivityIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY,  # As one that was declined.
                 )
@@ -55,14 +56,15 @@ class RemoteJob:
 
     async def cancel(self) -> None:
         with suppress(RPCError):
-            await self._client.get_activity_handle(self.id).cancel(rpc_timeout=_BRIEF)
+            await self._client.get_activity_handle(self.id).cancel(rpc_timeout=_SHORT_WAIT)
 
-    async def news(self) -> Heartbeat | None:
-        """From the worker that has it, if one does."""
+    async def last_heartbeat(self) -> Heartbeat | None:
+        """None while no worker has the job."""
         seen = await self._client.get_activity_handle(self.id).describe(include_heartbeat_details=True)
         if seen.run_state not in (PendingActivityState.STARTED, PendingActivityState.CANCEL_REQUESTED):
             return None
-        return Heartbeat(*await seen.heartbeat_details() or ())
+        details = await seen.heartbeat_details() or ()
+        return Heartbeat(*details)
 
 
 async def _retry_rpc(ask: Callable[[], Awaitable[T]]) -> T:
@@ -70,9 +72,9 @@ async def _retry_rpc(ask: Callable[[], Awaitable[T]]) -> T:
         try:
             return await ask()
         except RPCError as error:
-            if error.status not in _PASSING:
+            if error.status not in _TRANSIENT:
                 raise
         except asyncio.CancelledError as error:
-            if not isinstance(error.__cause__, RPCError):  # The library's word for a connection that was cut.
+            if not isinstance(error.__cause__, RPCError):  # So the library reports a connection that was cut.
                 raise
         await asyncio.sleep(1)

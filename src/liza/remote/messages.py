@@ -1,5 +1,7 @@
 """What a coordinator and its workers tell each other, through the exchange."""
 
+from msgspec import field
+
 from liza.agents.spec import Request, TurnSpec
 from liza.gates.spec import CheckSpec
 from liza.model.evidence import Evidence
@@ -9,7 +11,7 @@ from liza.util.record import Record
 
 
 class TaskWork(Record, frozen=True):
-    """A task's work."""
+    """What a task's worktree holds."""
 
     commit: str
     snapshot: str | None = None  # All else that its worktree held; see `Snapshots.save_to_restore`.
@@ -27,13 +29,15 @@ class ProjectSetup(Record, frozen=True):
 
 
 class EnvOrder(Record, frozen=True):
+    """A worker asks for the env files."""
+
     public_key: bytes
 
 
 class TurnOrder(Record, frozen=True):
     spec: TurnSpec
     project: ProjectSetup
-    held: TaskWork | None = None
+    work: TaskWork | None = field(default=None, name="held")
     not_for: tuple[str, ...] = ()  # Workers whose login cannot take it now.
 
 
@@ -41,11 +45,13 @@ class TurnReport(Record, frozen=True):
     worker: str
     result: TurnResult
     transcript: str
-    held: TaskWork | None = None
+    work: TaskWork | None = field(default=None, name="held")
     salvage: str | None = None  # Where the work stays if this report is never taken.
 
 
 class CallOrder(Record, frozen=True):
+    """A worker passes on an agent's `liza` command."""
+
     worker: str
     turn: str
     request: Request

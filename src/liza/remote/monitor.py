@@ -12,38 +12,41 @@ from liza.board import records
 from liza.model.turn import Queued, Turn
 from liza.operations.agent import seats
 from liza.operations.workspace import Workspace
-from liza.remote import server
 from liza.remote.exchange import Exchange
 from liza.remote.job import RemoteJob
-from liza.remote.server import Server
+from liza.remote.server import Declined, Server
 from liza.util import files
 from liza.util.refusal import Refusal
 
-_EVERY = 2.0
+_POLL_SECONDS = 2.0
 
 
 class JobMonitor:
-    def __init__(self, workspace: Workspace, temporal: Server, mail: Exchange) -> None:
-        self._workspace, self._board, self._temporal, self._exchange = workspace, workspace.board, temporal, mail
+    def __init__(self, workspace: Workspace, temporal: Server, exchange: Exchange) -> None:
+        self._workspace = workspace
+        self._board = workspace.board
+        self._temporal = temporal
+        self._exchange = exchange
         self._taken: dict[str, str | None] = {}  # The CLI of each job that a worker has. A check has none.
-        self._declined: dict[str, str] = {}
+        self._declined: dict[str, Declined] = {}
         for key, queued in records.QUEUED.all(self._board).items():
             if seats.is_dead(queued.owner):
                 records.QUEUED.delete(self._board, key)
 
     def record_worker(self, turn_id: str, worker: str) -> None:
         with self._board.transaction():
-            if not (turn := self._board.turn(turn_id)).where:
+            turn = self._board.turn(turn_id)
+            if not turn.where:
                 self._board.save_turn(replace(turn, where=worker))
                 records.QUEUED.delete(self._board, turn_id)
 
-    def declined(self, job: RemoteJob, reason: str, message: str) -> None:
-        if reason == server.CANNOT_WRITE:
+    def record_declined(self, job: RemoteJob, reason: Declined, message: str) -> None:
+        if reason is Declined.CANNOT_WRITE:
             text = f"{message} It gets no work meanwhile, and no task is charged. Next: free disk space there."
             self._board.alert(
                 f"worker-disk:{message}:{seats.this_process().pid}", "WORKER CANNOT WRITE", text, urgent=True
             )
-        if self._declined.get(job.id) != server.BUSY:  # A busy worker has the CLI, whatever others lack.
+        if self._declined.get(job.id) is not Declined.BUSY:  # A busy worker has the CLI, whatever others lack.
             self._declined[job.id] = reason
 
     @asynccontextmanager
@@ -59,27 +62,35 @@ class JobMonitor:
             self._declined.pop(job.id, None)
 
     async def _watch(self, job: RemoteJob, key: str, turn: Turn | None) -> None:
-        cli, shown = turn.provider if turn else None, ""
+        cli = turn.provider if turn else None
+        shown_tail_ref = ""
         while True:
-            await asyncio.sleep(_EVERY)
+            await asyncio.sleep(_POLL_SECONDS)
             with suppress(RPCError, Refusal):
-                if (news := await job.news()) is None:
+                beat = await job.last_heartbeat()
+                if beat is None:
                     self._taken.pop(job.id, None)
                     await self._show_queued(job, key, cli)
-                elif news.worker:
+                elif beat.worker:
                     self._taken[job.id] = cli
                     records.QUEUED.delete(self._board, key)
                     if turn:
-                        self.record_worker(turn.id, news.worker)
-                    if turn and news.tail != shown:
-                        tail = await asyncio.to_thread(self._exchange.receive, shown := news.tail, str)
+                        self.record_worker(turn.id, beat.worker)
+                    if turn and beat.tail_ref != shown_tail_ref:
+                        shown_tail_ref = beat.tail_ref
+                        tail = await asyncio.to_thread(self._exchange.receive, beat.tail_ref, str)
                         files.replace(transcript.path(self._workspace.state, turn.id), tail)
 
+    async def _has_worker(self, job: RemoteJob, cli: str | None) -> bool:
+        """Whether some worker could take the job, now or once it has a free slot."""
+        if cli in self._taken.values():  # A worker whose slots are all in use does not poll.
+            return True
+        if self._declined.get(job.id) is Declined.LACKS_CLI:
+            return False
+        return bool(await self._temporal.pollers(job.queue))
+
     async def _show_queued(self, job: RemoteJob, key: str, cli: str | None) -> None:
-        # A worker whose slots are all in use does not poll.
-        served = cli in self._taken.values() or (
-            self._declined.get(job.id) != server.LACKS_CLI and bool(await self._temporal.pollers(job.queue))
-        )
+        served = await self._has_worker(job, cli)
         queued = Queued(seats.this_process(), cli, served)
         records.QUEUED.put(self._board, key, queued)
         if not served:

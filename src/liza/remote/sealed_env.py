@@ -28,11 +28,12 @@ def seal(repo: Repo, config: Config, public_key: bytes) -> str:
     from nacl.public import PublicKey, SealedBox
 
     contents = {name: (repo.root / name).read_bytes() for name in ignored_env_files(repo, config)}
-    return base64.b64encode(SealedBox(PublicKey(public_key)).encrypt(msgspec.msgpack.encode(contents))).decode()
+    sealed = SealedBox(PublicKey(public_key)).encrypt(msgspec.msgpack.encode(contents))
+    return base64.b64encode(sealed).decode()
 
 
 class Receiver:
-    """For one answer."""
+    """A key pair that opens one answer."""
 
     def __init__(self) -> None:
         from nacl.public import PrivateKey, SealedBox

@@ -4,11 +4,11 @@ import asyncio
 import ipaddress
 import re
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
+from enum import StrEnum
 from importlib.metadata import version
-from typing import Any, NamedTuple, TypeVar
 
 from temporalio import activity
 from temporalio.api.enums.v1 import TaskQueueType
@@ -22,49 +22,42 @@ from temporalio.service import RPCError
 from temporalio.worker import Worker
 
 from liza.agents.providers import catalog
-from liza.model.config import Config
-from liza.remote import exchange
+from liza.remote import exchange, heartbeat
 from liza.util.record import Record
 from liza.util.refusal import Refusal
 
-T = TypeVar("T")
-
 TURN, CHECK, CALL = "liza-turn", "liza-check", "liza-call"  # The activities. Each takes a message and returns one.
 ENV = "liza-env"  # It takes a message, and returns sealed env files.
-BUSY, LACKS_CLI, CANNOT_WRITE = "busy", "lacks-cli", "cannot-write"  # Why a worker may decline work.
-_BEAT = timedelta(seconds=2)  # A cancellation reaches an activity only with a heartbeat.
 _LONG_POLL = 70  # Seconds within which a worker with a free slot asks again.
 
 
-class Heartbeat(NamedTuple):
-    """What a heartbeat says."""
+class Declined(StrEnum):
+    """Why a worker does not take work. The values travel as the type of the activity's failure."""
 
-    worker: str = ""  # Once it has accepted the work.
-    tail: str = ""  # The message with the end of the transcript so far.
+    BUSY = "busy"
+    LACKS_CLI = "lacks-cli"
+    CANNOT_WRITE = "cannot-write"
 
 
 class Cluster(Record, frozen=True):
-    """As the user named it."""
+    """Temporal and the exchange, as the user named them."""
 
     address: str
     exchange: str
     insecure: bool = False
 
 
-def silence_limit(config: Config) -> timedelta:
-    """After which the server gives a worker up. An outage of the server that lasts longer loses the running turns."""
-    return max(timedelta(seconds=2 * config.heartbeat_interval), 3 * _BEAT)
-
-
 def kind_of(cli: str) -> str:
-    """Programs share a queue, since a worker cannot list all that it could run."""
+    """What names the queue for a CLI's turns. Programs share one, since a worker cannot list all that it could run."""
     return cli.partition(":")[0] if ":" in cli else catalog.provider(cli).name
 
 
 def settings(cluster: Cluster) -> ClientConnectConfig:
     """Namespace, TLS and API key come from Temporal's own variables and file."""
     host, _, port = cluster.address.rpartition(":")
-    if not (host and "/" not in host and port.isascii() and port.isdigit() and 0 < int(port) < 65536):
+    is_host = host and "/" not in host
+    is_port = port.isascii() and port.isdigit() and 0 < int(port) < 65536
+    if not (is_host and is_port):
         raise Refusal(f"'{cluster.address}' is not HOST:PORT.", remedy="write it like 127.0.0.1:7233.")
     try:
         found = ClientConfig.load_client_connect_config()
@@ -141,28 +134,11 @@ class Server:
             task_queue=self.queue(name, detail),
             activities=[serve],
             max_concurrent_activities=slots,
-            max_heartbeat_throttle_interval=_BEAT,
+            max_heartbeat_throttle_interval=heartbeat.INTERVAL,
         )
 
 
-def failure(message: str, kind: str | None = None) -> ApplicationError:
-    """Of an activity, and expected: the library then prints no traceback."""
+def failure(message: str, reason: Declined | None = None) -> ApplicationError:
+    """An expected failure of an activity, for which the library prints no traceback."""
+    kind = reason.value if reason else None
     return ApplicationError(message, type=kind, category=ApplicationErrorCategory.BENIGN)
-
-
-async def with_heartbeat(
-    work: Coroutine[Any, Any, T],
-    *,
-    on_cancel: Callable[[], object] | None = None,
-    news: Callable[[], Heartbeat] = Heartbeat,
-) -> T:
-    """Do an activity's work. With `on_cancel`, the work is told of a cancellation and then awaited to its end."""
-    task = asyncio.create_task(work)
-    while not task.done():
-        try:
-            await asyncio.wait([task], timeout=1)
-        except asyncio.CancelledError:
-            (on_cancel or task.cancel)()
-        if not task.done():
-            activity.heartbeat(*news())
-    return task.result()

@@ -16,11 +16,12 @@ from liza.checkouts.manager import CheckoutManager
 from liza.git.snapshots import Snapshots
 from liza.model.turn import Outcome, TurnResult
 from liza.operations.task.worktrees import repair
-from liza.remote import server, worktrees
+from liza.remote import heartbeat, server, worktrees
 from liza.remote.exchange import Exchange, with_retries
+from liza.remote.heartbeat import Heartbeat
 from liza.remote.job import RemoteJob
 from liza.remote.messages import CallOrder, TurnOrder, TurnReport
-from liza.remote.server import Heartbeat, Server
+from liza.remote.server import Server
 from liza.supervisor.runner import LocalRunner
 from liza.util.refusal import Refusal
 
@@ -36,7 +37,7 @@ class WorkerTurn:
     ) -> None:
         self._require_room = require_room
         self.stop = asyncio.Event()
-        self._tail = ""
+        self._tail_ref = ""
         self.outcome = Outcome.LOST
         self._temporal = temporal
         self._worker = worker
@@ -44,14 +45,15 @@ class WorkerTurn:
         self._order = order
         self._spec = order.spec
         self._checkouts = CheckoutManager(exchange.repo)
-        self._task = None if order.spec.commit else order.spec.task
+        self._task = None if order.spec.commit else order.spec.task  # The task whose worktree the turn has.
         self._log = transcript.path(self._checkouts.state, order.spec.id)
         self._calls: set[asyncio.Task[Response]] = set()
 
-    def news(self) -> Heartbeat:
-        return Heartbeat(self._worker, self._tail)
+    def heartbeat_details(self) -> Heartbeat:
+        return Heartbeat(self._worker, self._tail_ref)
 
     async def run(self) -> str:
+        """Returns the ref of its report."""
         await asyncio.to_thread(self._restore_worktree)
         runner = LocalRunner(self._checkouts, self._relay, self._worker)
         await runner.start(self._spec)
@@ -62,7 +64,7 @@ class WorkerTurn:
             for call in self._calls:
                 call.cancel()
 
-        helpers = [asyncio.create_task(cancel_when_asked()), asyncio.create_task(self._show_progress())]
+        helpers = [asyncio.create_task(cancel_when_asked()), asyncio.create_task(self._send_transcript_tail())]
         try:
             result = await runner.wait(self._spec.id)
             # An agent may leave before its submission has arrived, and that must count.
@@ -75,7 +77,7 @@ class WorkerTurn:
         report = await asyncio.to_thread(self._save_worktree, result)
         if self._task:
             await with_retries(partial(self._exchange.push_salvage, self._task))
-        commits = [report.held.newest] if report.held else []
+        commits = [report.work.newest] if report.work else []
         message_ref = await with_retries(partial(self._exchange.send, self._spec.id, report, commits))
         self._log.unlink(missing_ok=True)
         return message_ref
@@ -84,34 +86,35 @@ class WorkerTurn:
         if self._task:
             self._repair(self._task)
             self._checkouts.remove_worktree(self._task, self._spec.config)
-            if self._order.held:
-                worktrees.unpack(self._checkouts, self._task, self._spec.config, self._order.held, self._spec.tip)
+            if self._order.work:
+                worktrees.unpack(self._checkouts, self._task, self._spec.config, self._order.work, self._spec.tip)
 
     def _save_worktree(self, result: TurnResult) -> TurnReport:
-        checkouts, saved = self._checkouts, None
+        checkouts = self._checkouts
+        saved = None
         if self._task and checkouts.worktree_path(self._task).exists():
             self._repair(self._task)
             config = self._spec.config
             if Snapshots(checkouts.checkout(self._task, config).private).has_inner_work():
                 checkouts.save(self._task, config, merged=self._spec.tip)
             saved = checkouts.remove_worktree(self._task, config, to_restore=True)
-        held = worktrees.in_snapshot(checkouts, saved) if saved else None
+        work = worktrees.in_snapshot(checkouts, saved) if saved else None
         if result.detail:
             result = replace(result, detail=f"{result.detail} (on {self._worker})")
-        return TurnReport(self._worker, result, transcript.text(self._log), held, saved)
+        return TurnReport(self._worker, result, transcript.text(self._log), work, saved)
 
     def _repair(self, task: str) -> None:
         """`liza recover-task` cannot reach this machine."""
         repair(self._checkouts, task, self._spec.config, self._spec.tip)
 
-    async def _show_progress(self) -> None:
+    async def _send_transcript_tail(self) -> None:
         shown = ""
         while True:
             await asyncio.sleep(_TAIL_EVERY)
             tail = transcript.text(self._log, last_bytes=_TAIL_BYTES)
             if tail != shown:
                 with suppress(Refusal):
-                    self._tail = await asyncio.to_thread(self._exchange.send, self._spec.id, tail)
+                    self._tail_ref = await asyncio.to_thread(self._exchange.send, self._spec.id, tail)
                     shown = tail
 
     async def _relay(self, turn_id: str, request_id: str, request: Request) -> Response:
@@ -124,16 +127,18 @@ class WorkerTurn:
         return Response(1) if call.cancelled() else call.result()
 
     async def _call(self, request_id: str, request: Request) -> Response:
-        spec, order = self._spec, CallOrder(self._worker, self._spec.id, request)
+        spec = self._spec
+        order = CallOrder(self._worker, spec.id, request)
         job = RemoteJob(self._temporal, server.CALL, self._exchange.project, request_id)
-        silence = min(_CALL_SILENCE, server.silence_limit(spec.config))
+        silence = min(_CALL_SILENCE, heartbeat.silence_limit(spec.config))
         try:
             commits = [request.work.commit] if request.work else []
             message_ref = await with_retries(partial(self._exchange.send, spec.id, order, commits))
             await job.start(
                 message_ref, limit=timedelta(seconds=spec.timeout), silence=silence, attempts=_CALL_ATTEMPTS
             )
-            return await with_retries(partial(self._exchange.receive, await job.result(), Response))
+            reply_ref = await job.result()
+            return await with_retries(partial(self._exchange.receive, reply_ref, Response))
         except (Refusal, ActivityFailureError, RPCError) as error:
             cause = error.message if isinstance(error, Refusal) else error.__cause__ or error
             return Response(1, stderr=f"error: The board did not answer: {cause}\n  next: repeat the command.\n")
