@@ -22,7 +22,7 @@ LINT = "! grep -q TODO calc.*"
 FLAKY = [f"test_{number}.py::test_it" for number in range(5)]
 
 
-def settled(chance, known, fails):
+def retried(chance, known, fails):
     """One run of five flaky tests and a steady one, with its retries. `fails` says if a test is broken in a run."""
 
     def run(only=None):
@@ -33,7 +33,7 @@ def settled(chance, known, fails):
         return Result("test", int(bool(failed)), runners=("any",), tests=tests, only=narrowed, can_narrow=True)
 
     first = run()
-    result = retries.settle(first, first.failed, known, run) if first.failed else first
+    result = retries.retry_failures(first, first.failed, known, run) if first.failed else first
     known |= result.having("flaky")
     return result
 
@@ -41,7 +41,7 @@ def settled(chance, known, fails):
 def test_five_flaky_tests_seldom_fail_a_goal_of_fifty_runs():
     def all_pass(seed):
         chance, known = random.Random(seed), set()
-        return all(settled(chance, known, lambda name, only: False).ok for _ in range(50))
+        return all(retried(chance, known, lambda name, only: False).ok for _ in range(50))
 
     assert sum(map(all_pass, range(300))) >= 291
 
@@ -51,7 +51,7 @@ def test_a_flaky_test_that_is_really_broken_never_passes(only_among_others):
     def fails(name, only):
         return name == FLAKY[0] and (only is None or not only_among_others)
 
-    results = [settled(random.Random(seed), set(FLAKY), fails) for seed in range(300)]
+    results = [retried(random.Random(seed), set(FLAKY), fails) for seed in range(300)]
 
     assert all(FLAKY[0] in result.failed for result in results)
 
@@ -60,7 +60,7 @@ def test_a_flaky_test_that_is_really_broken_never_passes(only_among_others):
 def test_a_command_without_per_test_results_gets_more_tries_once_it_was_flaky(known, failures, passes):
     first, *later = [Result("sh test.sh", 1)] * failures + [Result("sh test.sh", 0)]
 
-    result = retries.settle(first, {first.command}, {first.command} if known else (), lambda only: later.pop(0))
+    result = retries.retry_failures(first, {first.command}, {first.command} if known else (), lambda only: later.pop(0))
 
     assert result.ok == result.passed_on_retry == passes
 
@@ -70,7 +70,8 @@ def test_a_flaky_subtest_of_a_red_test_is_no_new_failure():
     unlucky = replace(base, failure_counts={"a.py::table": 2})
 
     def new_failures(when_run_again):
-        return comparison.new_failures(base, retries.settle(unlucky, base.failed, (), lambda only: when_run_again), ())
+        result = retries.retry_failures(unlucky, base.failed, (), lambda only: when_run_again)
+        return comparison.new_failures(base, result, ())
 
     assert not new_failures(base) and new_failures(unlucky) == base.failed
 
@@ -89,7 +90,7 @@ def test_a_subtest_that_passed_on_the_base_must_not_fail_steadily(first, again, 
         return Result("test", 1, runners=("any",), tests=tests, subtests={"a.py::table": subtests})
 
     base = run({"a": "failed", "b": "passed"})
-    candidate = retries.settle(run(first), base.failed, (), lambda only: run(again))
+    candidate = retries.retry_failures(run(first), base.failed, (), lambda only: run(again))
 
     assert bool(comparison.new_failures(base, candidate, ())) is is_new
 

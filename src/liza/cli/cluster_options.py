@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from liza.commands.verb import stacked
+from liza.commands.verb import option_group
 from liza.util.refusal import Refusal
 
 if TYPE_CHECKING:
     from liza.remote.server import Cluster
 
 
-declare = stacked(
+declare = option_group(
     click.option("--temporal", metavar="HOST:PORT", help="The Temporal server through which workers get turns."),
     click.option("--exchange", metavar="GIT_URL", help="The repository through which their commits travel."),
     click.option("--insecure", is_flag=True, help="Allow a Temporal server on another machine without TLS."),

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from liza.agents.providers import catalog
 from liza.cli import acceptance_option, setting_options
 from liza.commands.call import Call
-from liza.commands.verb import stacked
+from liza.commands.verb import option_group
 from liza.git import command as git
 from liza.git.goal_paths import DEFAULT, GoalPaths
 from liza.git.repo import Repo
@@ -31,7 +31,7 @@ OF_A_NEW_GOAL = {
 _CLIS = ("default_cli", "default_doer_cli", "default_reviewer_cli")
 _PAIRING_ROLES = ("doer", "reviewer")
 _FILE = click.Path(path_type=Path)
-declare = stacked(
+declare = option_group(
     click.option("--name", metavar="NAME", help="Name the goal. It runs beside others, on the branch liza/NAME."),
     click.option("--base", metavar="REF", help="The commit to start from.  [default: HEAD]"),
     click.option("--spec", type=_FILE, metavar="FILE", help="The committed document that says what to build."),

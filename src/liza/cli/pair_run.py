@@ -12,7 +12,7 @@ from liza.checkouts.manager import CheckoutManager
 from liza.cli import setting_options
 from liza.commands import formats
 from liza.commands.call import INTERRUPTED, NEEDS_HUMAN, Call, Reply
-from liza.commands.verb import TEXT, Section, stacked, verb
+from liza.commands.verb import TEXT, Section, option_group, verb
 from liza.execution import sandbox
 from liza.git import command as git
 from liza.git.repo import Repo
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 _ROLES = ("doer", "reviewer")
 _NAMED_SETTINGS = ("test_cmd", "post_worktree_cmd", "sandbox")
 _ROLE_SETTING = re.compile(r"roles\.(doer|reviewer)\.(model|timeout)")
-increment_options = stacked(
+increment_options = option_group(
     click.option("--yolo", is_flag=True, help="Delegate the doer's gates. Reviews and checks remain."),
     click.option("--analysis", is_flag=True, help="Require a root-cause analysis before the plan."),
     click.option("--red-test", is_flag=True, help="Require a failing test before the code."),

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from liza.commands import task_lists
 from liza.commands.call import Call
-from liza.commands.verb import TEXT, numbered, stacked
+from liza.commands.verb import TEXT, numbered, option_group
 from liza.model import evidence, scans
 from liza.model.anomaly import Severity
 from liza.model.scans import Amendments
@@ -20,7 +20,7 @@ from liza.util.refusal import Refusal
 _SEVERITIES = "|".join(get_args(Severity))
 
 
-options = stacked(
+options = option_group(
     click.option(
         "--add-finding",
         multiple=True,

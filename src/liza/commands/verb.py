@@ -66,7 +66,7 @@ def verb(name: str, section: Section, *, operation: str | None = "") -> Callable
     return declare
 
 
-def stacked(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+def option_group(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     """One decorator for several options, which the help lists in this order."""
 
     def declare(function: F) -> F:

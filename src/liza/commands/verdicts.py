@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import click
 from msgspec.structs import replace
 
-from liza.commands.verb import numbered, split_commas, stacked
+from liza.commands.verb import numbered, option_group, split_commas
 from liza.execution.masking import MASKED
 from liza.model.repro import Repro, SavedFile, has_a_secret
 from liza.model.review import Answer, Ruling, Verdict
@@ -15,7 +15,7 @@ from liza.util.refusal import Refusal
 _RULE = "N=accept|counter|refute|escalate:WHY"
 
 
-options = stacked(
+options = option_group(
     click.option("--accept", multiple=True, metavar="KIND", help="A finding whose explanation holds."),
     click.option("--objection", multiple=True, metavar="'TEXT::WHAT CLOSES IT'", help="One point to fix."),
     click.option("--rule", multiple=True, metavar=_RULE, help="Your ruling on a contested objection."),

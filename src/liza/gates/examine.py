@@ -9,7 +9,7 @@ from liza.checkouts.checkout import SetupFailed
 from liza.checkouts.manager import CheckoutManager
 from liza.checkouts.pool import EnvironmentChanged
 from liza.execution.masking import Mask
-from liza.gates import claims, merge, submission
+from liza.gates import agent_statements, merge, submission
 from liza.gates.base import examine_base
 from liza.gates.context import Context
 from liza.gates.findings import checks_failed
@@ -53,7 +53,7 @@ def _examine_change(context: Context) -> Evidence:
     try:
         for finding in gates(context) if gates else ():
             found = evidence.with_findings(found, finding)  # One by one, so that those before a failed setup are kept.
-        found = claims.add_to(found, context)
+        found = agent_statements.add_to(found, context)
     except SetupFailed as failure:
         found = evidence.with_findings(found, checks_failed.of_setup(failure.message, context.spec.wording))
     return replace(found, checks=tuple(_with_purpose(check, context) for check in context.runs.checks))

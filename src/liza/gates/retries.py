@@ -15,11 +15,13 @@ _BUDGET = 120  # Seconds of retries, after which only a test that is known as fl
 RunAgain = Callable[[Collection[str] | None], Result]  # Takes the files to run, or None to run as the first time.
 
 
-def settle(first: Result, doubted: Collection[str], known_flaky: Collection[str], run_again: RunAgain) -> Result:
-    """The first result, in which each doubted failure that passes in another such run has become flaky."""
+def retry_failures(
+    first: Result, to_retry: Collection[str], known_flaky: Collection[str], run_again: RunAgain
+) -> Result:
+    """The first result, in which each failure of `to_retry` that passes in another such run has become flaky."""
     if not first.runners:
         return _settle_by_exit_code(first, known_flaky, run_again)
-    candidates = set(doubted)
+    candidates = set(to_retry)
     narrowed: list[Result] = []
     if first.can_narrow and not first.cut_short:
         narrowed = _until_passed(candidates, known_flaky, lambda tests: run_again(files_of(tests)))
@@ -31,7 +33,7 @@ def settle(first: Result, doubted: Collection[str], known_flaky: Collection[str]
     runs = [first, *narrowed, *whole]
     counts = {test: _fewest_failures(test, runs) for test in first.failure_counts}
     subtests = {test: _settled_subtests(test, first, runs) for test in first.subtests}
-    return replace(_joined(first, whole, set(doubted)), duration=duration, failure_counts=counts, subtests=subtests)
+    return replace(_joined(first, whole, set(to_retry)), duration=duration, failure_counts=counts, subtests=subtests)
 
 
 def _fewest_failures(test: str, results: list[Result]) -> int:
@@ -81,12 +83,12 @@ def _passed_in(results: list[Result]) -> set[str]:
     return {test for result in results for test in result.passed}
 
 
-def _joined(first: Result, repeats: list[Result], doubted: set[str]) -> Result:
+def _joined(first: Result, repeats: list[Result], to_retry: set[str]) -> Result:
     tests: dict[str, Outcome] = {}
     for result in (*repeats, first):
         tests |= result.tests  # A repeat may reach tests that the first failure kept from running.
     passed = _passed_in([first, *repeats])
-    failed_once = doubted.union(*(result.failed for result in repeats))
+    failed_once = to_retry.union(*(result.failed for result in repeats))
     flaky: dict[str, Outcome] = dict.fromkeys(failed_once & passed, "flaky")
     joined = replace(first, tests=tests | flaky)
     if joined.failed or not repeats:

@@ -113,8 +113,8 @@ class RunCache:
         first, output, overlapped = self._execute(commit, command, only, alone=False)
         if overlapped and (first.unexplained or retry(first)):
             first, output = self._repeat_alone(commit, first)
-        doubted = () if first.timed_out else retry(first)
-        if not doubted:
+        to_retry = () if first.timed_out else retry(first)
+        if not to_retry:
             return first, output
         outputs = [output]
 
@@ -123,9 +123,9 @@ class RunCache:
             outputs.append(more)
             return result
 
-        settled = retries.settle(first, doubted, self.known_flaky(), run_again)
-        self._record_flaky({command} if settled.passed_on_retry else settled.having("flaky"))
-        return settled, f"\n\nRun again for {format_list(doubted)}:\n".join(outputs)
+        retried = retries.retry_failures(first, to_retry, self.known_flaky(), run_again)
+        self._record_flaky({command} if retried.passed_on_retry else retried.having("flaky"))
+        return retried, f"\n\nRun again for {format_list(to_retry)}:\n".join(outputs)
 
     def _repeat_alone(self, commit: str, overlapped: Result) -> tuple[Result, str]:
         """The other run may have held a port, a database or the processors."""

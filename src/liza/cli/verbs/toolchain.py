@@ -7,7 +7,7 @@ import click
 
 from liza.commands import formats
 from liza.commands.call import Call, Reply
-from liza.commands.verb import Section, split_commas, stacked, verb
+from liza.commands.verb import Section, option_group, split_commas, verb
 from liza.install import toolchain
 from liza.install.toolchain import Tool, ToolState
 from liza.util.refusal import Refusal
@@ -21,7 +21,7 @@ def command() -> None:
 command.section = Section.SET_UP  # type: ignore[attr-defined]
 
 
-_selection = stacked(
+_selection = option_group(
     click.option(
         "--profile",
         type=click.Choice(toolchain.PROFILES),
