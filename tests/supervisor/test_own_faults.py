@@ -144,6 +144,7 @@ def test_a_disks_errors_are_told_from_a_tasks(tmp_path):
     theirs = [
         PermissionError(errno.EACCES, "Permission denied", str(tmp_path / "worktree/out")),
         Refusal("The hook printed: No space left on device", remedy="fix it."),
+        GitError(["commit", "-m", "Handle 'No space left on device'"], tmp_path, "nothing to commit"),
     ]
 
     assert all(storage.fault_in(error, state) for error in ours)

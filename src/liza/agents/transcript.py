@@ -29,6 +29,7 @@ from liza.model.turn import PAUSING, Outcome, Session, TurnResult, Usage
 
 STDERR = "stderr: "
 MAX_BYTES = 64 << 20  # Later output is read and not kept.
+_LAST_BYTES = 1 << 20
 _LONGEST_LIMIT = 32 * 86400  # A later reset is taken for a mistake.
 _OVERAGE = "further use is charged for. To pay and go on: {liza} config set use_overage true, then {liza} resume"
 _SESSION_ID = re.compile(r"\w[\w.:/-]{0,200}")  # It goes back on a command line.
@@ -48,21 +49,26 @@ def text(file: Path, *, last_bytes: int | None = None) -> str:
     return found.partition("\n")[2] if start else found
 
 
-def readable(file: Path, provider: Provider, *, last_bytes: int = 1 << 20) -> Iterator[str]:
-    """What the agent said and did, from the end of a transcript. The text is the agent's: show it as text."""
+def events_in(file: Path, provider: Provider, *, last_bytes: int = _LAST_BYTES) -> Iterator[Event]:
+    """From the end of a transcript. What the CLI wrote on standard error counts as the agent's text."""
     for line in text(file, last_bytes=last_bytes).splitlines():
-        for event in [AgentText(line)] if line.startswith(STDERR) else provider.parse(line):
-            match event:
-                case AgentText(words):
-                    yield words
-                case ToolCall(action):
-                    yield f"$ {action}"
-                case Retrying(cause):
-                    yield f"(retrying: {cause})"
-                case Overage():
-                    yield "(charged as extra usage)"
-                case Ended(outcome, detail) if outcome is not Outcome.FINISHED:
-                    yield f"({outcome}: {detail})"
+        yield from [AgentText(line)] if line.startswith(STDERR) else provider.parse(line)
+
+
+def readable(file: Path, provider: Provider, *, last_bytes: int = _LAST_BYTES) -> Iterator[str]:
+    """What the agent said and did. The text is the agent's: show it as text."""
+    for event in events_in(file, provider, last_bytes=last_bytes):
+        match event:
+            case AgentText(words):
+                yield words
+            case ToolCall(action):
+                yield f"$ {action}"
+            case Retrying(cause):
+                yield f"(retrying: {cause})"
+            case Overage():
+                yield "(charged as extra usage)"
+            case Ended(outcome, detail) if outcome is not Outcome.FINISHED:
+                yield f"({outcome}: {detail})"
 
 
 class Transcript:

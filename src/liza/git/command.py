@@ -24,6 +24,7 @@ class GitError(Refusal):
             remedy="correct what git reports and try again.",
             code="git",
         )
+        self.complaint = stderr
 
 
 def environment() -> dict[str, str]:

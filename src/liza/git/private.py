@@ -143,12 +143,14 @@ class PrivateRepo:
         except GitError as error:
             if not not_initialised:
                 raise
-            raise Refusal(
+            refusal = Refusal(
                 f"The submodule {', '.join(not_initialised)} is not initialised in {self.source.root}, and could not"
                 f" be cloned. Run `git submodule update --init --recursive` there. {error.message}",
                 remedy="git submodule update --init --recursive",
                 code="git",
-            ) from None
+            )
+            refusal.complaint = error.complaint
+            raise refusal from None
 
     def submodules(self) -> dict[str, str]:
         return nested.submodules(self.git, "-f", ".gitmodules") if (self.path / ".gitmodules").exists() else {}
@@ -238,7 +240,7 @@ class PrivateRepo:
         try:
             self.work()
         except GitError as error:
-            if not _DAMAGE.search(error.message):
+            if not _DAMAGE.search(error.complaint):
                 raise
             return True
         return False

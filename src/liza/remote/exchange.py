@@ -42,6 +42,7 @@ class Unreachable(Refusal):
             remedy="check that this machine can fetch from it and push to it without being asked for a password.",
             code="exchange",
         )
+        self.complaint = error.complaint
 
 
 async def with_retries(action: Callable[[], T]) -> T:
@@ -122,7 +123,7 @@ class Exchange:
         try:
             self.fetch(message_ref)
         except Unreachable as error:
-            if "couldn't find remote ref" in error.message:  # No outage, so it is not worth waiting for.
+            if "couldn't find remote ref" in error.complaint:  # No outage, so it is not worth waiting for.
                 raise Refusal(
                     f"The exchange no longer has {message_ref}.", remedy="leave its refs/liza/ alone."
                 ) from None

@@ -32,6 +32,7 @@ class Leader:
         self._workspace, self._checks = workspace, checks
         self._queue = MergeQueue(workspace, checks, self.watch_branch)
         self._lock = ExitStack()
+        self._gate_jobs: set[str] = set()
         self._unremovable: set[str] = set()
         self._shown, self._shown_at = -1, 0.0
         self._written = 0
@@ -70,9 +71,9 @@ class Leader:
         }
         for name, task in at_the_gates.items():
             self.jobs.start(name, partial(self._checks.submission, task))
-        for name in self.jobs.names():
-            if name.startswith("gates ") and name not in at_the_gates:
-                self.jobs.cancel(name)
+        self._gate_jobs = {name for name in (*self._gate_jobs, *at_the_gates) if name in self.jobs}
+        for name in self._gate_jobs - at_the_gates.keys():
+            self.jobs.cancel(name)
         if self._queue.has_work():
             self.jobs.start("merge", self._queue.drain)
         last_check = final_checks.next_check(workspace, self._checks)

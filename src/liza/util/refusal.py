@@ -9,6 +9,8 @@ Remedy = str | Callable[[str], str]
 class Refusal(Exception):
     """A request that cannot be met. An agent reads most of these, so each says what to do next."""
 
+    complaint = ""  # If another program failed: its own words, without ours around them.
+
     def __init__(
         self, message: str, *, remedy: Remedy, code: str = "validation", details: Mapping[str, object] | None = None
     ) -> None:

@@ -24,7 +24,7 @@ def fault_in(error: BaseException, state: Path) -> Refusal | None:
         return None
     if error.code == _CODE:
         return error
-    git_names_a_disk_error = error.code == "git" and any(os.strerror(code) in error.message for code in _DISK_ERRORS)
+    git_names_a_disk_error = error.code == "git" and any(os.strerror(code) in error.complaint for code in _DISK_ERRORS)
     return _stop(error.message) if git_names_a_disk_error else None
 
 

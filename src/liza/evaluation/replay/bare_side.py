@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from liza.agents import launch, transcript
 from liza.agents.providers import catalog
+from liza.agents.providers.base import AgentText
 from liza.agents.spec import Request, Response, TurnSpec
 from liza.board import shared_limits
 from liza.checkouts.checkout import Checkout
@@ -43,8 +44,8 @@ def solve(assignment: Assignment) -> Answer:
     if result.outcome is not Outcome.FINISHED:
         return Answer(work, claims_done=False, note=f"{result.outcome}: {result.detail}")
     log = transcript.path(checkouts.state, assignment.attempt.turns[-1].id)
-    said = transcript.readable(log, catalog.provider(assignment.route.cli or ""))
-    if any(_GAVE_UP.search(words) for words in said if not words.startswith("$ ")):
+    events = transcript.events_in(log, catalog.provider(assignment.route.cli or ""))
+    if any(isinstance(event, AgentText) and _GAVE_UP.search(event.text) for event in events):
         return Answer(work, claims_done=False, note="It said that it could not finish.")
     return Answer(work, claims_done=True)
 
