@@ -114,6 +114,16 @@ def test_old_tests_do_not_vouch_for_a_new_option_whose_own_test_is_hollow(projec
 
 
 @pytest.mark.slow
+def test_a_larger_budget_is_not_advised_where_no_test_runs_on_instrumented_code(project):
+    command = f"! grep -qs _liza_ fee.py && {PYTEST}"
+    gates = Gates(project, {"tests/test_old.py": "def test_old():\n    pass\n"}, command, proof="answer")
+
+    [note] = [finding for finding in gates.submit(HOLLOW).findings if finding.kind == "proof-unmeasured"]
+
+    assert "do not pass on instrumented code" in note.detail and not note.remedy
+
+
+@pytest.mark.slow
 def test_tests_that_all_fail_on_instrumented_code_prove_nothing(project):
     gates = Gates(project, {"package.json": NODE["package.json"]}, "node --test", proof="answer", proof_budget=240)
     test = (
@@ -133,7 +143,7 @@ def test_in_rust_criteria_are_checked_and_a_function_that_the_compiler_runs_is_l
     tests = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn old() { assert_eq!(super::fee(), 1); }\n}\n"
     files = {"Cargo.toml": manifest, "src/lib.rs": "pub fn fee() -> u8 { 1 }\n" + tests}
     gates = Gates(project, files, proof="answer", proof_budget=240)
-    monkeypatch.setattr("liza.gates.proof.measurement._Work.try_mutants", lambda *_: None)
+    monkeypatch.setattr("liza.gates.proof.measurement._Measurer.try_mutants", lambda *_: None)
     code = "pub const fn two() -> u8 { 2 }\npub const TWO: u8 = two();\npub fn tax() -> u8 { TWO }\n"
 
     evidence = gates.submit(

@@ -31,7 +31,7 @@ def unproven(gates, changes):
 
 @pytest.fixture(autouse=True)
 def only_decisive_faults(monkeypatch):
-    monkeypatch.setattr("liza.gates.proof.measurement._Work.try_mutants", lambda *_: None)
+    monkeypatch.setattr("liza.gates.proof.measurement._Measurer.try_mutants", lambda *_: None)
 
 
 def test_python(project):

@@ -14,9 +14,10 @@ from collections.abc import Iterator
 
 FOLDER = "LIZA_FOLDER"
 DEEPEST = 5
-ALPHABETS = ("abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "123456789")
-NEXT_CHARACTER = {ord(old): new for letters in ALPHABETS for old, new in zip(letters, letters[1:] + letters[0])}  # noqa: B905
-NEXT_CHARACTER[ord("0")] = "1"
+NEXT_CHARACTER = str.maketrans(
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789",
+    "bcdefghijklmnopqrstuvwxyzaBCDEFGHIJKLMNOPQRSTUVWXYZA1234567891",
+)
 
 # Taken now, since tests may replace them.
 open_file, read, write, close = os.open, os.read, os.write, os.close
@@ -82,6 +83,7 @@ class Alteration:
         return value
 
     def simple(self, value):
+        """None for a value that has parts."""
         if isinstance(value, bool):
             return not value
         if isinstance(value, enum.Enum):
@@ -90,7 +92,7 @@ class Alteration:
         if isinstance(value, numbers.Number):
             return wrong_number(value)
         if isinstance(value, str):
-            return like(value, wrong_text(str.__str__(value)))
+            return in_class_of(value, wrong_text(str.__str__(value)))
         if isinstance(value, (bytes, bytearray)):
             return type(value)(wrong_text(value.decode("latin-1")).encode("latin-1"))
         if isinstance(value, (datetime.date, datetime.timedelta)):
@@ -149,7 +151,9 @@ class Alteration:
         if wrong is value:
             return self.unchanged(value, "opaque")
         self.note("opaque")
-        for name in [*names, "args"] if is_exception else names:
+        if is_exception:
+            names.append("args")
+        for name in names:
             if hasattr(value, name):
                 object.__setattr__(wrong, name, part(getattr(value, name)))
         return wrong
@@ -167,7 +171,7 @@ def wrong_text(text):
     return wrong if wrong != text else "x" + text[1:]
 
 
-def like(original, text):
+def in_class_of(original, text):
     if type(original) is str:
         return text
     wrong = str.__new__(type(original), text)

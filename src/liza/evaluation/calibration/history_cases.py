@@ -19,7 +19,7 @@ from liza.gates.examine import examine
 from liza.gates.proof import targets
 from liza.gates.results import Result, format_list
 from liza.gates.spec import CheckSpec
-from liza.languages.faults.base import Edit
+from liza.languages.faults.edits import Edit
 from liza.languages.faults.mutants import Mutant
 from liza.model import evidence
 from liza.model.config import Config

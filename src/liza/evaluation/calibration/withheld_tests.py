@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 
 from liza.gates.file_change import FileChange
-from liza.languages.faults.base import Edit
+from liza.languages.faults.edits import Edit
 from liza.languages.parsing.outline import Definition
 
 _COMMENTS_ABOVE = re.compile(r"(?:\n[ \t]*)*(?:\n[ \t]*(?:#|//).*)*\n?[ \t]*\Z")

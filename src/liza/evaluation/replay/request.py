@@ -9,7 +9,7 @@ from liza.evaluation.history import PastCommit
 from liza.gates.change import Change
 from liza.gates.findings import new_dependency
 from liza.git.repo import Repo
-from liza.languages.faults.base import descendants, start_of
+from liza.languages.faults.nodes import descendants, start_of
 from liza.languages.faults.source import Source
 from liza.languages.registry import syntax_of
 

@@ -14,7 +14,7 @@ from liza.model.evidence import Check, Finding, Strength
 from liza.util import files
 from liza.util.record import load_cached
 
-_FORMAT = "proof 3"  # Part of the key under which a measurement is kept.
+_FORMAT = "proof 4"  # Part of the key under which a measurement is kept.
 
 
 def findings(runs: RunCache, change: Change, suite: Result, code: Collection[str]) -> Iterator[Finding]:
@@ -23,12 +23,17 @@ def findings(runs: RunCache, change: Change, suite: Result, code: Collection[str
         return
     wanted = targets.of_change(change, code)
     found = Measurement()
-    has_passing_test = bool(suite.passed) if suite.runners else bool(suite.command) and suite.ok
-    if not has_passing_test:
+    if not _has_passing_test(suite):
         wanted.unsupported += [file.source.path for file in wanted.files if file.functions]
     elif wanted.functions or wanted.mutants():
         found = _measure_once(runs, change, suite, wanted)
     yield from report.findings(found, wanted.unsupported, Strength(runs.config.proof))
+
+
+def _has_passing_test(suite: Result) -> bool:
+    if suite.runners:
+        return bool(suite.passed)
+    return bool(suite.command) and suite.ok
 
 
 def _measure_once(runs: RunCache, change: Change, suite: Result, wanted: Targets) -> Measurement:

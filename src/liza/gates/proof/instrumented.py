@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from liza.languages.faults.base import Insertions
+from liza.languages.faults.base import Effect
 from liza.languages.faults.changed import ChangedFile, ChangedFunction
+from liza.languages.faults.edits import Edit, Insertions
 from liza.languages.faults.mutants import Mutant
 from liza.languages.faults.source import Source
 from liza.util import files
@@ -17,12 +18,14 @@ class Fault(NamedTuple):
     marks: tuple[int, ...] = ()
     mutant: Mutant | None = None
     # Whose failures count: any test's, only those of the tests that the change adds or edits, or no smoke test's.
-    judges: Literal["all", "own", "strict"] = "all"
+    counts: Literal["all", "own", "no-smoke-tests"] = "all"
 
     @property
     def reached_through(self) -> tuple[int, ...]:
-        """Empty for code that runs when its file is loaded."""
-        return (self.mutant.mark,) if self.mutant and self.mutant.mark else self.marks
+        """The marks that a test passes on its way to it. Empty for code that runs when its file is loaded."""
+        if self.mutant and self.mutant.mark:
+            return (self.mutant.mark,)
+        return self.marks
 
 
 class InstrumentedCode:
@@ -37,6 +40,7 @@ class InstrumentedCode:
         self._mutated: Source | None = None
 
     def write(self, *, without: Collection[ChangedFunction] = ()) -> None:
+        """Instrument the changed functions, with no fault switched on."""
         files.remove(self.folder)
         self.folder.mkdir()
         for file in self._changed:
@@ -47,21 +51,21 @@ class InstrumentedCode:
                 self._insertions[source] = source.faults.instrument(source.root, functions, self.folder)
             if source not in self._originals and self._is_plain_file(source):
                 self._originals[source] = self.path_of(source).read_bytes()
-            self._write(source, self._insertions[source].applied(source.text).encode())
+            self._write(source)
         self.switch_to(Fault())
 
     def switch_to(self, fault: Fault) -> None:
         if self._mutated:
-            self._write(self._mutated, self._insertions[self._mutated].applied(self._mutated.text).encode())
+            self._write(self._mutated)
             self._mutated = None
         if fault.mutant:
-            source = self._mutated = fault.mutant.source
-            self._write(source, self._insertions[source].applied(source.text, fault.mutant.edit).encode())
+            self._mutated = fault.mutant.source
+            self._write(self._mutated, fault.mutant.edit)
         self._replace(self.folder / "faults", " ".join(map(str, fault.marks)).encode())
         self._replace(self.seen, b"")
 
     def put_back(self, originals: Mapping[str, str | None]) -> None:
-        """Files that the tests wrote. None is for one that did not exist."""
+        """Undo what the tests wrote to these files. None is for one that did not exist."""
         for name, text in originals.items():
             path = self._root / name
             if text is not None:
@@ -71,7 +75,7 @@ class InstrumentedCode:
 
     def events(self) -> set[str]:
         """What the code has reported since the last switch."""
-        return set(self.seen.read_text(errors="replace").splitlines()) if self.seen.is_file() else set()
+        return set(files.text_or_nothing(self.seen).splitlines())
 
     def restore(self) -> None:
         for source, original in self._originals.items():
@@ -84,12 +88,15 @@ class InstrumentedCode:
     def _is_plain_file(self, source: Source) -> bool:
         return self.path_of(source).is_file() and not self.path_of(source).is_symlink()
 
-    def _write(self, source: Source, content: bytes) -> None:
-        if source in self._originals and self._replace(self.path_of(source), content):
+    def _write(self, source: Source, edit: Edit | None = None) -> None:
+        if source not in self._originals:
+            return
+        content = self._insertions[source].applied(source.text, edit).encode()
+        if self._replace(self.path_of(source), content):
             source.faults.after_write(self.path_of(source))
 
     def _replace(self, path: Path, content: bytes) -> bool:
-        """The tests may have left a link here, and we are not confined as they are."""
+        """Returns whether it wrote. It follows no link: the tests may have left one, and we are not confined."""
         if path.parent.resolve() != path.parent or not path.parent.is_dir():
             return False
         mode = path.stat().st_mode if path.is_file() else 0o644
@@ -104,5 +111,7 @@ def marks_in(events: Iterable[str]) -> set[int]:
     return {int(event) for event in events if event.isdecimal()}
 
 
-def effects_in(events: Iterable[str]) -> set[str]:
-    return {event.partition(" ")[2] for event in events if " " in event}
+def effects_in(events: Iterable[str]) -> set[Effect]:
+    """From the events that are a mark and a word. The tests can write anything there."""
+    words = {event.partition(" ")[2] for event in events}
+    return {effect for effect in Effect if effect in words}

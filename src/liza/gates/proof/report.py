@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from liza.gates.proof.measurement import NO_TIME, Measurement, Place
+from liza.gates.proof.measurement import Measurement, Place
 from liza.gates.results import format_list
 from liza.model.evidence import Finding, Strength
 from liza.model.places import Place as LineOfFinding
@@ -33,8 +33,7 @@ def findings(found: Measurement, unsupported: Collection[str], strength: Strengt
         )
     gaps = list(_gaps(found, unsupported))
     if gaps:
-        needs_time = found.untried_mutants or any(place.why == NO_TIME for place in found.unmeasured)
-        remedy = "to measure more, raise the setting proof_budget." if needs_time else ""
+        remedy = "to measure more, raise the setting proof_budget." if found.needs_time else ""
         unmeasured = places_of_files(unsupported) + _lines(found.unmeasured)
         yield Finding("proof-unmeasured", Strength.NOTE, "\n".join(gaps), remedy, places=unmeasured)
 

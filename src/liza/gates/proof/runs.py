@@ -11,12 +11,13 @@ from itertools import count
 from liza.checkouts.checkout import Checkout
 from liza.gates import test_run
 from liza.gates.proof.instrumented import Fault, InstrumentedCode, marks_in
-from liza.gates.proof.recordings import Recordings
+from liza.gates.proof.written_snapshots import WrittenSnapshots
 from liza.gates.results import Result, file_of
 from liza.languages.runners.base import ProofOptions
-from liza.languages.runners.fork_server import ForkServer, ServerGone
+from liza.languages.runners.fork_server import ForkedTest, ForkServer, ServerGone
 
 HUNG = "it did not end"
+WHOLE_COMMAND = ""  # The name of the only test, where the command reports none and its exit code stands for one.
 
 _SLOWDOWN = 4  # A test that takes this many times as long as it did is in an endless loop.
 _SPARE_FOR_COMMAND = 5.0  # Seconds on top of that.
@@ -50,35 +51,39 @@ class Command:
     tracked: Collection[str]
     text: str
     code: InstrumentedCode
-    recordings: Recordings
+    snapshots: WrittenSnapshots
     deadline: float  # By the monotonic clock.
     usual_seconds: float  # Of the whole suite.
-    servers: Iterator[int] = field(default_factory=count)
+    server_numbers: Iterator[int] = field(default_factory=count)
 
     @property
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
 
     def switch_to(self, fault: Fault) -> None:
-        self.code.put_back(self.recordings.originals)
+        self.code.put_back(self.snapshots.originals)
         self.code.switch_to(fault)
 
     def run(self, only: tuple[str, ...] | None, options: ProofOptions) -> tuple[Result, str]:
         return test_run.run(self.checkout, self.tracked, self.text, only, options)
 
 
-class FreshRuns:
+class NewProcessRuns:
+    """Each run starts the test command anew."""
+
     def __init__(self, command: Command, only: tuple[str, ...] | None, expected: set[str]) -> None:
-        self._command, self._only, self._expected = command, only, expected
+        self._command = command
+        self._only = only
+        self._expected = expected
         self._usual_seconds = 0.0  # Of the first run, which may compile as that of a mutant does.
         self._fastest_seconds = math.inf  # Of a run in which every test passed.
 
     @property
     def runs_left(self) -> float:
-        """Known after the first."""
+        """How many more the budget covers. That is known only after the first."""
         return self._command.seconds_left / self._usual_seconds
 
-    def run(self, fault: Fault, tests: Sequence[str] = (), *, stop_at_failure: bool = False) -> FaultRun:
+    def run(self, fault: Fault, *, stop_at_failure: bool = False) -> FaultRun:
         """It runs all the files of its group, since a command can be told no more than that."""
         command = self._command
         if command.seconds_left <= self._usual_seconds / 2:
@@ -96,13 +101,14 @@ class FreshRuns:
             self._fastest_seconds = min(self._fastest_seconds, result.duration)
         fault_run = self._fault_run(result, output)
         fault_run.events = command.code.events()
-        has_results = any("::" in test for test in result.tests)
-        was_reached = bool(marks_in(fault_run.events).intersection(fault.reached_through))
-        fault_run.compiled = was_reached if fault.reached_through else has_results or result.ok
+        if fault.reached_through:
+            fault_run.compiled = not marks_in(fault_run.events).isdisjoint(fault.reached_through)
+        else:
+            fault_run.compiled = result.ok or bool(result.loaded_files)
         return fault_run
 
     def _limit(self) -> float:
-        """An endless loop slows the tests down, and not the compiler."""
+        """In seconds. An endless loop slows the tests down, and not the compiler."""
         if not self._usual_seconds:
             return self._command.seconds_left
         testing = min(self._fastest_seconds, self._usual_seconds)
@@ -110,21 +116,26 @@ class FreshRuns:
         return compiling + _SLOWDOWN * testing + _SPARE_FOR_COMMAND
 
     def _fault_run(self, result: Result, output: str) -> FaultRun:
-        if self._expected == {""}:  # The command reports no tests, so its exit code stands for one.
-            return FaultRun({""}, output=output) if result.ok else FaultRun(set(), {"": result.tail}, output=output)
+        if self._expected == {WHOLE_COMMAND}:
+            if result.ok:
+                return FaultRun(passed={WHOLE_COMMAND}, output=output)
+            return FaultRun(failures={WHOLE_COMMAND: result.tail}, output=output)
         failures = {test: result.reasons.get(test, "") for test in result.failed}
         if not result.ok and not failures.keys() & self._expected:
             # A file that crashed as it was loaded has no results for its tests, nor has a run that hung.
-            missing = {
-                test for test in self._expected - result.tests.keys() if not failures or file_of(test) in failures
-            }
+            missing = self._expected - result.tests.keys()
+            if failures:
+                missing = {test for test in missing if file_of(test) in failures}
             failures |= dict.fromkeys(missing, HUNG)
         return FaultRun(result.passed, failures, output=output)
 
 
 class ForkedRuns:
+    """Each run is a fork of a runner that has loaded the tests. The first shows what each test reaches."""
+
     def __init__(self, command: Command, server: ForkServer) -> None:
-        self._command, self._server = command, server
+        self._command = command
+        self._server = server
         self.tests = server.tests()
         self.marks_at_load = marks_in(command.code.events())
         self._seconds: dict[str, float] = {}
@@ -138,7 +149,7 @@ class ForkedRuns:
         files = {file for file, shared in self._marks_of_file.items() if not shared.isdisjoint(marks)}
         return list(dict.fromkeys([*direct, *(test for test in self.tests if file_of(test) in files)]))
 
-    def run(self, fault: Fault, tests: Sequence[str] = (), *, stop_at_failure: bool = False) -> FaultRun:
+    def run(self, fault: Fault, tests: Sequence[str], *, stop_at_failure: bool = False) -> FaultRun:
         code = self._command.code
         if self._command.seconds_left <= 0:
             raise OutOfTime
@@ -156,18 +167,22 @@ class ForkedRuns:
             elif test.outcome == "failed":
                 fault_run.failures[test.name] = test.reason
             if is_first:
-                self._seconds[test.name] = test.seconds
-                self._slowest = max(self._slowest, test.seconds)
-                self._marks_of_test[test.name] = marks_in(test.events)
-                self._marks_of_file.setdefault(file_of(test.name), set()).update(marks_in(test.setup_events))
+                self._remember(test)
         reported = {test.name for test in run.tests}
         unfinished = next((test for test in tests if test not in reported), None)
-        if unfinished and not (stop_at_failure and fault_run.failures):
+        has_stopped_as_asked = stop_at_failure and bool(fault_run.failures)
+        if unfinished and not has_stopped_as_asked:
             fault_run.failures[unfinished] = HUNG
         return fault_run
 
+    def _remember(self, test: ForkedTest) -> None:
+        self._seconds[test.name] = test.seconds
+        self._slowest = max(self._slowest, test.seconds)
+        self._marks_of_test[test.name] = marks_in(test.events)
+        self._marks_of_file.setdefault(file_of(test.name), set()).update(marks_in(test.setup_events))
+
     def _limit(self, test: str) -> float:
-        """Any test may have to make the fixtures that the slowest one made for all."""
+        """In seconds. Any test may have to make the fixtures that the slowest one made for all."""
         if not self._seconds:
             return self._command.usual_seconds + _SPARE_FOR_COMMAND
         return _SLOWDOWN * self._seconds.get(test, 0) + self._slowest + _SPARE_FOR_TEST
@@ -175,8 +190,8 @@ class ForkedRuns:
 
 @contextmanager
 def forking(command: Command, only: tuple[str, ...] | None) -> Iterator[ForkedRuns | None]:
-    """None if the command ended without a runner that waits."""
-    folder = command.code.folder / f"server-{next(command.servers)}"
+    """Start the command, and keep its runner waiting. Yields None if it ended without one that waits."""
+    folder = command.code.folder / f"server-{next(command.server_numbers)}"
     command.switch_to(Fault())
     started: list[Future[tuple[Result, str]]] = []
     server = ForkServer(folder, is_running=lambda: not started[0].done())

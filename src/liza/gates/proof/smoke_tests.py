@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from liza.gates.file_change import FileChange
+from liza.gates.results import file_of
 from liza.languages.parsing.outline import Definition
 from liza.languages.registry import language_of
 
@@ -21,10 +22,11 @@ class SmokeTests:
         return not self._names_in(file).isdisjoint((own_name, without_parameters))
 
     def is_crash_of_one(self, test: str, reason: str) -> bool:
-        language = language_of(test.partition("::")[0])
-        if not language or not language.faults or re.search(language.faults.failed_assertion, reason):
+        language = language_of(file_of(test))
+        if not language or not language.faults:
             return False
-        return test in self
+        is_crash = not re.search(language.faults.failed_assertion, reason)
+        return is_crash and test in self
 
     def _find(self, path: str) -> set[str]:
         language = language_of(path)
@@ -41,5 +43,6 @@ def _assertions(test: Definition) -> Iterator[str]:
     """Without their spaces. In `if total == 0 { t.Fail() }`, the condition is what is asserted."""
     for check in test.checks:
         is_in_condition = check.text == "fail" and check.conditions
-        for text in check.conditions if is_in_condition else [check.text]:
+        texts = check.conditions if is_in_condition else [check.text]
+        for text in texts:
             yield text.replace(" ", "")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from liza.gates.change import Change
 from liza.languages.faults import changed, mutants
@@ -32,11 +32,12 @@ class Targets:
             for mutant in mutants.of_file(file):
                 by_function.setdefault(mutant.function, []).append(mutant)
         outside_functions = by_function.pop(None, [])
-        return [mutant for turn in zip_longest(*by_function.values()) for mutant in turn if mutant] + outside_functions
+        interleaved = chain.from_iterable(zip_longest(*by_function.values()))
+        return [*filter(None, interleaved), *outside_functions]
 
 
 def of_change(change: Change, paths: Collection[str] | None = None) -> Targets:
-    """In these files, by default in all of the product's."""
+    """What there is to prove in these files, by default in all of the product's."""
     before: list[Source] = []
     after: list[Source] = []
     unsupported = []
@@ -49,8 +50,10 @@ def of_change(change: Change, paths: Collection[str] | None = None) -> Targets:
         if changed.needs_no_tests(path, file.after or file.before or ""):
             continue
         faults = language.faults
-        if faults is None or syntax is None or not file.may_be_parsed or not _is_text([file.before, file.after]):
-            unsupported += [path] if is_wanted else []
+        is_readable = file.may_be_parsed and _is_text([file.before, file.after])
+        if faults is None or syntax is None or not is_readable:
+            if is_wanted:
+                unsupported.append(path)
             continue
         if re.search(faults.exempt_paths, path):
             continue

@@ -2,23 +2,35 @@
 
 An instrumented file has a numbered mark at each function, statement and result. Its helper, from `assets/probes`,
 shares two files with Liza. `faults` lists the marks that are switched on: a function with its mark on does nothing,
-and a result with its mark on is made wrong. The helper adds to `seen` the marks that were passed, and what became of
-each result: `altered`, `nothing` (a null, or the object itself), `empty`, or `opaque` where it knows no wrong value.
+and a result with its mark on is made wrong. The helper adds to `seen` the marks that were passed, and the `Effect`
+on each result that was to be made wrong.
 """
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from liza import assets
+from liza.languages.faults.edits import Insertions
+from liza.languages.faults.nodes import named_children, parent_kind
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 NEVER = r"(?!)"
+
+
+class Effect(StrEnum):
+    """What a helper could do to a result."""
+
+    ALTERED = "altered"
+    NOTHING = "nothing"  # It was a null, or the object itself.
+    EMPTY = "empty"
+    OPAQUE = "opaque"  # The helper knows no wrong value of its type.
 
 
 @dataclass(eq=False)
@@ -47,42 +59,11 @@ class Function:
     constant: str = ""  # Its decisive fault is to return this at once: `self` or `True`, where it always does.
 
 
-class Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
-
-
-class Insertions:
-    """Text to put into a source. Add what is outside before what is inside it."""
-
-    def __init__(self) -> None:
-        self._items: list[tuple[int, int, str]] = []  # Position, rank among those at that position, and text.
-
-    def at(self, position: int, text: str) -> None:
-        self._items.append((position, len(self._items) + 1, text))
-
-    def closing_at(self, position: int, text: str) -> None:
-        self._items.append((position, -len(self._items) - 1, text))
-
-    def around(self, node: "SgNode", before: str, after: str) -> None:
-        self.at(start_of(node), before)
-        self.closing_at(end_of(node), after)
-
-    def applied(self, source: str, edit: Edit | None = None) -> str:
-        edits = [(position, rank, position, text) for position, rank, text in self._items]
-        if edit:
-            edits = [item for item in edits if not edit.start < item[0] < edit.end]
-            edits.append((edit.start, len(self._items) + 1, edit.end, edit.text))
-        parts, position = [], 0
-        for start, _, end, text in sorted(edits):
-            parts += [source[position:start], text]
-            position = end
-        return "".join(parts) + source[position:]
-
-
 class Faults:
-    """A tuple lists kinds of node in the language's grammar; a string is a pattern, searched for in a node's text."""
+    """One language's grammar, and how to instrument its code.
+
+    A tuple lists kinds of node in the grammar. A string is a pattern, which is searched for in a node's text.
+    """
 
     # The structure of the code.
     functions: tuple[str, ...]
@@ -150,7 +131,8 @@ class Faults:
         """Whether it is there for what it does to something else, so that the function still runs without it."""
         inner = named_children(statement)[0] if statement.kind() == "expression_statement" else statement
         target = inner.field("left")
-        return inner.kind() in self.effects and not (target and re.fullmatch(r"[\w\s,()]+", target.text()))
+        sets_plain_variables = bool(target and re.fullmatch(r"[\w\s,()]+", target.text()))
+        return inner.kind() in self.effects and not sets_plain_variables
 
     def is_exempt(self, function: "SgNode") -> bool:
         """Whether it is one that no test is expected to run, beyond `exempt_names`."""
@@ -169,54 +151,18 @@ class Faults:
         return False
 
     def can_be_emptied(self, function: Function) -> bool:
+        """Whether it still compiles when it returns at once."""
         return True
 
     def results(self, function: Function, found: Iterable["SgNode"]) -> list["SgNode"]:
-        """`found` are the values of its `returns`."""
+        """The nodes whose value is made wrong. `found` are the values of its `returns`."""
         return list(found)
 
     def after_write(self, file: Path) -> None:
         """Make sure that no cache takes the file for an earlier version of it."""
 
 
-def helper(name: str, folder: Path) -> str:
+def helper_text(name: str, folder: Path) -> str:
     """The text of a helper. A JSON string is also one in each of the languages."""
     text = assets.path("probes", name).read_text(encoding="utf-8")
     return text.replace('"LIZA_FOLDER"', json.dumps(str(folder), ensure_ascii=False))
-
-
-def start_of(node: "SgNode") -> int:
-    return node.range().start.index
-
-
-def end_of(node: "SgNode") -> int:
-    return node.range().end.index
-
-
-def line_of(node: "SgNode") -> int:
-    return node.range().start.line + 1
-
-
-def text_of_field(node: "SgNode", name: str) -> str:
-    child = node.field(name)
-    return child.text() if child else ""
-
-
-def parent_kind(node: "SgNode") -> str:
-    parent = node.parent()
-    return parent.kind() if parent else ""
-
-
-def named_children(node: "SgNode") -> list["SgNode"]:
-    return [child for child in node.children() if child.is_named() and not child.kind().endswith("comment")]
-
-
-def descendants(node: "SgNode", *, not_into: Iterable[str] = ()) -> Iterator["SgNode"]:
-    """In the order of the text. A node of a kind in `not_into` is left out with all that it holds."""
-    closed = set(not_into)
-    waiting = node.children()[::-1]
-    while waiting:
-        child = waiting.pop()
-        if child.kind() not in closed:
-            yield child
-            waiting += child.children()[::-1]

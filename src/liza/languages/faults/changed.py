@@ -8,8 +8,10 @@ from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING
 
-from liza.languages.faults.base import Function, Statement, start_of
-from liza.languages.faults.source import Source, Tokens
+from liza.languages.faults.base import Function, Statement
+from liza.languages.faults.nodes import start_of
+from liza.languages.faults.source import Source
+from liza.languages.faults.tokens import Tokens, tokens_of
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -43,6 +45,8 @@ class ChangedFile:
 
 @dataclass(eq=False)
 class _Version:
+    """A function as it is before the change, or after it."""
+
     source: Source
     node: "SgNode"
 
@@ -52,12 +56,12 @@ class _Version:
 
     @cached_property
     def tokens(self) -> Tokens:
-        return self.source.tokens(self.node)
+        return tokens_of(self.source, self.node)
 
     @cached_property
     def parameters(self) -> Tokens:
         declared = self.node.field("parameters") or self.node.field("parameter")
-        return self.source.tokens(declared) if declared else ()
+        return tokens_of(self.source, declared) if declared else ()
 
     @cached_property
     def local_names(self) -> set[str]:
@@ -75,7 +79,8 @@ def changed_code(before: Sequence[Source], after: Sequence[Source]) -> list[Chan
 
 class _Comparison:
     def __init__(self, before: Sequence[Source], after: Sequence[Source]) -> None:
-        self._before, self._after = before, after
+        self._before = before
+        self._after = after
         self._marks = count(1)
 
     def files(self) -> list[ChangedFile]:
@@ -93,22 +98,26 @@ class _Comparison:
         return [file for file in files.values() if file.functions or file.top_level]
 
     def _compared(self, old: _Version | None, new: _Version) -> ChangedFunction:
-        function = new.source.read(new.node, self._marks)
+        function = new.source.read_function(new.node, self._marks)
         if old is None:
-            return ChangedFunction(new.source, function, True, function.statements)
-        before = [old.source.tokens(node, into_statements=False) for node in old.source.statements(old.node)]
-        after = [new.source.tokens(statement.node, into_statements=False) for statement in function.statements]
+            return ChangedFunction(new.source, function, is_new=True, statements=function.statements)
+        before = [tokens_of(old.source, node, into_statements=False) for node in old.source.statements(old.node)]
+        after = [tokens_of(new.source, statement.node, into_statements=False) for statement in function.statements]
         blocks = SequenceMatcher(None, before, after, autojunk=False).get_matching_blocks()
         kept = {block.b + offset for block in blocks for offset in range(block.size)}
         statements = [statement for index, statement in enumerate(function.statements) if index not in kept]
-        return ChangedFunction(new.source, function, False, statements, old.parameters != new.parameters)
+        has_new_parameters = old.parameters != new.parameters
+        return ChangedFunction(
+            new.source, function, is_new=False, statements=statements, has_new_parameters=has_new_parameters
+        )
 
     def _top_level(self, source: Source) -> list["SgNode"]:
         rewritten = [node for node in source.top_level if node.text() not in self._old_top_level]
         if not rewritten:
             return []
+        _, introduced = self._renamed
         with_values = [node for node in rewritten if not source.is_noise(node)]
-        return [node for node in with_values if self._without_new_names(source.tokens(node)) not in self._old_values]
+        return [node for node in with_values if _without(introduced, tokens_of(source, node)) not in self._old_values]
 
     @cached_property
     def _old_top_level(self) -> set[str]:
@@ -117,10 +126,7 @@ class _Comparison:
     @cached_property
     def _old_values(self) -> set[Tokens]:
         gone, _ = self._renamed
-        return {_without(gone, source.tokens(node)) for source in self._before for node in source.top_level}
-
-    def _without_new_names(self, tokens: Tokens) -> Tokens:
-        return _without(self._renamed[1], tokens)
+        return {_without(gone, tokens_of(source, node)) for source in self._before for node in source.top_level}
 
     @cached_property
     def _renamed(self) -> tuple[set[str], set[str]]:
@@ -166,7 +172,9 @@ def _without_identical(old: Iterator[_Version], new: Iterator[_Version]) -> tupl
     matched = set()
     for needs_same_name in (True, False):  # Or a copy of a function could be taken for its original.
         for version in versions:
-            alike = by_text.get(version.node.text(), []) if version not in matched else []
+            if version in matched:
+                continue
+            alike = by_text.get(version.node.text(), [])
             same = next((other for other in alike if not needs_same_name or other.name == version.name), None)
             if same:
                 alike.remove(same)
@@ -176,9 +184,11 @@ def _without_identical(old: Iterator[_Version], new: Iterator[_Version]) -> tupl
 
 
 def _earlier_version(new: _Version, old: Sequence[_Version]) -> _Version | None:
+    """Of the old functions with its name, in whatever class or file, the one that is most like it."""
     namesakes = [other for other in old if other.name.rpartition(".")[2] == new.name.rpartition(".")[2]]
 
     def likeness(other: _Version) -> tuple[bool, bool, int]:
-        return other.name == new.name, other.source.path == new.source.path, len(set(other.tokens) & set(new.tokens))
+        shared_tokens = set(other.tokens) & set(new.tokens)
+        return other.name == new.name, other.source.path == new.source.path, len(shared_tokens)
 
     return max(namesakes, key=likeness, default=None)

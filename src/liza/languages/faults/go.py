@@ -5,16 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from liza.languages.faults.base import (
-    Faults,
-    Function,
-    Insertions,
-    end_of,
-    helper,
-    named_children,
-    start_of,
-    text_of_field,
-)
+from liza.languages.faults.base import Faults, Function, helper_text
+from liza.languages.faults.edits import Insertions
+from liza.languages.faults.nodes import end_of, named_children, start_of, text_of_field
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -54,23 +47,23 @@ class GoFaults(Faults):
 
     def instrument(self, root: "SgNode", functions: list[Function], folder: Path) -> Insertions:
         # Each file has a helper of its own, since any other file of the package may be left out of the build.
-        own = f"liza{functions[0].mark}"
+        prefix = f"liza{functions[0].mark}"
         insertions = Insertions()
         package = next(node for node in root.children() if node.kind() == "package_clause")
-        imports = "; ".join(f'{own}_{path.rpartition("/")[2]} "{path}"' for path in _IMPORTS)
+        imports = "; ".join(f'{prefix}_{path.rpartition("/")[2]} "{path}"' for path in _IMPORTS)
         insertions.at(end_of(package), f"; import ({imports})")
         for function in functions:
             names = _name_results(function.node, insertions)
-            entry = f"if {own}Enter({function.mark}) {{ return }}; "
+            entry = f"if {prefix}Enter({function.mark}) {{ return }}; "
             if function.results:
                 pointers = ", ".join(f"&{name}" for name in names)
-                entry += f"lizaResult := 0; defer {own}Results(&lizaResult, {pointers}); "
+                entry += f"lizaResult := 0; defer {prefix}Results(&lizaResult, {pointers}); "
             insertions.at(start_of(function.body) + 1, entry)
             for statement in function.statements:
-                insertions.at(start_of(statement.node), f"{own}Mark({statement.mark}); ")
+                insertions.at(start_of(statement.node), f"{prefix}Mark({statement.mark}); ")
             for result in function.results:
                 insertions.at(start_of(result.node), f"lizaResult = {result.mark}; ")
-        insertions.at(end_of(root), "\n" + helper("faults.go.txt", folder).replace("LIZA", own))
+        insertions.at(end_of(root), "\n" + helper_text("faults.go.txt", folder).replace("LIZA", prefix))
         return insertions
 
     def results(self, function: Function, found: Iterable["SgNode"]) -> list["SgNode"]:
@@ -104,6 +97,7 @@ def _result_names(function: "SgNode") -> list[str]:
 
 
 def _name_results(function: "SgNode", insertions: Insertions) -> list[str]:
+    """The names of its results. If they have none, they are given some."""
     results = function.field("result")
     if results is None or _result_names(function):
         return _result_names(function)

@@ -3,16 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from liza.languages.faults.base import (
-    Faults,
-    Function,
-    Insertions,
-    end_of,
-    helper,
-    named_children,
-    parent_kind,
-    start_of,
-)
+from liza.languages.faults.base import Faults, Function, helper_text
+from liza.languages.faults.edits import Insertions
+from liza.languages.faults.nodes import end_of, named_children, parent_kind, start_of
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -81,9 +74,11 @@ class JavaScriptFaults(Faults):
         first = root.children()[0]
         if first.kind() == "hash_bang_line":
             insertions.at(end_of(first), f"\n{_NOT_CHECKED}")
+        elif first.text().startswith("/**"):
+            # A runner may read the comment at the top, which must then stay first.
+            insertions.at(end_of(first), _NOT_CHECKED)
         else:
-            # A runner may read the comment at the top, and a line comment may stand before it only.
-            insertions.at(end_of(first) if first.text().startswith("/**") else 0, _NOT_CHECKED)
+            insertions.at(0, _NOT_CHECKED)
         for function in functions:
             entry = f"_liza_().enter({function.mark})"
             if function.body.kind() == "statement_block":
@@ -99,16 +94,23 @@ class JavaScriptFaults(Faults):
             for result in function.results:
                 is_own_object = ", true" if result.node.text() == "this" else ""
                 insertions.around(result.node, f" _liza_().result({result.mark}, (", f"){is_own_object})")
-        insertions.at(end_of(root), "\n" + helper("faults.js", folder))
+        insertions.at(end_of(root), "\n" + helper_text("faults.js", folder))
         return insertions
 
     def is_statement(self, node: "SgNode") -> bool:
         is_in_place = parent_kind(node) in (*_LISTS_OF_STATEMENTS, *_TAKE_ONE_STATEMENT)
         if not is_in_place or not node.kind().endswith(("_statement", "_declaration")):
             return False
-        parent = node.parent()
-        loop_body = parent.field("body") if parent and parent.kind() == "for_statement" else node
-        return bool(loop_body and start_of(loop_body) == start_of(node)) and not node.text().startswith("super(")
+        return not _is_in_loop_header(node) and not node.text().startswith("super(")
+
+
+def _is_in_loop_header(node: "SgNode") -> bool:
+    """As `let i = 0;` is in `for (let i = 0; ...)`."""
+    parent = node.parent()
+    if not parent or parent.kind() != "for_statement":
+        return False
+    body = parent.field("body")
+    return not body or start_of(body) != start_of(node)
 
 
 def _start_of_work(body: "SgNode") -> int:

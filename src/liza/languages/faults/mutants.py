@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from liza.languages.faults.base import Edit, Faults, end_of, line_of, named_children, parent_kind, start_of
+from liza.languages.faults.base import Faults
 from liza.languages.faults.changed import ChangedFile, ChangedFunction
+from liza.languages.faults.edits import Edit
+from liza.languages.faults.nodes import end_of, line_of, named_children, parent_kind, start_of
 from liza.languages.faults.source import Source
 
 if TYPE_CHECKING:
@@ -41,7 +43,7 @@ class Mutant:
 
     @property
     def original_line(self) -> str:
-        return self.source.text.split("\n")[self.line - 1].strip()
+        return self.source.line(self.line)
 
 
 def of_file(file: ChangedFile) -> list[Mutant]:
@@ -55,7 +57,8 @@ def of_file(file: ChangedFile) -> list[Mutant]:
 
 
 def _of_function(changed: ChangedFunction) -> Iterator[Mutant]:
-    source, function, faults = changed.source, changed.function, changed.source.faults
+    source, function = changed.source, changed.function
+    faults = source.faults
     places = [(statement.node, statement.mark) for statement in changed.statements]
     if function.body.kind() not in faults.blocks:
         places.append((function.body, function.mark))
@@ -84,7 +87,8 @@ def _replacements(source: Source, statement: "SgNode") -> Iterator[tuple["SgNode
         elif kind in faults.numbers:
             number = _PLAIN_NUMBER.fullmatch(node.text())
             if number:
-                yield node, f"{int(number[1].replace('_', '')) + 1}{number[2]}"
+                whole_part, rest = number.groups()
+                yield node, f"{int(whole_part.replace('_', '')) + 1}{rest}"
         elif node.is_leaf() and node.text() in faults.booleans:
             yield node, faults.booleans[node.text()]
         elif kind in faults.conditionals:

@@ -2,11 +2,15 @@
 
 import os
 import re
+from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from liza.languages.faults.base import Faults, Function, Insertions, helper, named_children, start_of
+from liza.languages.faults.base import Faults, Function, helper_text
+from liza.languages.faults.edits import Insertions
+from liza.languages.faults.nodes import named_children, start_of, text_of_field
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -71,32 +75,16 @@ class PythonFaults(Faults):
     )
 
     def instrument(self, root: "SgNode", functions: list[Function], folder: Path) -> Insertions:
-        source, offset = root.text(), start_of(root)
         insertions = Insertions()
         # The helper is a builtin, so the module gains no name that a test could see.
-        (folder / "faults.py").write_text(helper("faults.py", folder), encoding="utf-8")
-        load = f"exec(__import__('pathlib').Path({str(folder / 'faults.py')!r}).read_bytes(), {{}})"
+        helper = folder / "faults.py"
+        helper.write_text(helper_text("faults.py", folder), encoding="utf-8")
+        load = f"exec(__import__('pathlib').Path({str(helper)!r}).read_bytes(), {{}})"
         first = next(node for node in named_children(root) if not _must_come_first(node))
         insertions.at(start_of(first), f"hasattr(__import__('builtins'), '_liza_') or {load}\n")
-
-        def line_before(node: "SgNode") -> str:
-            position = start_of(node) - offset
-            return source[source.rfind("\n", 0, position) + 1 : position]
-
+        line_before = partial(_line_before, root.text(), start_of(root))
         for function in functions:
-            if function.body.kind() != "block":
-                insertions.around(
-                    function.body, f"({function.constant or None} if _liza_.enter({function.mark}) else ", ")"
-                )
-            else:
-                statements = named_children(function.body)
-                first = next((node for node in statements if not _must_come_first(node)), statements[-1])
-                entry = f"if _liza_.enter({function.mark}): return {function.constant.replace('None', '')}"
-                before = line_before(first)
-                if before.strip():  # The body is on the line of its `def`.
-                    before = before[: len(before) - len(before.lstrip())] + " "
-                    entry = f"\n{before}{entry}"
-                insertions.at(start_of(first), f"{entry}\n{before}")
+            _add_entry(insertions, function, line_before)
             for statement in function.statements:
                 is_compound = _COMPOUND.fullmatch(statement.node.kind())
                 separator = f"\n{line_before(statement.node)}" if is_compound else "; "
@@ -104,7 +92,8 @@ class PythonFaults(Faults):
             for result in function.results:
                 is_delegation = any(sibling.kind() == "from" for sibling in result.node.prev_all())
                 method = "each_result" if is_delegation else "result"
-                insertions.around(result.node, f" _liza_.{method}({result.mark}, (", f"){_own_object(result.node)})")
+                is_own_object = ", True" if result.node.text() == "self" else ""
+                insertions.around(result.node, f" _liza_.{method}({result.mark}, (", f"){is_own_object})")
         return insertions
 
     def is_statement(self, node: "SgNode") -> bool:
@@ -113,12 +102,10 @@ class PythonFaults(Faults):
     def is_exempt(self, function: "SgNode") -> bool:
         if any(_STUB_DECORATOR.match(sibling.text()) for sibling in function.prev_all()):
             return True
-        conditions = (outer.field("condition") for outer in function.ancestors())
-        return any(condition and condition.text().endswith("TYPE_CHECKING") for condition in conditions)
+        return any(condition.endswith("TYPE_CHECKING") for condition in _conditions_around(function))
 
     def is_conditional(self, path: str, function: Function) -> bool:
-        conditions = (outer.field("condition") for outer in function.node.ancestors())
-        return any(condition and re.search(r"\b(sys|os|platform)\.", condition.text()) for condition in conditions)
+        return any(re.search(r"\b(sys|os|platform)\.", condition) for condition in _conditions_around(function.node))
 
     def after_write(self, file: Path) -> None:
         """Bytecode is taken for current if the size of the source and the second of its last change are the same."""
@@ -126,10 +113,34 @@ class PythonFaults(Faults):
         os.utime(file, (moment, moment))
 
 
+def _add_entry(insertions: Insertions, function: Function, line_before: Callable[["SgNode"], str]) -> None:
+    """With its mark switched on, the function returns at once."""
+    is_switched_on = f"_liza_.enter({function.mark})"
+    if function.body.kind() != "block":  # A lambda.
+        insertions.around(function.body, f"({function.constant or 'None'} if {is_switched_on} else ", ")")
+        return
+    statements = named_children(function.body)
+    first = next((node for node in statements if not _must_come_first(node)), statements[-1])
+    value = "" if function.constant == "None" else function.constant  # An async generator may return no value.
+    entry = f"if {is_switched_on}: return {value}"
+    before = line_before(first)
+    indent = before.removesuffix(before.lstrip())
+    if before.strip():  # The body is on the line of its `def`.
+        indent += " "
+        entry = f"\n{indent}{entry}"
+    insertions.at(start_of(first), f"{entry}\n{indent}")
+
+
+def _line_before(text: str, offset: int, node: "SgNode") -> str:
+    """What stands before the node on its line. `text` begins at `offset` in the file."""
+    position = start_of(node) - offset
+    return text[text.rfind("\n", 0, position) + 1 : position]
+
+
 def _must_come_first(node: "SgNode") -> bool:
     is_docstring = node.kind() == "expression_statement" and named_children(node)[0].kind().endswith("string")
     return is_docstring or node.kind() == "future_import_statement"
 
 
-def _own_object(result: "SgNode") -> str:
-    return ", True" if result.text() == "self" else ""
+def _conditions_around(node: "SgNode") -> list[str]:
+    return [text_of_field(outer, "condition") for outer in node.ancestors()]

@@ -1,22 +1,14 @@
 """Faults in Rust. The compiler chooses how to alter a result, by the traits in the helper."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from liza.languages.faults.base import (
-    NEVER,
-    Faults,
-    Function,
-    Insertions,
-    end_of,
-    helper,
-    named_children,
-    parent_kind,
-    start_of,
-    text_of_field,
-)
+from liza.languages.faults.base import NEVER, Faults, Function, helper_text
+from liza.languages.faults.edits import Insertions
+from liza.languages.faults.nodes import end_of, parent_kind, start_of, text_of_field
+from liza.languages.faults.rust_types import attributes_of, implementations
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -60,36 +52,40 @@ class RustFaults(Faults):
     def instrument(self, root: "SgNode", functions: list[Function], folder: Path) -> Insertions:
         insertions = Insertions()
         for function in functions:
-            depth = sum(outer.kind() == "mod_item" for outer in function.node.ancestors())
-            module = ("super::" * depth or "self::") + "liza_faults"
-            insertions.at(start_of(function.node), "#[allow(unused, unreachable_code)] ")
-            const = _const_keyword(function)
-            if const:  # The helper cannot run in the compiler.
-                insertions.around(const, "/* ", " */")
-            early_result = "Ok(())" if function.node.field("return_type") else ""
-            entry = f"{module}::mark({function.mark}); "
-            if self.can_be_emptied(function):
-                entry = f"if {module}::enter({function.mark}) {{ return {early_result}; }} "
-            insertions.at(start_of(function.body) + 1, entry)
-            declared = " ".join(text_of_field(function.node, "return_type").split())
-            typed = "" if re.search(r"\bimpl\b", declared) else f": {declared}"
-            opening = f"{{ let mut liza_result{typed} = {{ "
-            wrapped = [result for result in function.results if result.statement]
-            for result in function.results:
-                if not result.statement:
-                    insertions.at(start_of(function.body) + 1, opening)
-                    insertions.closing_at(end_of(function.body) - 1, _closing(module, result.mark))
-            for statement in function.statements:
-                mark = f"{module}::mark({statement.mark}); "
-                if parent_kind(statement.node) == "match_arm":
-                    insertions.around(statement.node, "{ " + mark, " }")
-                else:
-                    insertions.at(start_of(statement.node), mark)
-            for result in wrapped:
-                insertions.around(result.node, opening, _closing(module, result.mark))
-        own_types = "\n".join(_implementations(root))
-        insertions.at(end_of(root), "\n" + helper("faults.rs.txt", folder).replace("// OWN TYPES", own_types))
+            self._instrument_function(function, insertions)
+        own_types = "\n".join(implementations(root))
+        insertions.at(end_of(root), "\n" + helper_text("faults.rs.txt", folder).replace("// OWN TYPES", own_types))
         return insertions
+
+    def _instrument_function(self, function: Function, insertions: Insertions) -> None:
+        depth = sum(outer.kind() == "mod_item" for outer in function.node.ancestors())
+        module = ("super::" * depth or "self::") + "liza_faults"
+        insertions.at(start_of(function.node), "#[allow(unused, unreachable_code)] ")
+        const = _const_keyword(function)
+        if const:  # The helper cannot run in the compiler.
+            insertions.around(const, "/* ", " */")
+        early_result = "Ok(())" if function.node.field("return_type") else ""
+        entry = f"{module}::mark({function.mark}); "
+        if self.can_be_emptied(function):
+            entry = f"if {module}::enter({function.mark}) {{ return {early_result}; }} "
+        insertions.at(start_of(function.body) + 1, entry)
+        declared = " ".join(text_of_field(function.node, "return_type").split())
+        typed = "" if re.search(r"\bimpl\b", declared) else f": {declared}"
+        opening = f"{{ let mut liza_result{typed} = {{ "
+        # The body's own value is outside the statements' marks, and a returned value is inside them.
+        for result in function.results:
+            if not result.statement:
+                insertions.at(start_of(function.body) + 1, opening)
+                insertions.closing_at(end_of(function.body) - 1, _closing(module, result.mark))
+        for statement in function.statements:
+            mark = f"{module}::mark({statement.mark}); "
+            if parent_kind(statement.node) == "match_arm":
+                insertions.around(statement.node, "{ " + mark, " }")
+            else:
+                insertions.at(start_of(statement.node), mark)
+        for result in function.results:
+            if result.statement:
+                insertions.around(result.node, opening, _closing(module, result.mark))
 
     def results(self, function: Function, found: Iterable["SgNode"]) -> list["SgNode"]:
         if self.can_be_emptied(function) or text_of_field(function.node, "return_type") == "!":
@@ -121,7 +117,7 @@ class RustFaults(Faults):
         return _const_keyword(function) is not None
 
     def is_conditional(self, path: str, function: Function) -> bool:
-        return any("cfg(" in _attributes(item) for item in (function.node, *function.node.ancestors()))
+        return any("cfg(" in attributes_of(item) for item in (function.node, *function.node.ancestors()))
 
 
 def _const_keyword(function: Function) -> "SgNode | None":
@@ -137,60 +133,3 @@ def _closing(module: str, mark: int) -> str:
 
 def _is_in_async_block(node: "SgNode") -> bool:
     return any(outer.kind() == "async_block" for outer in node.ancestors())
-
-
-def _attributes(item: "SgNode") -> str:
-    texts = []
-    previous = item.prev()
-    while previous and previous.kind() in ("attribute_item", "line_comment", "block_comment"):
-        if previous.kind() == "attribute_item":
-            texts.append(previous.text())
-        previous = previous.prev()
-    return " ".join(texts)
-
-
-def _implementations(root: "SgNode") -> Iterator[str]:
-    """How to alter the structs and enums of this file. Only here are their private fields within reach."""
-    for item in root.children():
-        if item.kind() not in ("struct_item", "enum_item") or re.search(r"cfg\(|packed", _attributes(item)):
-            continue
-        parameters = text_of_field(item, "type_parameters")
-        body = item.field("body")
-        has_only_lifetimes = re.fullmatch(r"(<('\w+,? ?)+>)?", parameters)
-        if body is None or not has_only_lifetimes or "cfg(" in body.text():
-            continue
-        name = f"super::{text_of_field(item, 'name')}"
-        steps = _alter_fields(body) if item.kind() == "struct_item" else _alter_variants(name, body)
-        yield f"impl{parameters} Wrong for {name}{parameters} {{ fn wrong(&mut self) -> Effect {{ {steps} }} }}"
-
-
-def _alter_fields(body: "SgNode") -> str:
-    if body.kind() == "field_declaration_list":
-        names = [text_of_field(field, "name") for field in body.children() if field.kind() == "field_declaration"]
-    else:
-        names = [str(index) for index, _ in enumerate(body.field_children("type"))]
-    return _alter_all(f"&mut self.{name}" for name in names)
-
-
-def _alter_all(places: Iterable[str]) -> str:
-    return "Effect::Opaque" + "".join(f".max(Value({place}).alter())" for place in places)
-
-
-def _alter_variants(name: str, body: "SgNode") -> str:
-    """A variant with data keeps its kind. One without becomes the next such."""
-    variants = [node for node in named_children(body) if node.kind() == "enum_variant"]
-    plain = [f"{name}::{text_of_field(variant, 'name')}" for variant in variants if not variant.field("body")]
-    arms = []
-    if len(plain) > 1:
-        for variant_name, following in zip(plain, [*plain[1:], plain[0]], strict=True):
-            arms.append(f"{variant_name} => {{ *self = {following}; Effect::Altered }}")
-    for variant in variants:
-        data = variant.field("body")
-        if data is None:
-            continue
-        fields = [text_of_field(field, "name") for field in data.children() if field.kind() == "field_declaration"]
-        fields = fields or [str(index) for index, _ in enumerate(data.field_children("type"))]
-        pattern = ", ".join(f"{field}: ref mut part{index}" for index, field in enumerate(fields))
-        steps = _alter_all(f"part{index}" for index in range(len(fields)))
-        arms.append(f"{name}::{text_of_field(variant, 'name')} {{ {pattern} }} => {steps}")
-    return f"match *self {{ {', '.join([*arms, '_ => Effect::Opaque'])} }}"

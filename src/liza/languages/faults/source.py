@@ -1,44 +1,32 @@
 """One version of a file of the product: its functions, with their statements and results."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from liza.languages.faults.base import (
-    Faults,
-    Function,
-    Returned,
-    Statement,
-    descendants,
-    named_children,
-    parent_kind,
-    start_of,
-    text_of_field,
-)
+from liza.languages.faults.base import Faults, Function, Returned, Statement
+from liza.languages.faults.nodes import descendants, named_children, parent_kind, preceding, start_of, text_of_field
 from liza.languages.parsing.syntax import Syntax
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
-
-Tokens = tuple[str, ...]
-
-_PUNCTUATION = {",", ";"}  # A formatter adds and removes these.
-# These take a whole expression, so parentheses around it change no precedence.
-_TAKES_WHOLE_EXPRESSION = re.compile(
-    r".*(_statement|_clause|_declaration|_declarator|assignment|assignment_expression|return_expression)"
-    r"|argument_list|arguments|keyword_argument|pair|arrow_function"
-)
-_QUOTES = re.compile(r"""\\?['"`]""")
 
 
 class Source:
     def __init__(self, path: str, text: str, syntax: Syntax, faults: Faults) -> None:
         from ast_grep_py import SgRoot  # Only here, since loading it would slow every command down.
 
-        self.path, self.text, self.faults = path, text, faults
+        self.path = path
+        self.text = text
+        self.faults = faults
         self._inline_test_marks = syntax.inline_test_marks
-        self.root = SgRoot(text, syntax.grammars[path[path.rfind(".") :]]).root()
+        suffix = path[path.rfind(".") :]
+        self.root = SgRoot(text, syntax.grammars[suffix]).root()
+
+    def line(self, number: int) -> str:
+        """Without its indentation. The first is number 1."""
+        return self.text.split("\n")[number - 1].strip()
 
     @cached_property
     def functions(self) -> list["SgNode"]:
@@ -61,11 +49,9 @@ class Source:
 
     def _is_test(self, node: "SgNode") -> bool:
         for item in (node, *node.ancestors()):
-            previous = item.prev()
-            while previous and previous.kind() in ("attribute_item", *self.faults.comments):
-                if re.search(self._inline_test_marks, previous.text().replace(" ", "")):
+            for mark in preceding(item, ("attribute_item", *self.faults.comments)):
+                if re.search(self._inline_test_marks, mark.text().replace(" ", "")):
                     return True
-                previous = previous.prev()
         return False
 
     def name_of(self, function: "SgNode") -> str:
@@ -82,7 +68,8 @@ class Source:
         name = ".".join(filter(None, reversed(names)))
         return " ".join(name.split()) or "(anonymous)"
 
-    def read(self, node: "SgNode", marks: Iterator[int]) -> Function:
+    def read_function(self, node: "SgNode", marks: Iterator[int]) -> Function:
+        """It, each of its statements and each of its results takes a number from `marks`."""
         body = node.field("body")
         assert body
         function = Function(node, body, self.name_of(node), next(marks))
@@ -90,19 +77,27 @@ class Source:
         by_place = {(start_of(item.node), item.node.kind()): item for item in function.statements}
         for value in self.faults.results(function, self._returned_values(body)):
             holders = (by_place.get((start_of(outer), outer.kind())) for outer in (value, *value.ancestors()))
-            function.results.append(Returned(value, next(marks), next(filter(None, holders), None)))
-        texts = {result.node.text() for result in function.results}
-        if len(texts) == 1 and len(function.statements) > 1 and re.search(self.faults.constants, min(texts)):
-            function.constant = min(texts)
-        elif function.results and self._is_comparator(function):
-            function.constant = "0"
+            nearest_statement = next(filter(None, holders), None)
+            function.results.append(Returned(value, next(marks), nearest_statement))
+        function.constant = self._constant_for(function)
         return function
+
+    def _constant_for(self, function: Function) -> str:
+        """What its decisive fault returns at once. Empty if that fault is a wrong result."""
+        texts = {result.node.text() for result in function.results}
+        if len(texts) == 1 and len(function.statements) > 1:
+            [only_result] = texts
+            if re.search(self.faults.constants, only_result):
+                return only_result
+        return "0" if function.results and self._is_comparator(function) else ""
 
     def _is_comparator(self, function: Function) -> bool:
         if re.search(self.faults.comparators, function.name):
             return True
+        if not re.search(self.faults.possible_comparators, function.name):
+            return False
         parts = (part for result in function.results for part in self.own_nodes(result.node, into_statements=False))
-        return bool(re.search(self.faults.possible_comparators, function.name)) and any(p.text() == "-" for p in parts)
+        return any(part.text() == "-" for part in parts)
 
     def _returned_values(self, body: "SgNode") -> Iterator["SgNode"]:
         faults = self.faults
@@ -120,14 +115,15 @@ class Source:
         waiting = [body] if body else []
         while waiting:
             node = waiting.pop()
-            if self._is_left_out(node) or node.kind() in faults.declarations:
+            if self.is_left_out(node) or node.kind() in faults.declarations:
                 continue
             if node is not body and faults.is_statement(node):
                 found.append(node)
             waiting += named_children(node)[::-1]
         return found
 
-    def _is_left_out(self, node: "SgNode") -> bool:
+    def is_left_out(self, node: "SgNode") -> bool:
+        """Whether it is no part of the work of the function around it."""
         return self.is_noise(node) or self._starts_function(node)
 
     def _starts_function(self, node: "SgNode") -> bool:
@@ -135,7 +131,7 @@ class Source:
         return kind in self.faults.functions or (kind in self.faults.closures and self._is_function(node))
 
     def is_noise(self, node: "SgNode") -> bool:
-        """A comment, a type annotation, a docstring or a line of logging."""
+        """Whether it is a comment, a type annotation, a docstring or a line of logging."""
         faults, kind = self.faults, node.kind()
         if kind in faults.comments or kind in faults.annotations:
             return True
@@ -150,42 +146,13 @@ class Source:
         while waiting:
             inner = waiting.pop()
             if inner is not node:
-                if self._is_left_out(inner):
+                if self.is_left_out(inner):
                     continue
                 if not into_statements and self.faults.is_statement(inner):
                     continue
             yield inner
             if inner.kind() not in self.faults.strings:
                 waiting += inner.children()[::-1]
-
-    def tokens(self, node: "SgNode", *, into_statements: bool = True) -> Tokens:
-        """Equal for two nodes that differ only in noise, layout and quotes."""
-        tokens = []
-        for inner in self.own_nodes(node, into_statements=into_statements):
-            kind = inner.kind()
-            if kind in self.faults.strings:
-                tokens += ['"', *filter(None, re.split(r"(?<=\{)(\w+)", _QUOTES.sub("", inner.text()))), '"']
-            elif kind in self.faults.blocks and into_statements and not self._has_optional_braces(inner):
-                # Where layout alone says which statements a block has.
-                tokens.append(f"({sum(not self._is_left_out(child) for child in named_children(inner))})")
-            elif inner.is_leaf() and not self._is_layout(inner):
-                tokens.append(inner.text())
-        return tuple(tokens)
-
-    def _is_layout(self, leaf: "SgNode") -> bool:
-        if leaf.text() in _PUNCTUATION:
-            return True
-        parent = leaf.parent()
-        if parent and leaf.text() in ("{", "}"):
-            return self._has_optional_braces(parent)
-        if parent and leaf.text() in ("(", ")"):
-            return _has_optional_parentheses(parent)
-        following = leaf.next()
-        return leaf.text() in (":", "->") and bool(following and following.kind() in self.faults.annotations)
-
-    def _has_optional_braces(self, node: "SgNode") -> bool:
-        is_in_place = node.kind() in self.faults.blocks and parent_kind(node) in self.faults.optional_braces
-        return is_in_place and len(named_children(node)) == 1
 
     def names_bound_in(self, node: "SgNode") -> set[str]:
         """Those of its functions, classes, parameters and variables."""
@@ -197,20 +164,11 @@ class Source:
         return {word for place in places if place for word in re.findall(r"\w+", place.text())}
 
     def is_exempt(self, function: "SgNode") -> bool:
-        """A stub, or what no test is expected to look at."""
+        """Whether it is a stub, or what no test is expected to look at."""
         faults = self.faults
         if re.search(faults.exempt_names, self.name_of(function)) or faults.is_exempt(function):
             return True
         body = function.field("body")
         assert body
-        is_block = body.kind() in faults.blocks
-        return self._are_placeholders(self.statements(function) if is_block else [body])
-
-    def _are_placeholders(self, statements: Iterable["SgNode"]) -> bool:
-        return all(re.search(self.faults.placeholders, statement.text()) for statement in statements)
-
-
-def _has_optional_parentheses(node: "SgNode") -> bool:
-    if node.kind() == "formal_parameters":
-        return True
-    return node.kind() == "parenthesized_expression" and bool(_TAKES_WHOLE_EXPRESSION.fullmatch(parent_kind(node)))
+        statements = self.statements(function) if body.kind() in faults.blocks else [body]
+        return all(re.search(faults.placeholders, statement.text()) for statement in statements)

@@ -7,22 +7,23 @@ from contextlib import contextmanager
 from liza.checkouts.checkout import Checkout
 from liza.languages.paths import is_test_code
 
-_NAMED_AS_ONE = re.compile(r"(?i)snap|golden|approved|expected|baseline")
+_SNAPSHOT_NAME = re.compile(r"(?i)snap|golden|approved|expected|baseline")
 
 
-class Recordings:
+class WrittenSnapshots:
     def __init__(self, checkout: Checkout, read: Callable[[str], str | None]) -> None:
         """`read` gives a file's text in the commit."""
-        self._git, self._read = checkout.private.git, read
+        self._git = checkout.private.git
+        self._read = read
         self.originals: dict[str, str | None] = {}  # None for a file that the tests made.
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """Around a run with no fault."""
+        """Note the snapshots that are written meanwhile. It goes around a run with no fault."""
         earlier = self._written()
         yield
         for path in self._written() - earlier:
-            if is_test_code(path) or _NAMED_AS_ONE.search(path):
+            if is_test_code(path) or _SNAPSHOT_NAME.search(path):
                 self.originals[path] = self._read(path)
 
     def _written(self) -> set[str]:
