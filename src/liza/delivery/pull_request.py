@@ -51,8 +51,8 @@ def text(workspace: Workspace, shipment: shipping.Shipment, checked: Evidence) -
         sections = {
             _FIRST_HEADING: [*goal, _bullets(found.changes, shown), " ".join(size)],
             "## What proves it": [_bullets(found.proof, shown) or "Nothing.", _table(found.requirements, shown)],
-            "## Known to be wrong or unchecked": [_bullets([*found.doubts, *foreign], shown) or "Nothing was found."],
-            "## Where to look": [_bullets(found.places, shown)],
+            "## Known to be wrong or unchecked": [_bullets([*found.problems, *foreign], shown) or "Nothing was found."],
+            "## Where to look": [_bullets(found.where_to_look, shown)],
             "### Accepted findings": [_bullets(found.accepted, shown) or "None."],
             "## Cost": [cost],
         }

@@ -20,19 +20,22 @@ def problems(workspace: Workspace, *, specs: bool = True, processes: bool = True
     found = list(_pipeline(workspace))  # First, because taking in an edit writes to the board.
     # Nothing lands while we compare the board with git.
     with files.locked(workspace.state / "branch.lock"), board.transaction(write=False):
-        if (damage := board.column("PRAGMA integrity_check")) != ["ok"]:
+        damage = board.column("PRAGMA integrity_check")
+        if damage != ["ok"]:
             raise board.damaged(damage[0])
         tasks = {task.id: task for task in board.tasks()}
-        return [
-            *filter(None, [records.REFUSED_EDIT.get(board)]),
-            *found,
-            *_graph(workspace, tasks),
-            *_claims(workspace, tasks),
-            *_objects(workspace),
-            *_branch(workspace, tasks),
-            *(_specs(workspace, tasks) if specs else ()),
-            *(_processes(workspace) if processes else ()),
-        ]
+        refused_edit = records.REFUSED_EDIT.get(board)
+        if refused_edit:
+            found.insert(0, refused_edit)
+        found += _graph(workspace, tasks)
+        found += _claims(workspace, tasks)
+        found += _objects(workspace)
+        found += _branch(workspace, tasks)
+        if specs:
+            found += _specs(workspace, tasks)
+        if processes:
+            found += _processes(workspace)
+    return found
 
 
 def _pipeline(workspace: Workspace) -> Iterator[Need]:
@@ -43,7 +46,8 @@ def _pipeline(workspace: Workspace) -> Iterator[Need]:
 
 
 def _graph(workspace: Workspace, tasks: dict[str, Task]) -> Iterator[Need]:
-    for task in (task for task in tasks.values() if task.stage in LIVE):
+    live = [task for task in tasks.values() if task.stage in LIVE]
+    for task in live:
         for name in task.depends_on:
             if name not in tasks or tasks[name].stage in DROPPED:
                 remedy = f"{workspace.paths.liza} retarget-dependency {task.id} {name} --reason REASON"
@@ -82,8 +86,10 @@ def _objects(workspace: Workspace) -> Iterator[Need]:
 
 def _branch(workspace: Workspace, tasks: dict[str, Task]) -> Iterator[Need]:
     board, repo = workspace.board, workspace.repo
-    name, known = board.config.integration_branch, board.goal.tip
-    tip, undo = repo.branch_tip(name), f"git branch -f {name} {known:.12}"
+    name = board.config.integration_branch
+    known = board.goal.tip
+    tip = repo.branch_tip(name)
+    undo = f"git branch -f {name} {known:.12}"
     if integrity.incomplete(repo.git, [known], board.goal.base_commit):
         message = f"Git lacks {known:.8}, where Liza left {name}, in whole or in part."
         yield Need("object", message, "fetch it from a clone or a backup; `git fsck` names what is missing.")

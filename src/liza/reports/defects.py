@@ -12,7 +12,7 @@ from liza.model.review import Answer
 from liza.model.task import DELIVERED, Stage, Task
 from liza.util.text import one_line
 
-_SLIPS_OF_PROCEDURE = ("no-checkpoint", "dirty-worktree", "empty-change", "no-output")
+_PROCEDURE_MISTAKES = ("no-checkpoint", "dirty-worktree", "empty-change", "no-output")
 _REPEATS_AN_OBJECTION = "objection-stands"
 
 
@@ -22,23 +22,23 @@ class Defect(Struct, frozen=True):
     detail: str
 
 
-Sighting = tuple[Hashable, Defect]  # With what it has in common with other sightings of the same defect.
+Report = tuple[Hashable, Defect]  # The first part is equal for all reports of the same defect.
 
 
 def caught_defects(
     pipeline: Pipeline, tasks: Mapping[str, Task], history: Mapping[str | None, Sequence[Event]]
 ) -> list[Defect]:
-    first_sightings: dict[Hashable, Defect] = {}
+    first_reports: dict[Hashable, Defect] = {}
     for task in tasks.values():
-        sightings = [*_by_checks(task, history[task.id]), *_by_reviewers(task, history[task.id])]
+        reports = [*_by_checks(task, history[task.id]), *_by_reviewers(task, history[task.id])]
         if task.stage in DELIVERED and pipeline.pair(task.role_pair).starts_when:
-            sightings += _by_scan(task, [other for other in tasks.values() if task.id in other.parent_tasks])
-        for identity, defect in sightings:
-            first_sightings.setdefault(identity, defect)
-    return list(first_sightings.values())
+            reports += _by_scan(task, [other for other in tasks.values() if task.id in other.parent_tasks])
+        for identity, defect in reports:
+            first_reports.setdefault(identity, defect)
+    return list(first_reports.values())
 
 
-def _by_checks(task: Task, history: Sequence[Event]) -> Iterator[Sighting]:
+def _by_checks(task: Task, history: Sequence[Event]) -> Iterator[Report]:
     for event in history:
         if event.is_a(events.SubmissionRefused):
             refusal = event.read(events.SubmissionRefused)
@@ -55,7 +55,7 @@ def _by_checks(task: Task, history: Sequence[Event]) -> Iterator[Sighting]:
 
 
 def _shows_a_defect(task: Task, finding: Finding) -> bool:
-    if finding.kind in (*_SLIPS_OF_PROCEDURE, _REPEATS_AN_OBJECTION) or finding.cause is Cause.LIZA:
+    if finding.kind in (*_PROCEDURE_MISTAKES, _REPEATS_AN_OBJECTION) or finding.cause is Cause.LIZA:
         return False
     if finding.strength is Strength.REFUSE:
         return True
@@ -63,26 +63,27 @@ def _shows_a_defect(task: Task, finding: Finding) -> bool:
     return task.stage in DELIVERED and all(finding.kind != other.kind for other in task.evidence.findings)
 
 
-def _by_reviewers(task: Task, history: Sequence[Event]) -> Iterator[Sighting]:
+def _by_reviewers(task: Task, history: Sequence[Event]) -> Iterator[Report]:
     rejections = [event.read(events.Rejected) for event in history if event.is_a(events.Rejected)]
-    needless = {n for verdict in rejections if _landed_unchanged(task, verdict.commit) for n in verdict.objections}
+    false_alarms = [verdict for verdict in rejections if _landed_unchanged(task, verdict.commit)]
+    needless = {number for verdict in false_alarms for number in verdict.objections}
     for objection in task.objections:
         is_withdrawn = objection.ruling is not None and objection.ruling.answer is Answer.ACCEPT
         if not is_withdrawn and objection.number not in needless:
-            yield (task.id, _words(objection.text)), Defect("reviewer", task.id, one_line(objection.text, 300))
+            yield (task.id, _normalised(objection.text)), Defect("reviewer", task.id, one_line(objection.text, 300))
 
 
-def _by_scan(scan: Task, fixes: Sequence[Task]) -> Iterator[Sighting]:
-    dismissed = {_words(fix.description) for fix in fixes if fix.stage is Stage.ABANDONED}
+def _by_scan(scan: Task, fixes: Sequence[Task]) -> Iterator[Report]:
+    dismissed = {_normalised(fix.description) for fix in fixes if fix.stage is Stage.ABANDONED}
     for entry in scan.output:
-        if _words(entry.desc) not in dismissed:
-            yield _words(entry.desc), Defect("integration", scan.id, one_line(entry.desc, 300))
+        if _normalised(entry.desc) not in dismissed:
+            yield _normalised(entry.desc), Defect("integration", scan.id, one_line(entry.desc, 300))
 
 
 def _landed_unchanged(task: Task, commit: str | None) -> bool:
-    """A plan can change with no new commit, so this says nothing of one."""
+    """Whether this very commit landed. Always False for a plan, which can change with no new commit."""
     return task.stage in DELIVERED and commit == task.review_commit and not task.output
 
 
-def _words(text: str) -> str:
+def _normalised(text: str) -> str:
     return " ".join(text.lower().split())

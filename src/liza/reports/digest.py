@@ -60,7 +60,7 @@ def _sections_to_read(workspace: Workspace) -> dict[str, list[str]]:
     reviewed = [*landed, *live]
     return {
         "Given up": truncated([_item(task, task.rescope_reason) for task in dropped]),
-        "Findings that reviewers accepted": accepted_findings(reviewed),
+        "Findings that reviewers accepted": _accepted_findings(reviewed),
         "Contested reviews": [_contest(task, item) for task in reviewed for item in task.objections if item.harm],
         "Known issues": truncated([f"- {line}" for line in known_issues.lines(board)]),
         landed_title: truncated([_item(task) for task in final_work]),
@@ -68,7 +68,7 @@ def _sections_to_read(workspace: Workspace) -> dict[str, list[str]]:
     }
 
 
-def accepted_findings(tasks: Sequence[Task]) -> list[str]:
+def _accepted_findings(tasks: Sequence[Task]) -> list[str]:
     return [
         f"- {task.id} [{finding.kind}] {one_line(finding.detail, 600)}\n"
         f"  - because: {one_line(finding.explanation, 600)} (accepted by {', '.join(finding.accepted_by)})"
@@ -84,7 +84,10 @@ def _item(task: Task, remark: str = "") -> str:
 
 
 def truncated(items: list[str], shown: int = _SHOWN) -> list[str]:
-    return [*items[:shown], f"- and {len(items) - shown:,} more"] if len(items) > shown else items
+    """The first items of a Markdown list, and one that counts the rest."""
+    if len(items) <= shown:
+        return items
+    return [*items[:shown], f"- and {len(items) - shown:,} more"]
 
 
 def _plan(workspace: Workspace, plan: Task) -> str:
@@ -116,9 +119,13 @@ def _blocked(task: Task, liza: str) -> str:
 
 
 def _is_unstarted_fix(workspace: Workspace, task: Task) -> bool:
-    if workspace.board.sprint.trigger is not Trigger.INTEGRATION_FINDINGS or task.iteration or not task.parent_tasks:
+    board = workspace.board
+    if board.sprint.trigger is not Trigger.INTEGRATION_FINDINGS:
         return False
-    return bool(workspace.pipeline.pair(workspace.board.task(task.parent_tasks[0]).role_pair).starts_when)
+    if task.iteration or not task.parent_tasks:
+        return False
+    parent = board.task(task.parent_tasks[0])
+    return bool(workspace.pipeline.pair(parent.role_pair).starts_when)
 
 
 def _fix(task: Task, liza: str) -> str:

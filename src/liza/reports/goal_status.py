@@ -1,4 +1,4 @@
-"""Where the goal stands: what only a human can settle."""
+"""What a goal needs from a human, and why no turn may start."""
 
 import time
 
@@ -51,15 +51,11 @@ def needs(workspace: Workspace) -> list[Need]:
     if board.goal.status is Progress.COMPLETED:
         return []
     liza = workspace.paths.liza
-    unseen = orchestration.causes(workspace)
-    running = checkpoints.running(board)
-    blocked = board.tasks([Stage.BLOCKED], limit=_SHOWN)
-    found = [
-        _blocked(task, liza) for task in blocked if not running or f"blocked:{task.id}:{task.blocks}" not in unseen
-    ]
+    found = [_blocked(task, liza) for task in _blocked_for_human(workspace)]
     found += [_by_hand(board, turn) for turn in board.live_turns() if not turn.owner]
     found += [login_needed(outage, liza) for outage in board.outages(time.time()).values() if outage.until is None]
-    for wants in dict.fromkeys(queued.wants for queued in queued_for_workers(workspace).values() if not queued.served):
+    unserved = [queued.wants for queued in queued_for_workers(workspace).values() if not queued.served]
+    for wants in dict.fromkeys(unserved):
         remedy = "liza worker, with this run's --temporal and --exchange, and the same version of Liza"
         found.append(Need("no-worker", f"Work is waiting for {wants}.", remedy))
     found += filter(
@@ -74,13 +70,25 @@ def needs(workspace: Workspace) -> list[Need]:
     return found
 
 
+def _blocked_for_human(workspace: Workspace) -> list[Task]:
+    """Without those that the orchestrator is still going to look at."""
+    board = workspace.board
+    blocked = board.tasks([Stage.BLOCKED], limit=_SHOWN)
+    if not checkpoints.running(board):
+        return blocked
+    unseen = orchestration.causes(workspace)
+    return [task for task in blocked if orchestration.blocked_key(task) not in unseen]
+
+
 def ended_with_nothing(workspace: Workspace) -> bool:
     board = workspace.board
     return goal_result.ended_with_nothing(board.goal, workspace.pipeline, board.counts())
 
 
 def queued_for_workers(workspace: Workspace) -> dict[str, Queued]:
-    if not (sent := records.QUEUED.all(workspace.board)):
+    """The turns and checks that a live run has sent to remote workers."""
+    sent = records.QUEUED.all(workspace.board)
+    if not sent:
         return {}
     from liza.operations.agent import seats  # It loads psutil.
 
@@ -112,16 +120,19 @@ def _no_work_possible(workspace: Workspace) -> Need | None:
     liza = workspace.paths.liza
     if not board.any_task():
         cause = orchestration.failures(board).cause
+        why = f" ({cause})" if cause else ""
         return Need(
             "no-tasks",
-            f"The orchestrator made no tasks{cause and f' ({cause})'}."
+            f"The orchestrator made no tasks{why}."
             f" Its transcript is in {workspace.paths.relative_state}/agent-outputs/.",
             f"{liza} run to let it try again, or {liza} add-task",
         )
     if acceptance.blocks_completion(board):
         return acceptance.need(board)
     pair = rescans.due(workspace)
-    if pair and rescans.are_used_up(workspace, pair) and not rescans.commands_that_could_replace(board, pair):
+    if not pair or not rescans.are_used_up(workspace, pair):
+        return None
+    if not rescans.commands_that_could_replace(board, pair):
         key = "max_global_integration_generations"
         limit = board.config.max_global_integration_generations
         message = (

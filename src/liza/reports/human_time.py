@@ -13,7 +13,7 @@ from liza.model.tally import merge_spans
 from liza.model.turn import Turn
 from liza.util.times import stamp
 
-_ONE_SITTING = 300  # Seconds between a person's commands, with no turn begun in between.
+_LONGEST_PAUSE = 300  # Seconds. A person's commands are one intervention if they are this close, and no turn begins.
 
 
 class Intervention(Struct, frozen=True):
@@ -21,7 +21,7 @@ class Intervention(Struct, frozen=True):
     actions: list[str]
 
 
-class Attention(Struct, frozen=True):
+class HumanTime(Struct, frozen=True):
     interventions: int
     waiting_seconds: float  # During which anything waited; waits that overlap count once.
     log: list[Intervention]
@@ -33,10 +33,10 @@ class Wait(Struct, frozen=True):
     end: float
 
 
-def measure(history: Sequence[Event], turns: Sequence[Turn], pipeline: Pipeline, now: float) -> Attention:
+def measure(history: Sequence[Event], turns: Sequence[Turn], pipeline: Pipeline, now: float) -> HumanTime:
     waited = merge_spans((wait.start, wait.end) for wait in waits(history, pipeline, now))
     log = _interventions(history, turns, pipeline)
-    return Attention(len(log), round(sum(end - start for start, end in waited), 3), log)
+    return HumanTime(len(log), round(sum(end - start for start, end in waited), 3), log)
 
 
 def _by_a_person(event: Event, pipeline: Pipeline) -> bool:
@@ -47,34 +47,40 @@ def _by_a_person(event: Event, pipeline: Pipeline) -> bool:
 def _interventions(history: Sequence[Event], turns: Sequence[Turn], pipeline: Pipeline) -> list[Intervention]:
     # Shipping takes the result, and does nothing for the work.
     steps = [event for event in history if _by_a_person(event, pipeline) and not event.is_a(events.Shipped)]
-    moments = [(event.time, event.name) for event in steps]
-    moments += [(turn.started, "" if turn.owner else "claimed_by_hand") for turn in turns]
+    # An action of None is the start of an agent's turn.
+    moments: list[tuple[float, str | None]] = [(event.time, event.name) for event in steps]
+    moments += [(turn.started, None if turn.owner else "claimed_by_hand") for turn in turns]
     log: list[Intervention] = []
-    begun, last = False, 0.0  # What comes before the first turn is setting up.
+    has_work_begun = False  # What comes before the first turn is setting up.
+    last_action = None  # When the person last acted, if no turn has begun since.
     for moment, action in sorted(moments, key=lambda item: item[0]):
-        if not action:
-            begun, last = True, 0.0
-        elif begun:
-            if moment - last > _ONE_SITTING:
+        if action is None:
+            has_work_begun = True
+            last_action = None
+        elif has_work_begun:
+            if last_action is None or moment - last_action > _LONGEST_PAUSE:
                 log.append(Intervention(stamp(moment), []))
             if action not in log[-1].actions:
                 log[-1].actions.append(action)
-            last = moment
+            last_action = moment
     return log
 
 
 def waits(history: Sequence[Event], pipeline: Pipeline, now: float) -> Iterator[Wait]:
-    """Each checkpoint, blocked task and halt that a person ended, or that still stands."""
+    """Each checkpoint, blocked task and halt that a person ended, or that has not ended."""
     current: dict[str, float] = {}
     for event in history:
         if event.is_a(events.GoalCompleted):
             current.clear()
-        if (change := _change(event)) is None:
+        change = _change(event)
+        if change is None:
             continue
         cause, begins = change
         if begins:
             current.setdefault(cause, event.time)
-        elif (start := current.pop(cause, None)) and _by_a_person(event, pipeline):
+            continue
+        start = current.pop(cause, None)
+        if start and _by_a_person(event, pipeline):
             yield Wait(cause, start, event.time)
     yield from (Wait(cause, start, now) for cause, start in current.items())
 

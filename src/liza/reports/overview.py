@@ -26,9 +26,9 @@ class Overview(Record, frozen=True):
     changes: list[str]
     proof: list[str]
     requirements: list[Row]
-    doubts: list[str]  # What is known to be wrong or unchecked.
-    places: list[str]  # Where a human should look.
-    accepted: list[str]
+    problems: list[str]  # What is known to be wrong or unchecked.
+    where_to_look: list[str]
+    accepted: list[str]  # Findings whose explanation a reviewer accepted.
     has_commits: bool = True  # Git prunes those of an old goal, once it was squashed and its branch deleted.
 
     @property
@@ -48,17 +48,18 @@ def read(workspace: Workspace, base: str, commit: str, checked: Evidence | None 
     has_commits = all(map(workspace.repo.resolve, (base, commit)))
     files = changed_files.between(workspace.repo, base, commit) if has_commits else []
     rows = requirements.table(board)
-    if checked is None:
-        checks = _checks(built[-1].evidence, f"the last task (`{built[-1].id}`)") if built else []
-    else:
+    checks = []
+    if checked is not None:
         checks = _checks(checked, f"commit {commit:.8}")
+    elif built:
+        checks = _checks(built[-1].evidence, f"the last task (`{built[-1].id}`)")
     return Overview(
         files=files,
         changes=[_change(task) for task in built],
         proof=[*checks, *_reviews(workspace, built), *_scans(workspace, landed)],
         requirements=rows,
-        doubts=list(_doubts(workspace, landed, checked, rows, has_checks=bool(checks))),
-        places=[*_places(workspace, built), *_largest(files)],
+        problems=list(_problems(workspace, landed, checked, rows, has_checks=bool(checks))),
+        where_to_look=[*_where_to_look(workspace, built), *_largest(files)],
         accepted=list(_accepted([task for task in landed if not task.why_no_change])),
         has_commits=has_commits,
     )
@@ -104,7 +105,7 @@ def _scans(workspace: Workspace, landed: Sequence[Task]) -> Iterator[str]:
         yield f"{line}."
 
 
-def _doubts(
+def _problems(
     workspace: Workspace, landed: Sequence[Task], checked: Evidence | None, rows: Sequence[Row], *, has_checks: bool
 ) -> Iterator[str]:
     board = workspace.board
@@ -127,7 +128,7 @@ def _doubts(
         yield f"Still open: {task.headline} (`{task.id}`)"
 
 
-def _places(workspace: Workspace, built: Sequence[Task]) -> Iterator[str]:
+def _where_to_look(workspace: Workspace, built: Sequence[Task]) -> Iterator[str]:
     by_hand = [event.read(events.HumanCommit).commit[:8] for event in workspace.board.events(events.HumanCommit)]
     if by_hand:
         yield f"A human's own changes, which no agent reviewed: {', '.join(by_hand)}."

@@ -35,16 +35,17 @@ def _outcome(board: Board, scan: Task) -> Iterator[str]:
     fixes = board.children(scan.id)
     yield f"- {scan.id} led to {'these fixes:' if fixes else 'no fix.'}"
     for fix in fixes:
-        yield f"  - {fix.id} {_fate(fix)}: {one_line(fix.description, _WIDTH)}"
+        yield f"  - {fix.id} {_status_in_words(fix)}: {one_line(fix.description, _WIDTH)}"
     for found in health.discoveries(board).values():
         if found.source == "scan" and found.during == scan.id:
             yield f"  - A lesser finding became {found.id}."
     for event in board.history(scan.id):
-        if event.is_a(events.Approved) and event.read(events.Approved).reason:
-            yield f"  - Its reviewer said: {one_line(event.read(events.Approved).reason, 3 * _WIDTH)}"
+        reason = event.read(events.Approved).reason if event.is_a(events.Approved) else ""
+        if reason:
+            yield f"  - Its reviewer said: {one_line(reason, 3 * _WIDTH)}"
 
 
-def _fate(fix: Task) -> str:
+def _status_in_words(fix: Task) -> str:
     if fix.stage in DELIVERED:
         return "was reviewed and has landed"
     if fix.stage is Stage.SUPERSEDED and fix.superseded_by:

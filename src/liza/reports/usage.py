@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
+from liza.board import events
 from liza.board.events import Event
 from liza.model.pipeline import Pipeline
 from liza.model.tally import Entry, Purpose, Tally, share, tally
@@ -49,7 +50,7 @@ class UsageReport(Struct, frozen=True):
     rework: Share
     abandoned: Share
     first_pass: FirstPass
-    human: human_time.Attention
+    human: human_time.HumanTime
     caught_by: dict[str, int]
     defects: list[Defect]
 
@@ -63,10 +64,15 @@ class GoalRecords:
     """The board's records at one moment."""
 
     def __init__(self, workspace: Workspace) -> None:
-        board, self.workspace, self.pipeline = workspace.board, workspace, workspace.pipeline
+        self.workspace = workspace
+        self.pipeline = workspace.pipeline
+        board = workspace.board
         with board.transaction(write=False):
-            self.goal, self.config, self.events = board.goal, board.config, board.events()
-            self.tasks, self.turns = {task.id: task for task in board.tasks()}, board.turns()
+            self.goal = board.goal
+            self.config = board.config
+            self.events = board.events()
+            self.tasks = {task.id: task for task in board.tasks()}
+            self.turns = board.turns()
         self.now = time.time()
         self.history: dict[str | None, list[Event]] = defaultdict(list)
         for event in self.events:
@@ -86,10 +92,12 @@ class GoalRecords:
     def _purpose(self, turn: Turn, task: Task) -> Purpose:
         if task.stage in DROPPED:
             return "abandoned"
-        returns = ("rejected", "integration_failed", *(["submission_refused"] if turn.type == "doer" else []))
-        returned = any(event.name in returns and event.time < turn.started for event in self.history[task.id])
-        fixes = any(self.pipeline.pair(self.tasks[name].role_pair).starts_when for name in task.parent_tasks)
-        return "rework" if returned or fixes else "first_pass"
+        setbacks: list[type[events.Details]] = [events.Rejected, events.IntegrationFailed]
+        if turn.type == "doer":
+            setbacks.append(events.SubmissionRefused)
+        was_sent_back = any(event.is_a(*setbacks) and event.time < turn.started for event in self.history[task.id])
+        is_fix = any(self.pipeline.pair(self.tasks[name].role_pair).starts_when for name in task.parent_tasks)
+        return "rework" if was_sent_back or is_fix else "first_pass"
 
     def usage(self) -> UsageReport:
         total = tally(self.entries)
@@ -99,32 +107,37 @@ class GoalRecords:
             total=total,
             wall_seconds=round((self.goal.completed or self.now) - self.goal.created, 3),
             **{f"by_{name}": _grouped(self.entries, key) for name, key in GROUPS.items()},
-            rework=self._portion("rework", total),
-            abandoned=self._portion("abandoned", total),
+            rework=self._share_of("rework", total),
+            abandoned=self._share_of("abandoned", total),
             first_pass=_first_pass(self.pipeline, self.tasks, self.history),
             human=human_time.measure(self.events, self.turns, self.pipeline, self.now),
             caught_by={layer: caught[layer] for layer in LAYERS},
             defects=defects,
         )
 
-    def _portion(self, purpose: Purpose, total: Tally) -> Share:
+    def _share_of(self, purpose: Purpose, total: Tally) -> Share:
         spent = tally(entry for entry in self.entries if entry.purpose == purpose)
-        return Share(spent, share(getattr(spent, total.measure), getattr(total, total.measure)), total.measure)
+        measure = total.measure
+        return Share(spent, share(getattr(spent, measure), getattr(total, measure)), measure)
 
 
 def _grouped(entries: Sequence[Entry], key: Callable[[Entry], str | None]) -> dict[str, Tally]:
     groups = defaultdict(list)
     for entry in entries:
-        if name := key(entry):
+        name = key(entry)
+        if name:
             groups[name].append(entry)
     return {name: tally(members) for name, members in groups.items()}
 
 
 def _first_pass(pipeline: Pipeline, tasks: Mapping[str, Task], history: Mapping[str | None, list[Event]]) -> FirstPass:
-    outcomes = []
+    approved = judged = 0
     for task in tasks.values():
         quorum = pipeline.pair(task.role_pair).review_policy.quorum
-        first = [event.name for event in history[task.id] if event.name in ("approved", "rejected")][:quorum]
-        if "rejected" in first or len(first) == quorum:
-            outcomes.append("rejected" not in first)
-    return FirstPass(sum(outcomes), len(outcomes), share(sum(outcomes), len(outcomes)))
+        verdicts = [event for event in history[task.id] if event.is_a(events.Approved, events.Rejected)]
+        if any(verdict.is_a(events.Rejected) for verdict in verdicts[:quorum]):
+            judged += 1
+        elif len(verdicts) >= quorum:
+            judged += 1
+            approved += 1
+    return FirstPass(approved, judged, share(approved, judged))

@@ -28,6 +28,7 @@ class Diff(Record, frozen=True):
 
 
 def landed(workspace: Workspace) -> Diff:
+    """All that has reached the integration branch."""
     goal = workspace.board.goal
     return _between(workspace, workspace.repo.git, goal.base_commit, goal.tip)
 
@@ -53,12 +54,14 @@ def of_task(workspace: Workspace, task: Task) -> Diff:
     if task.stage in DELIVERED and task.submission:
         return _between(workspace, repo.git, task.submission.base, task.submission.commit)
     note = _note_on_worker(workspace, task)
-    if task.has_worktree and checkouts.worktree_path(task.id).exists() and task.stage not in DROPPED:
+    tip = workspace.board.goal.tip
+    is_in_worktree = task.has_worktree and task.stage not in DROPPED and checkouts.worktree_path(task.id).exists()
+    if is_in_worktree:
         private = checkouts.checkout(task.id, workspace.board.config).private
-        base = work_diff.base(private, workspace.board.goal.tip) or task.base_commit or workspace.board.goal.tip
+        base = work_diff.base(private, tip) or task.base_commit or tip
         return _between(workspace, private.git, base, work_diff.tree(private), private.work().loose, note)
     saved = repo.resolve(checkouts.work_ref(task.id)) or _salvaged(workspace, task)
-    fork = repo.merge_base(workspace.board.goal.tip, saved) if saved else None
+    fork = repo.merge_base(tip, saved) if saved else None
     if saved and fork:
         return _between(workspace, repo.git, fork, saved, note=note)
     return Diff(note=note)

@@ -5,7 +5,7 @@ import time
 from liza.board import health, records
 from liza.board.board import Board
 from liza.model import lifecycle
-from liza.model.task import Stage
+from liza.model.task import Stage, Task
 from liza.model.turn import Turn
 from liza.operations.goal import first_plan
 from liza.operations.workspace import Workspace
@@ -24,6 +24,11 @@ class Failures(Record, frozen=True):
 _FAILURES = records.Single("orchestrator", Failures)
 
 
+def blocked_key(task: Task) -> str:
+    """The key in `causes` of a blocked task. It differs each time that the task is blocked."""
+    return f"blocked:{task.id}:{task.blocks}"
+
+
 def causes(workspace: Workspace) -> dict[str, str]:
     """Each cause that it has not yet seen, with what to tell it."""
     board = workspace.board
@@ -35,7 +40,7 @@ def causes(workspace: Workspace) -> dict[str, str]:
             continue
         limit = " It has reached a limit, so you cannot unblock it." if task.limit_reached else ""
         questions = "".join(f" Question: {question}" for question in task.blocked_questions)
-        found[f"blocked:{task.id}:{task.blocks}"] = f"{task.id} is BLOCKED: {task.blocked_reason}{questions}{limit}"
+        found[blocked_key(task)] = f"{task.id} is BLOCKED: {task.blocked_reason}{questions}{limit}"
     return {key: text for key, text in found.items() if not records.SEEN_WAKE_CAUSES.get(board, key)}
 
 

@@ -30,7 +30,8 @@ class FileDiff(NamedTuple):
 
 
 def read(repo: Repo, base: str, commit: str, files: Sequence[ChangedFile]) -> list[FileDiff]:
-    mask, room = Mask(repo.root), _LINES_IN_ALL
+    mask = Mask(repo.root)
+    room = _LINES_IN_ALL
     diffs = []
     for number, file in enumerate(files):
         if number >= _FILES or file.added + file.removed > min(_LINES_PER_FILE, room):
@@ -51,7 +52,8 @@ def parse(patch: str) -> list[Line]:
         hunk = _HUNK.match(raw)
         text = raw[1 : _LINE_WIDTH + 1] + ("…" if len(raw) > _LINE_WIDTH + 1 else "")
         if hunk:
-            old, new, is_in_hunk = int(hunk[1]), int(hunk[2]), True
+            old, new = int(hunk[1]), int(hunk[2])
+            is_in_hunk = True
             lines.append(Line("hunk", None, None, raw))
         elif raw.startswith("diff --git "):
             is_in_hunk = False

@@ -9,12 +9,13 @@ from operator import or_
 from liza.model.task import Task
 from liza.util.record import Record
 
-_WIDTH, _HEIGHT, _ACROSS, _DOWN = 150, 38, 178, 48  # A labelled box, and the steps between two.
+_WIDTH, _HEIGHT = 150, 38  # Of a labelled box.
+_ACROSS, _DOWN = 178, 48  # From one such box to the next.
 _DOT, _DOT_STEP = 16, 20
-_PAGE = 1120
+_PAGE = 1120  # Its width.
 _LABELLED = 60  # In a larger goal, tasks that planned nothing shrink to dots.
 
-Family = Mapping[str | None, Sequence[Task]]
+Children = Mapping[str | None, Sequence[Task]]
 
 
 class Box(Record, frozen=True):
@@ -36,12 +37,13 @@ class Edge(Record, frozen=True):
     path: str
 
 
-def families(tasks: Iterable[Task]) -> Family:
+def children_by_parent(tasks: Iterable[Task]) -> Children:
     """Each task's children, with the roots under None. A task with several parents goes under the last."""
     children: dict[str | None, list[Task]] = defaultdict(list)
     earlier: set[str] = set()  # A successor takes over the parents of what it replaces, and may be older than they are.
     for task in tasks:
-        children[next((name for name in reversed(task.parent_tasks) if name in earlier), None)].append(task)
+        parent = next((name for name in reversed(task.parent_tasks) if name in earlier), None)
+        children[parent].append(task)
         earlier.add(task.id)
     return dict(children)
 
@@ -49,11 +51,12 @@ def families(tasks: Iterable[Task]) -> Family:
 class Graph:
     def __init__(self, tasks: Mapping[str, Task]) -> None:
         self.boxes: dict[str, Box] = {}
-        self._family, self._crowded = families(tasks.values()), len(tasks) > _LABELLED
+        self._children = children_by_parent(tasks.values())
+        self._crowded = len(tasks) > _LABELLED
         self._parents = {name for task in tasks.values() for name in task.parent_tasks}
         self._first_dots: set[str] = set()
         self.needs = _direct_needs(tasks)
-        self.height = self._place(self._family.get(None, []), 4, 4)
+        self.height = self._place(self._children.get(None, []), 4, 4)
         self.width = max((box.x + box.width + 16 for box in self.boxes.values()), default=0)
         self.edges = [edge for box in self.boxes.values() for edge in self._edges_into(box)]
 
@@ -62,7 +65,8 @@ class Graph:
         for task in siblings:
             if task.id in self._parents:
                 self.boxes[task.id] = Box(task, x, y)
-                y = max(y + _DOWN, self._place(self._family.get(task.id, []), x + _ACROSS, y))
+                below_children = self._place(self._children.get(task.id, []), x + _ACROSS, y)
+                y = max(y + _DOWN, below_children)
         leaves = [task for task in siblings if task.id not in self._parents]
         columns = _by_rank(leaves)
         if self._crowded and len(leaves) > 2:
@@ -75,7 +79,8 @@ class Graph:
         return y + max(map(len, columns), default=0) * _DOWN
 
     def _place_dots(self, tasks: Sequence[Task], x: int, y: int) -> int:
-        in_a_row, top = max(10, (_PAGE - x) // _DOT_STEP), y + (_HEIGHT - _DOT) // 2
+        in_a_row = max(10, (_PAGE - x) // _DOT_STEP)
+        top = y + (_HEIGHT - _DOT) // 2
         self._first_dots.add(tasks[0].id)
         for index, task in enumerate(tasks):
             down, across = divmod(index, in_a_row)
@@ -94,6 +99,7 @@ class Graph:
 
 def _direct_needs(tasks: Mapping[str, Task]) -> dict[str, list[str]]:
     """Without dependencies that others imply: a task inherits one on each task of the plans before its own."""
+    # A set of tasks is a number with a bit for each, which stays quick for thousands.
     bits = {name: 1 << index for index, name in enumerate(tasks)}
     reaches: dict[str, int] = {}
     direct = {}
@@ -118,7 +124,10 @@ def _by_rank(tasks: Sequence[Task]) -> list[list[Task]]:
 
 
 def _curve(source: Box, target: Box) -> str:
-    x1, y1, y2 = source.x + source.width, source.y + source.height // 2, target.y + target.height // 2
+    """An SVG path from the right side of one box to the other."""
+    x1 = source.x + source.width
+    y1 = source.y + source.height // 2
+    y2 = target.y + target.height // 2
     if target.x == source.x:
         return f"M{x1} {y1 + 6}C{x1 + 16} {y1 + 6} {x1 + 16} {y2 - 6} {x1} {y2 - 6}"
     return f"M{x1} {y1}C{x1 + 16} {y1} {target.x - 16} {y2} {target.x} {y2}"

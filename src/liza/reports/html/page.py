@@ -31,36 +31,37 @@ def templates() -> jinja2.Environment:
 
 def render(records: GoalRecords) -> str:
     script = assets.path("report", "page.js").read_text(encoding="utf-8")
-    ledger = records.usage()
+    usage = records.usage()
     waits = list(human_time.waits(records.events, records.pipeline, records.now))
     workspace, goal = records.workspace, records.goal
     opening = overview.read(workspace, goal.base_commit, goal.tip)
-    page = (
-        templates()
-        .get_template("page.html")
-        .render(
-            records=records,
-            landed=sum(_is_landed_work(records, task) for task in records.tasks.values()),
-            overview=opening,
-            approval_reasons=overview.approval_reasons,
-            requirements=requirements,
-            diffs=diff.read(workspace.repo, goal.base_commit, goal.tip, opening.files),
-            ledger=ledger,
-            headlines=usage_text.headlines(ledger),
-            measure=usage_text.MEASURES[ledger.total.measure],
-            layers=LAYERS,
-            waits=waits,
-            graph=graph.Graph(records.tasks),
-            family=graph.families(records.tasks.values()),
-            timeline=timeline.Timeline(records.entries, waits, list(records.pipeline.roles))
-            if records.entries
-            else None,
-            script=script,
-            # Escaping keeps text from becoming markup. Were it ever to fail, no other script could run.
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        )
+    template = templates().get_template("page.html")
+    page = template.render(
+        records=records,
+        landed=sum(_is_landed_work(records, task) for task in records.tasks.values()),
+        overview=opening,
+        approval_reasons=overview.approval_reasons,
+        requirements=requirements,
+        diffs=diff.read(workspace.repo, goal.base_commit, goal.tip, opening.files),
+        usage=usage,
+        headlines=usage_text.headlines(usage),
+        measure=usage_text.MEASURES[usage.total.measure],
+        layers=LAYERS,
+        waits=waits,
+        graph=graph.Graph(records.tasks),
+        children=graph.children_by_parent(records.tasks.values()),
+        timeline=_timeline(records, waits),
+        script=script,
+        # Escaping keeps text from becoming markup. Were it ever to fail, no other script could run.
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     return printable(page)
+
+
+def _timeline(records: GoalRecords, waits: list[human_time.Wait]) -> timeline.Timeline | None:
+    if not records.entries:
+        return None
+    return timeline.Timeline(records.entries, waits, list(records.pipeline.roles))
 
 
 def _is_landed_work(records: GoalRecords, task: Task) -> bool:
@@ -69,10 +70,12 @@ def _is_landed_work(records: GoalRecords, task: Task) -> bool:
 
 
 def _with_code(line: str) -> Markup:
+    """Escaped, with what stands between backticks as code."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(line))))
 
 
 def _tone(task: Task) -> str:
+    """The CSS class that gives it its colour."""
     if task.stage in DELIVERED:
         return "rework" if task.review_cycles_total or task.iteration > 1 else "done"
     if task.stage in DROPPED:
@@ -81,5 +84,5 @@ def _tone(task: Task) -> str:
 
 
 def _short_id(task: Task) -> str:
-    """Its end, which is what tells it from its kin."""
+    """Its end, which is what tells it from the other tasks of its plan."""
     return task.id if len(task.id) <= 20 else f"…{task.id[-19:]}"

@@ -38,7 +38,7 @@ class Timeline:
         self._places = [LEFT + seconds / total * (RIGHT - LEFT) for seconds in elapsed]
 
     def x(self, moment: float) -> float:
-        return round(_between(moment, self._moments, self._places), 2)
+        return round(_interpolated(moment, self._moments, self._places), 2)
 
     def width(self, start: float, end: float) -> float:
         return round(max(0.6, self.x(end) - self.x(start)), 2)
@@ -46,7 +46,7 @@ class Timeline:
     def ticks(self) -> list[tuple[float, str]]:
         form = _time_format(self._moments[-1] - self._moments[0])
         places = [LEFT + (RIGHT - LEFT) * step / (_TICKS - 1) for step in range(_TICKS)]
-        return [(x, time.strftime(form, time.localtime(_between(x, self._places, self._moments)))) for x in places]
+        return [(x, time.strftime(form, time.localtime(_interpolated(x, self._places, self._moments)))) for x in places]
 
 
 def _time_format(seconds: float) -> str:
@@ -57,7 +57,7 @@ def _time_format(seconds: float) -> str:
     return "%d %b %H:%M"
 
 
-def _between(value: float, inputs: Sequence[float], outputs: Sequence[float]) -> float:
+def _interpolated(value: float, inputs: Sequence[float], outputs: Sequence[float]) -> float:
     """Linear interpolation, held at both ends."""
     index = bisect_right(inputs, value)
     if index == 0:
