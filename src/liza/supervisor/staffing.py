@@ -1,12 +1,11 @@
 """Deciding which turns to begin."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
 
 from liza.model import graph
 from liza.model.config import Route
-from liza.model.task import FOR_DOER, FOR_REVIEWER, Stage, Task
+from liza.model.task import FOR_DOER, FOR_REVIEWER, Stage
 from liza.model.turn import Owner, Turn
 from liza.operations.agent import orchestration, seats, turns
 from liza.operations.agent.readiness import Readiness, Reason, Wait
@@ -57,7 +56,7 @@ class Staffing:
                         break
                     if answer.until:
                         self.retry_at = min(self.retry_at or answer.until, answer.until)
-                elif not self._left_to_another_provider(role, task, answer):
+                else:
                     agent = self._fixed_seat.agent if self._fixed_seat else seats.free_id(role, in_use)
                     causes = [] if task else list(orchestration.causes(workspace))
                     begun.append(turns.begin(workspace, agent, task_id, answer, self._owner, causes))
@@ -105,14 +104,3 @@ class Staffing:
             self._chains = graph.longest_chains(board.edges())
             self._version_of_chains = version
         return self._chains
-
-    def _left_to_another_provider(self, role: str, task: Task | None, route: Route) -> bool:
-        """A fixed seat leaves the review of its own provider's work to another, where the pipeline prefers that."""
-        if not (self._fixed_seat and task and task.stage in FOR_REVIEWER):
-            return False
-        policy = self._workspace.pipeline.pair(task.role_pair).review_policy
-        if not policy.provider_diversity or route.cli != task.doer_provider:
-            return False
-        board = self._workspace.board
-        unfit = (route.cli, *board.outages(time.time()))
-        return any(seat.role == role and seat.provider not in unfit for seat in board.seats().values())

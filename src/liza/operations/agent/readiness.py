@@ -26,6 +26,7 @@ class Reason(Enum):
     CAP_AT_RISK = auto()  # The running turns may yet use a cap up.
     WORKTREE_IN_USE = auto()  # The last turn's process has not ended.
     NO_SEAT = auto()
+    OTHER_PROVIDER = auto()  # The seat of another provider is to review it.
 
 
 class Wait(Record, frozen=True):
@@ -89,7 +90,19 @@ class Readiness:
             return Wait(Reason.WORKTREE_IN_USE)
         if route is None or self.free_seats[role] <= 0:
             return Wait(Reason.NO_SEAT)
+        if task and self._is_left_to_another_provider(role, task, route):
+            return Wait(Reason.OTHER_PROVIDER)
         return route
+
+    def _is_left_to_another_provider(self, role: str, task: Task, route: Route) -> bool:
+        """A fixed seat leaves the review of its own provider's work to another, where the pipeline prefers that."""
+        if not self._fixed_route or task.stage not in FOR_REVIEWER or route.cli != task.doer_provider:
+            return False
+        if not self._workspace.pipeline.pair(task.role_pair).review_policy.provider_diversity:
+            return False
+        unfit = (route.cli, *self._outages)
+        seats = self._workspace.board.seats().values()
+        return any(seat.role == role and seat.provider not in unfit for seat in seats)
 
     @cached_property
     def _under_way(self) -> list[Task]:
