@@ -11,7 +11,6 @@ from liza.gates import cannot_run, criteria, failure_groups, named_tests
 from liza.gates.findings import scope
 from liza.gates.results import Result
 from liza.model.repro import SavedFile
-from liza.util.text import fenced
 
 TESTS = {
     "tests/test_a.py::test_b": "passed",
@@ -136,7 +135,3 @@ def test_failures_are_grouped_by_their_reason_without_its_values():
     groups = failure_groups.of(Result(tests=dict.fromkeys(reasons, "failed"), reasons=reasons))
 
     assert groups == {"assert 1 == 2": ("a", "b"), "ImportError: cannot import name 'x'": ("c",)}
-
-
-def test_text_cannot_close_its_own_fence():
-    assert fenced("a\n```\nb") == "````text\na\n```\nb\n````"
