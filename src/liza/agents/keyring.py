@@ -11,7 +11,7 @@ from liza.checkouts.checkout import Checkout
 from liza.execution.sandboxes import policy
 
 
-def login_remedy(provider: Provider, checkout: Checkout) -> str:
+def login_remedy(provider: Provider, checkout: Checkout, liza: str) -> str:
     """Empty where the sandbox cannot be the cause."""
     bus = _hidden_session_bus(checkout) if provider.login_without_keyring else None
     if bus is None:
@@ -20,7 +20,7 @@ def login_remedy(provider: Provider, checkout: Checkout) -> str:
     return (
         f"{provider.login_command}. If you are logged in, the login may be in the keyring, which the sandbox hides:"
         f" {provider.login_without_keyring}. Or open the keyring, which lets agents and tests read every secret in it"
-        f" and start programs outside the sandbox: {checkout.repo.paths.liza} config set sandbox_writable {opened}"
+        f" and start programs outside the sandbox: {liza} config set sandbox_writable {opened}"
     )
 
 

@@ -54,7 +54,7 @@ async def _run_once(
             file,
             checkout.mask,
             use_overage=spec.config.use_overage,
-            liza=checkout.repo.paths.liza,
+            liza=spec.liza,
         )
         turn = _Running(spec, checkout, scratch, transcript, answer)
         async with turn.socket.open():
@@ -115,7 +115,7 @@ class _Running:
         self.transcript.on_exit(launch, ended.code)
         result = self.transcript.result(ended.code, self._interruption)
         if result.outcome is Outcome.LOGIN_FAILED:
-            return replace(result, remedy=keyring.login_remedy(self.provider, checkout))
+            return replace(result, remedy=keyring.login_remedy(self.provider, checkout, spec.liza))
         began = spec.interactive or self._has_called or self.transcript.began_work(ended.code)
         if result.outcome is Outcome.CRASHED and not began:
             # Each turn has other folders, and the same error must read the same.

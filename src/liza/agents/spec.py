@@ -30,6 +30,7 @@ class TurnSpec(Record, frozen=True, kw_only=True):
     after: RoleHooks = RoleHooks()  # Only the orchestrator's. The others' run on what was submitted.
     timeout: float
     config: Config
+    liza: str = "liza"  # How a command for the human begins. A worker's mirror does not know the goal's name.
     log: bool = True
     interactive: bool = False  # On the supervisor's terminal, with a person at it.
 

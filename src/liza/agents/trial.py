@@ -85,7 +85,8 @@ class _Trial:
         error = self._error_of(start, env) if start else None
         if error and provider.says_logged_out(error):
             detail = _last_words(error) if "keyring" in error else "it finds no login"
-            return TurnResult(Outcome.LOGIN_FAILED, detail, remedy=keyring.login_remedy(provider, checkout))
+            remedy = keyring.login_remedy(provider, checkout, checkout.repo.paths.liza)
+            return TurnResult(Outcome.LOGIN_FAILED, detail, remedy=remedy)
         if error:
             return self._not_launched("it does not start", error)
         own_sandbox = provider.own_sandbox(launch)

@@ -136,6 +136,7 @@ def build_turn_spec(workspace: Workspace, turn: Turn, *, log: bool = True) -> Tu
         after=RoleHooks.of(turn, () if task else role.hooks.after),
         timeout=config.roles.get(turn.role, RoleSettings()).timeout or role.timeouts.execution,
         config=config,
+        liza=workspace.paths.liza,
         log=log,
     )
     if log:
