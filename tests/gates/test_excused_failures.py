@@ -105,7 +105,8 @@ def test_a_red_subtest_of_the_base_hides_no_other(project, runner):
     assert not kinds(gates.submit(TWO))
     assert "test_table" in detail(gates.submit({"calc.py": ("ONE = 1", "ONE = 2")}), "checks-failed")
     assert "checks-failed" in kinds(gates.check("merge"))
-    assert "test_table" in detail(gates.submit({"calc.py": "ONE = 0\n"}), "checks-failed")  # It mends the other.
+    swapped = gates.submit({"calc.py": ("ONE = 2", "ONE = 0")})  # It mends one subtest and breaks the other.
+    assert "test_table" in detail(swapped, "checks-failed")
 
 
 @pytest.mark.slow
