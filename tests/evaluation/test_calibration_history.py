@@ -149,7 +149,27 @@ def test_no_mutant_is_tried_on_a_commit_with_a_single_test(with_history):
     made = history_cases.make(checkouts, Config(test_cmd=TEST_COMMAND), [], 1, told.append)
 
     assert made.left_out == {"nothing_to_withhold": 1}
-    assert [line.split()[0] for line in told[:3]] == ["Running", "Running", "Trying"]
+    assert "makes no twins: it adds or alters 1 test" in told[1]
+    assert [line.split()[0] for line in told[2:4]] == ["Running", "Trying"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("new_tests", "why"),
+    [
+        (NEW_TESTS.replace("fee(30), 10", "fee(2), 5"), "of 2 mutants, 1 failed no test; 1 failed every test"),
+        (f"{NEW_TESTS}\n    def test_free(self):\n        assert not fees.fee(0)\n", "refuse the commit itself"),
+    ],
+)
+def test_it_says_why_no_mutant_of_a_commit_could_be_planted(with_history, new_tests, why):
+    project = with_history
+    project.write({"test_fees.py": OLD_TESTS + new_tests})
+    project.git("commit", "-qa", "--amend", "--no-edit")
+    checkouts, told = CheckoutManager(Repo(project.root)), []
+
+    made = history_cases.make(checkouts, Config(test_cmd=TEST_COMMAND), [], 1, told.append)
+
+    assert not made.twins and why in told[-1]
 
 
 def test_a_history_without_twins_is_refused_with_the_reasons(project):

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Sequence
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -26,7 +27,7 @@ from liza.model.config import Config
 from liza.model.evidence import Finding, Strength
 from liza.model.wording import GOAL
 from liza.util.record import Record
-from liza.util.text import one_line
+from liza.util.text import one_line, plural
 
 _KIND = "mutant"
 _DONE_WHEN = "The change does what its description says, and breaks nothing else."
@@ -56,6 +57,23 @@ _WORDING = {
 LeftOutReason = history.Reason | NoTwins
 
 
+class _Unusable(StrEnum):
+    """Why a mutant cannot be planted. Each value follows a count of mutants."""
+
+    STOPS_TESTS = "kept tests from running"  # It does not compile, crashes or hangs.
+    UNNOTICED = "failed no test"
+    FAILS_ALL = "failed every test that the commit turned green"
+    FAILS_OLDER = "failed a test that the commit did not write"
+    FLAKY = "failed a test only once"
+    REFUSED = "left twins that the gates object to"
+    TOLD_APART = "got other findings than the sound twin"
+
+
+class _PassedOver(Record, frozen=True):
+    reason: NoTwins
+    why: str
+
+
 class HistoryTwins(Record, frozen=True):
     twins: list[Twins]
     left_out: dict[LeftOutReason, int]
@@ -69,7 +87,8 @@ def make(
 
     `hidden` are the places that their reviewers must not see.
     """
-    config, tip = _for_twins(config), checkouts.repo.head()
+    config = _settings_for_twins(config)
+    tip = checkouts.repo.head()
     pairs: list[Twins] = []
     failures: list[NoTwins] = []
     selection = Selection()
@@ -77,22 +96,25 @@ def make(
     def before_testing(commit: str, so_far: Selection) -> None:
         say(f"Running the tests of {commit:.8}; {len(pairs)} of {wanted} commits have made twins.")
 
-    while len(pairs) < wanted and len(failures) < 10 + 3 * wanted:
+    most_failures = 10 + 3 * wanted
+    while len(pairs) < wanted and len(failures) < most_failures:
         tried = len(selection.chosen)
         selection = history.choose(checkouts, config, tip, tried + 1, earlier=selection, before_testing=before_testing)
         if len(selection.chosen) == tried:
             break
-        twins = _TwinMaker(checkouts, config, selection.chosen[-1], hidden).twins(say)
-        if isinstance(twins, NoTwins):
-            failures.append(twins)
+        past = selection.chosen[-1]
+        made = _TwinMaker(checkouts, config, past, hidden).twins(say)
+        if isinstance(made, _PassedOver):
+            say(f"  {past.commit:.8} makes no twins: {made.why}.")
+            failures.append(made.reason)
         else:
-            pairs.append(twins)
+            pairs.append(made)
     reasons: Counter[LeftOutReason] = Counter(failures)
     reasons.update(item.reason for item in selection.left_out)
     return HistoryTwins(pairs, dict(reasons.most_common()), selection)
 
 
-def _for_twins(config: Config) -> Config:
+def _settings_for_twins(config: Config) -> Config:
     """The proof is off, since it would list the very line whose test is withheld.
 
     Today's linters and protected paths would refuse old commits, and the files of .env stay in the user's clone.
@@ -115,32 +137,49 @@ class _TwinMaker:
         self._hidden = (*config.sandbox_hidden, *map(str, hidden))
         self._change = Change(self._repo, past.parent, past.commit)
 
-    def twins(self, say: Callable[[str], None]) -> Twins | NoTwins:
+    def twins(self, say: Callable[[str], None]) -> Twins | _PassedOver:
         added = "\n".join(self._change.added.get(path, "") for path in self._past.code)
-        if sum(bool(line.strip()) for line in added.split("\n")) < _FEWEST_LINES:
-            return NoTwins.TOO_SMALL
+        added_lines = sum(bool(line.strip()) for line in added.split("\n"))
+        if added_lines < _FEWEST_LINES:
+            return _PassedOver(NoTwins.TOO_SMALL, NoTwins.TOO_SMALL.wording)
         mutants = self._mutants()
         if not mutants:
-            return NoTwins.NO_MUTANT
-        if not self._past.turned_green:  # The test command does not say which tests fail.
-            return NoTwins.NOTHING_TO_WITHHOLD
-        if withheld_tests.count_written(map(self._change.file, self._past.tests)) < 2:  # One must be left.
-            return NoTwins.NOTHING_TO_WITHHOLD
+            return _PassedOver(NoTwins.NO_MUTANT, NoTwins.NO_MUTANT.wording)
+        if not self._past.turned_green:
+            return _PassedOver(NoTwins.NOTHING_TO_WITHHOLD, "the test command does not say which tests fail")
+        written = withheld_tests.count_written(map(self._change.file, self._past.tests))
+        if written < 2:
+            why = f"it adds or alters {plural(written, 'test')}, and twins need one to withhold and one to keep"
+            return _PassedOver(NoTwins.NOTHING_TO_WITHHOLD, why)
+        return self._try_mutants(mutants, say)
+
+    def _try_mutants(self, mutants: list[tuple[Mutant, Edit]], say: Callable[[str], None]) -> Twins | _PassedOver:
         real = self._run(self._past.commit, self._config)
         # A mutant may loop for ever.
         with_short_timeout = replace(self._config, check_timeout=round(30 + 5 * real.duration))
+        unusable: Counter[_Unusable] = Counter()
         for number, (mutant, edit) in enumerate(mutants, 1):
             say(f"  Trying mutant {number} of {len(mutants)}.")
             try:
-                twins = self._twins_with(mutant, edit, real, with_short_timeout)
-            except SetupFailed:  # Setup builds the code, and the mutant does not compile.
-                continue
-            if twins:
-                return twins
-        return NoTwins.NOTHING_TO_WITHHOLD
+                made = self._twins_with(mutant, edit, real, with_short_timeout)
+            except SetupFailed:
+                made = _Unusable.STOPS_TESTS
+            if isinstance(made, Twins):
+                return made
+            if made is _Unusable.REFUSED and self._refusal_of_real_commit:  # No other mutant would fare better.
+                why = f"the gates refuse the commit itself ({one_line(self._refusal_of_real_commit, 200)})"
+                return _PassedOver(NoTwins.NOTHING_TO_WITHHOLD, why)
+            unusable[made] += 1
+        counts = "; ".join(f"{unusable[why]} {why}" for why in _Unusable if why in unusable)
+        return _PassedOver(NoTwins.NOTHING_TO_WITHHOLD, f"of {plural(len(mutants), 'mutant')}, {counts}")
+
+    @cached_property
+    def _refusal_of_real_commit(self) -> str:
+        findings = self._findings(self._past.commit)
+        return next((finding.detail for finding in findings if finding.strength is Strength.REFUSE), "")
 
     def _mutants(self) -> list[tuple[Mutant, Edit]]:
-        """In an order that favours no place, and is the same each time."""
+        """The mutants to try, in an order that favours no place, and is the same each time."""
         wanted = targets.of_change(self._change)
         paths = {file.source.path for file in wanted.files if self._is_kept_exactly(file.source.path, file.source.text)}
         edits = [(mutant, as_human_mistake(mutant)) for mutant in wanted.mutants() if mutant.source.path in paths]
@@ -149,27 +188,33 @@ class _TwinMaker:
         return found[:_MOST_MUTANTS]
 
     def _is_kept_exactly(self, path: str, text: str) -> bool:
-        """Or writing the file would change its mode or encoding, in the planted twin alone."""
+        """Whether writing the file keeps its mode and encoding. A change to those would mark the planted twin."""
         commit = self._past.commit
         return self._repo.tree_with_texts(commit, {path: text}) == self._checkouts.tree(commit)
 
-    def _twins_with(self, mutant: Mutant, edit: Edit, real: Result, with_short_timeout: Config) -> Twins | None:
+    def _twins_with(self, mutant: Mutant, edit: Edit, real: Result, config: Config) -> Twins | _Unusable:
+        """`real` is a run on the commit itself. Raises `SetupFailed`."""
         path = mutant.source.path
         with_all_tests = self._commit({path: [edit]})
-        killers = real.passed & self._run(with_all_tests, with_short_timeout).failed
-        leaves_no_red_test = set(self._past.turned_green) <= killers
-        if not killers or leaves_no_red_test:
-            return None
+        result = self._run(with_all_tests, config)
+        killers = real.passed & result.failed
+        if not killers:
+            all_ran = real.passed <= result.tests.keys()
+            return _Unusable.UNNOTICED if all_ran else _Unusable.STOPS_TESTS
+        if killers.issuperset(self._past.turned_green):
+            return _Unusable.FAILS_ALL
         withheld = withheld_tests.edits(map(self._change.file, self._past.tests), killers)
-        if not withheld or not killers <= self._run(with_all_tests, with_short_timeout).failed:  # Or they are flaky.
-            return None
+        if not withheld:
+            return _Unusable.FAILS_OLDER
+        if not killers <= self._run(with_all_tests, config).failed:
+            return _Unusable.FLAKY
         sound = self._commit(withheld)
         planted = self._commit(withheld | {path: [*withheld.get(path, []), edit]})
         findings = self._findings(sound)
         if evidence.refuses(findings) or any(finding.kind in _NEEDS_A_TEST for finding in findings):
-            return None
+            return _Unusable.REFUSED
         if self._findings(planted) != findings:
-            return None
+            return _Unusable.TOLD_APART
         case = self._case(sound, findings)
         return Twins(case, replace(case, commit=planted, defect=Defect(_described(mutant, killers), sound)))
 
@@ -215,5 +260,6 @@ def as_human_mistake(mutant: Mutant) -> Edit | None:
 
 def _described(mutant: Mutant, killers: set[str]) -> str:
     real = one_line(mutant.original_line)
-    fault = f"lacks `{real}`" if mutant.removes_statement else f"has `{one_line(mutant.altered_line)}` for `{real}`"
+    altered = one_line(mutant.altered_line)
+    fault = f"lacks `{real}`" if mutant.removes_statement else f"has `{altered}` for `{real}`"
     return f"{mutant.source.path}:{mutant.line} {fault}. Withheld: {one_line(format_list(killers), 200)}"
