@@ -9,8 +9,8 @@ import click
 from liza.agents.providers import catalog
 from liza.cli import pairing_options
 from liza.hooks.clis import CLIS
-from liza.install import project, suggestion
-from liza.util.refusal import suggestion as nearest
+from liza.install import project, setup_command
+from liza.util.refusal import suggestion
 
 
 def ask(root: Path, options: dict[str, Any]) -> tuple[list[str], str | None]:
@@ -38,8 +38,8 @@ def ask(root: Path, options: dict[str, Any]) -> tuple[list[str], str | None]:
         question = "Committed document that describes it" + ("" if vision else " (Enter for none)")
         spec = click.prompt(question, vision, show_default=bool(vision), value_proc=lambda name: _document(root, name))
         options["spec"] = spec
-    has_setup = options["post_worktree_cmd"] or suggestion.at_top(root)
-    guess = None if has_setup else suggestion.in_folders(root)
+    has_setup = options["post_worktree_cmd"] or setup_command.at_top(root)
+    guess = None if has_setup else setup_command.in_folders(root)
     if guess:
         options["post_worktree_cmd"] = click.prompt("Command that installs dependencies in a fresh checkout", guess)
     click.echo()
@@ -50,7 +50,7 @@ def _names(answer: str) -> list[str]:
     names = answer.lower().replace(",", " ").split()
     for name in names or [answer]:
         if name not in CLIS:
-            raise click.UsageError(f"'{name}' is not in the list.{nearest(name, CLIS)}")
+            raise click.UsageError(f"'{name}' is not in the list.{suggestion(name, CLIS)}")
     return names
 
 

@@ -12,7 +12,7 @@ from liza.commands.verb import Section, verb
 from liza.git.repo import Repo
 from liza.hooks.clis import CLIS
 from liza.hooks.documents import GUARDRAILS
-from liza.install import suggestion
+from liza.install import setup_command
 from liza.model.config import KEYS
 from liza.operations.goal import goals
 from liza.views import shapes
@@ -89,7 +89,7 @@ def _begin(call: Call, goal: str, options: dict[str, Any], *, leave_guardrails: 
     setup = call.workspace.checkouts.commands(proposal.config, proposal.goal.tip).setup
     if setup:
         lines.append(f"Each checkout is prepared with: {setup}")
-    elif guess := suggestion.as_setting(call.root, call.liza):
+    elif guess := setup_command.as_setting(call.root, call.liza):
         lines.append(f"Its packages are in subfolders. To install them in each checkout:\n  {guess}")
     if leave_guardrails and _lacks_guardrails(call.root, proposal.goal.tip):
         (call.root / GUARDRAILS).write_bytes(assets.path("templates", GUARDRAILS).read_bytes())
