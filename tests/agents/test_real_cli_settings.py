@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from liza.hooks import wiring
+from liza.hooks import declaration
 from support import claude_replies, mcp_server
 from support.board import turns_of
 from support.claude_replies import Tool, takes_steps
@@ -39,7 +39,7 @@ def signals(project):
 
 
 def touches(project, name):
-    return wiring.group_without_matcher(f"touch {project.signals / name}")
+    return declaration.group_without_matcher(f"touch {project.signals / name}")
 
 
 def server(project, name):
@@ -65,16 +65,16 @@ def extend_claude(project):
 
 def extend_codex(project):
     folder, stop = project.home / ".codex", touches(project, "hook")
-    key, digest = wiring.codex_trust(folder / "hooks.json", "Stop", 0, stop)
+    key, digest = declaration.codex_trust(folder / "hooks.json", "Stop", 0, stop)
     (folder / "hooks.json").write_text(json.dumps({"hooks": {"Stop": [stop]}}))
     added = {
         "notify": ["touch", str(project.signals / "second-hook")],
         "mcp_servers": {name: server(project, name) | {"required": True} for name in ("docs", "my.db")},
         "hooks": {"state": {key: {"trusted_hash": digest}}},
     }
-    lines = "".join(f"{name} = {wiring.toml(value)}\n" for name, value in added.items())
+    lines = "".join(f"{name} = {declaration.toml(value)}\n" for name, value in added.items())
     (folder / "config.toml").write_text(lines + (folder / "config.toml").read_text())
-    project.commit({".codex/config.toml": f"mcp_servers.committed = {wiring.toml(server(project, 'committed'))}"})
+    project.commit({".codex/config.toml": f"mcp_servers.committed = {declaration.toml(server(project, 'committed'))}"})
 
 
 EXTEND = {"claude": extend_claude, "codex": extend_codex}

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from liza.hooks import wiring
+from liza.hooks import declaration
 from liza.model.turn import Usage
 from support import mcp_server, sandboxes
 from support.board import turns_of
@@ -31,7 +31,7 @@ def add_servers(project, cli):
     if cli == "vibe":
         path = project.home / ".vibe/config.toml"
         entries = [{"name": name, "transport": "stdio", **server} for name, server in servers.items()]
-        path.write_text(f"{path.read_text()}\nmcp_servers = {wiring.toml(entries)}\n")
+        path.write_text(f"{path.read_text()}\nmcp_servers = {declaration.toml(entries)}\n")
     elif cli == "opencode":
         entries = {name: {"type": "local", "command": [sys.executable, *words]} for name, words in arguments.items()}
         text = f'// Mine.\n{{"mcp": {json.dumps(entries)},}}'

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from liza.hooks import guard, shell, wiring
+from liza.hooks import declaration, guard, shell
 
 
 def reason_to_deny(event, worktree):
@@ -181,5 +181,5 @@ def test_a_malformed_line_does_not_hide_the_command_before_it(pieces):
 def test_the_hook_ignores_the_projects_python_and_fails_closed(tmp_path, event, code):
     (tmp_path / "json.py").write_text("raise SystemExit(1)")
     env = os.environ | {"PYTHONPATH": str(tmp_path)}
-    done = subprocess.run(wiring.command("guard"), shell=True, input=event.encode(), cwd=tmp_path, env=env)
+    done = subprocess.run(declaration.command("guard"), shell=True, input=event.encode(), cwd=tmp_path, env=env)
     assert done.returncode == code

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from liza.hooks import stop_check, wiring
+from liza.hooks import declaration, stop_check
 from liza.install.provider_settings import HOOK_FILES
 from support.calculator import CODE, with_tests
 from support.terminal import at_terminal
@@ -62,8 +62,8 @@ def test_claude_asks_codex_denies_and_only_the_users_own_lists_count(project):
 def test_an_earlier_launcher_keeps_working_beside_newer_settings(project):
     project.liza("init", "--claude", "--stop-check")
     launcher = (
-        f'[ "$1" = guard ] && exec {wiring.command("guard")}\n'
-        f'exec {wiring.command("session")} "$2" claude "${{0%/.claude/hooks/liza}}"\n'
+        f'[ "$1" = guard ] && exec {declaration.command("guard")}\n'
+        f'exec {declaration.command("session")} "$2" claude "${{0%/.claude/hooks/liza}}"\n'
     )
     project.write({".claude/hooks/liza": launcher})
 

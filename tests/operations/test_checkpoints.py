@@ -151,7 +151,7 @@ def test_a_plan_amended_on_the_users_branch_does_not_conflict_at_the_end(project
 
 
 @pytest.mark.slow
-def test_edits_in_the_reading_copy_follow_the_branch_or_are_set_aside(project):
+def test_edits_in_the_review_folder_follow_the_branch_or_are_set_aside(project):
     at_the_checkpoint(project)
     review = project.root / ".worktrees/review"
     project.write({"notes.txt": "half done\n"}, review)
@@ -170,7 +170,7 @@ def test_edits_in_the_reading_copy_follow_the_branch_or_are_set_aside(project):
 
 
 @pytest.mark.slow
-def test_going_on_says_that_an_edit_of_the_spec_in_the_reading_copy_reaches_no_agent(project):
+def test_going_on_says_that_an_edit_of_the_spec_in_the_review_folder_reaches_no_agent(project):
     at_the_checkpoint(project)
     project.write({"specs/vision.md": "Build it better.\n"}, project.root / ".worktrees/review")
 

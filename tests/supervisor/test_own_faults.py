@@ -147,8 +147,8 @@ def test_a_disks_errors_are_told_from_a_tasks(tmp_path):
         GitError(["commit", "-m", "Handle 'No space left on device'"], tmp_path, "nothing to commit"),
     ]
 
-    assert all(storage.fault_in(error, state) for error in ours)
-    assert not any(storage.fault_in(error, state) for error in theirs)
+    assert all(storage.write_failure_behind(error, state) for error in ours)
+    assert not any(storage.write_failure_behind(error, state) for error in theirs)
 
 
 def test_a_slow_write_holds_up_no_reader_and_shows_it_nothing_unfinished(board):

@@ -25,3 +25,8 @@ def test_text_cannot_close_its_own_fence():
 @pytest.mark.parametrize(("count", "shown"), [(0, "0 tasks"), (1, "1 task"), (1200, "1,200 tasks")])
 def test_a_count_with_its_noun(count, shown):
     assert text.plural(count, "task") == shown
+
+
+@pytest.mark.parametrize(("items", "shown"), [("ab", ["a", "b"]), ("abcd", ["a", "b", "and 2 more"])])
+def test_a_long_list_ends_with_a_count_of_the_rest(items, shown):
+    assert text.shortened_list(items, 2) == shown

@@ -76,10 +76,10 @@ class Store:
         return False
 
     @contextmanager
-    def transaction(self, *, write: bool = True, news: bool = True) -> Iterator[None]:
+    def transaction(self, *, write: bool = True, notify: bool = True) -> Iterator[None]:
         """All or nothing. A nested one joins the outer; without `write` it is a consistent read.
 
-        Without `news`, nobody is woken for it.
+        Without `notify`, nobody is woken for it.
         """
         if self._thread.in_transaction_on:
             yield
@@ -100,7 +100,7 @@ class Store:
                 if db.in_transaction:
                     db.execute("ROLLBACK")
             changed = db.total_changes() != before
-        if changed and news:
+        if changed and notify:
             self.notifier.notify()
 
     def rows(self, sql: str, *values: Any) -> list[Any]:

@@ -46,7 +46,7 @@ def summary(workspace: Workspace, ending: Ending) -> Reply:
             ]
         lines.append("")
     if not_checked:
-        lines += ["Not checked:", *digest.truncated([f"- {item.line}" for item in not_checked]), ""]
+        lines += ["Not checked:", *digest.bullets([item.line for item in not_checked]), ""]
     issues = issues_in_words.section(board)
     if issues and not has_digest:
         lines += [*issues[1:], ""]

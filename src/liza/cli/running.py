@@ -9,7 +9,7 @@ from liza.commands import view_sync
 from liza.commands.call import Call, Reply
 from liza.landing import human_commits
 from liza.model.task import Task
-from liza.operations.goal import plan_edits, reading_copy, sprints
+from liza.operations.goal import plan_edits, review_folder, sprints
 from liza.operations.workspace import Workspace
 from liza.supervisor import detach, main_loop
 from liza.util.refusal import Refusal
@@ -51,7 +51,7 @@ def _pass_checkpoint(workspace: Workspace, by: str) -> bool:
 
 
 def _replan(workspace: Workspace, waiting: list[str], by: str) -> None:
-    question = f"Edit the plan in {reading_copy.folder(workspace)} and press Enter, or say what should change"
+    question = f"Edit the plan in {review_folder.folder(workspace)} and press Enter, or say what should change"
     reason = click.prompt(question, "", show_default=False)
     chosen = list(plan_edits.edited(workspace)) or waiting
     if chosen is waiting and len(waiting) > 1:

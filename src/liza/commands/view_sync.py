@@ -42,7 +42,7 @@ def _apply_edit(workspace: Workspace, data: bytes, rendered: Rendered) -> None:
 
 def _publish_digest(workspace: Workspace) -> None:
     """Keep the digest, and the checkout that it points into, true for as long as the sprint stands still."""
-    from liza.operations.goal import reading_copy
+    from liza.operations.goal import review_folder
     from liza.reports import digest
 
     board = workspace.board
@@ -51,7 +51,7 @@ def _publish_digest(workspace: Workspace) -> None:
         return
     write_digest(workspace)
     if board.goal.status is Progress.COMPLETED:
-        reading_copy.remove(workspace)
+        review_folder.remove(workspace)
     else:
-        reading_copy.bring_up_to_date(workspace)
+        review_folder.bring_up_to_date(workspace)
     records.LAST_DIGEST_EVENT.put(board, seen)

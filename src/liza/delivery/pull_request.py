@@ -78,7 +78,7 @@ def _goal(workspace: Workspace) -> list[str]:
 
 
 def _bullets(items: Sequence[str], shown: int) -> str:
-    return "\n".join(digest.truncated([f"- {item}" for item in items], shown))
+    return "\n".join(digest.bullets(items, shown))
 
 
 def _table(rows: Sequence[Row], shown: int) -> str:

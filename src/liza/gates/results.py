@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 from liza.languages.runners.base import Outcome
 from liza.util.record import Record
+from liza.util.text import shortened_list
 
 _LISTED = 20
 
@@ -85,5 +86,4 @@ def files_of(tests: Iterable[str]) -> set[str]:
 
 
 def format_list(names: Collection[str]) -> str:
-    more = f", and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return ", ".join(sorted(names)[:_LISTED]) + more
+    return ", ".join(shortened_list(sorted(names), _LISTED))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from liza import assets
-from liza.hooks import documents, session, session_state, stop_check, wiring
+from liza.hooks import declaration, documents, session, session_state, stop_check
 from liza.hooks.clis import CLIS
 from liza.install import changes
 from liza.install.changes import Change, File, LeftAlone, Lines, Setting
@@ -29,25 +29,25 @@ def wanted(name: str, root: Path, chosen: Installed) -> Iterator[Change]:
     if name == "claude":
         yield from _for_claude(root, chosen.system_prompt)
     if name == "codex" and chosen.system_prompt:
-        line = f"developer_instructions = {wiring.toml(_contract(name, root))}\n"
+        line = f"developer_instructions = {declaration.toml(_contract(name, root))}\n"
         yield Lines(str(root / ".codex/config.toml"), line, first=True)
     if name == "opencode":
         for path in session.missing(CLIS[name], root):
             yield Setting(str(root / ".opencode/opencode.json"), ("instructions",), _portable(path, root))
 
 
-def hooks(name: str, features: Collection[str] = ()) -> dict[str, wiring.Group]:
+def hooks(name: str, features: Collection[str] = ()) -> dict[str, declaration.Group]:
     """The hooks by event. They name nothing of this machine and need the launcher, so they can be committed."""
     run = f'h="{_PROJECT_FOLDER[name]}/.{name}/hooks/liza"; [ ! -f "$h" ] || sh "$h"'
     if name == "codex":
-        start = wiring.group(_SESSION_STARTS, f"{run} session 0", additionalContextLimit=0)
+        start = declaration.group(_SESSION_STARTS, f"{run} session 0", additionalContextLimit=0)
     else:
-        start = wiring.group(_SESSION_STARTS, *(f"{run} session {part + 1}" for part in range(session.PARTS)))
-    groups = {"SessionStart": start, "PreToolUse": wiring.guard(f"{run} guard")}
+        start = declaration.group(_SESSION_STARTS, *(f"{run} session {part + 1}" for part in range(session.PARTS)))
+    groups = {"SessionStart": start, "PreToolUse": declaration.guard(f"{run} guard")}
     if features:
-        groups["UserPromptSubmit"] = wiring.group_without_matcher(f"{run} prompt")
+        groups["UserPromptSubmit"] = declaration.group_without_matcher(f"{run} prompt")
     if session_state.STOP_CHECK in features:
-        groups["Stop"] = wiring.group_without_matcher(f"{run} stop", timeout=stop_check.CHECK_SECONDS + 100)
+        groups["Stop"] = declaration.group_without_matcher(f"{run} stop", timeout=stop_check.CHECK_SECONDS + 100)
     return groups
 
 
@@ -59,28 +59,28 @@ def codex_trust(root: Path, features: Collection[str]) -> Iterator[Change]:
     """Codex runs a project's hook only if the user's own settings trust both. We vouch for no hook but ours."""
     config = codex_config()
     source = root / HOOK_FILES["codex"]
-    yield Lines(str(config), f'\n[projects.{wiring.toml(str(root))}]\ntrust_level = "trusted"\n')
+    yield Lines(str(config), f'\n[projects.{declaration.toml(str(root))}]\ntrust_level = "trusted"\n')
     for event, group in hooks("codex", features).items():
         with suppress(LeftAlone):  # It has been reported.
             if Setting(str(source), ("hooks", event), group).is_applied():
                 index = changes.parse(source)["hooks"][event].index(group)
-                key, digest = wiring.codex_trust(source, event, index, group)
-                yield Lines(str(config), f'\n[hooks.state.{wiring.toml(key)}]\ntrusted_hash = "{digest}"\n')
+                key, digest = declaration.codex_trust(source, event, index, group)
+                yield Lines(str(config), f'\n[hooks.state.{declaration.toml(key)}]\ntrusted_hash = "{digest}"\n')
 
 
 def has_earlier_launcher(name: str, root: Path) -> bool:
     """The launcher of an earlier version still works, but names no CLI, so its guard denies where it could ask."""
-    return f"= guard ] && exec {wiring.command('guard')}" in documents.read(root / f".{name}/hooks/liza")
+    return f"= guard ] && exec {declaration.command('guard')}" in documents.read(root / f".{name}/hooks/liza")
 
 
 def _launcher(name: str, root: Path, chosen: Installed) -> File:
     """The script that the hooks call. It names this machine's Python."""
     path = f".{name}/hooks/liza"
     cli_and_root = f'{name} "${{0%/{path}}}"'
-    session_line = [wiring.command("session"), '"$2"', cli_and_root]
+    session_line = [declaration.command("session"), '"$2"', cli_and_root]
     if chosen.system_prompt:
         session_line.append("without-contract")
-    pairing_line = [wiring.command("pairing"), '"$1"', cli_and_root, *chosen.features]
+    pairing_line = [declaration.command("pairing"), '"$1"', cli_and_root, *chosen.features]
     text = (
         "# Written by `liza init` for this machine.\n"
         f'[ "$1" = session ] && exec {" ".join(session_line)}\n'

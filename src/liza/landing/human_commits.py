@@ -8,7 +8,7 @@ from liza.model import evidence, graph
 from liza.model.evidence import Evidence
 from liza.model.goal import Landing
 from liza.model.task import LIVE, Task
-from liza.operations.goal import branch, plan_edits, plans, reading_copy
+from liza.operations.goal import branch, plan_edits, plans, review_folder
 from liza.operations.task import tasks
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
@@ -27,8 +27,8 @@ def replan(workspace: Workspace, task_id: str | None, by: str, reason: str = "")
     since_approval = set(workspace.repo.changed(plan.merge_commit or before, workspace.board.goal.tip))
     edits = since_approval.intersection(plan_edits.documents(workspace, plan))
     edits.update(workspace.repo.changed(before, workspace.board.goal.tip))
-    if reading_copy.exists(workspace):
-        reading_copy.bring_up_to_date(workspace)
+    if review_folder.exists(workspace):
+        review_folder.bring_up_to_date(workspace)
     return plans.replan(workspace, plan.id, by, reason, sorted(edits)), sorted(edits)
 
 

@@ -12,7 +12,7 @@ from liza.util.text import one_line
 
 MAX_OUTPUT = 1000
 _STEM = 70  # Of a source's id, so that with any slug its children's ids are still valid.
-READING_COPY = "review"  # Shares `.worktrees/` with the tasks.
+REVIEW_FOLDER = "review"  # Shares `.worktrees/` with the tasks.
 
 
 def is_safe_name(name: str, *, longest: int) -> bool:
@@ -28,9 +28,10 @@ def require_valid_id(task_id: str) -> None:
             f"'{task_id:.130}' cannot be a task id.",
             remedy="use up to 120 letters, digits, '-' and '_', starting with a letter or digit.",
         )
-    if task_id.lower() == READING_COPY:
+    if task_id.lower() == REVIEW_FOLDER:
         raise Refusal(
-            f".worktrees/{READING_COPY} is where plans are read, so no task can be named so.", remedy="give another id."
+            f".worktrees/{REVIEW_FOLDER} is where plans are read, so no task can be named so.",
+            remedy="give another id.",
         )
 
 

@@ -113,7 +113,7 @@ class _Worker:
             self._require_room()
             return await work()
         except (Refusal, OSError) as error:
-            fault = storage.fault_in(error, self._mirrors.folder) or storage.fault_under(self._disks)
+            fault = storage.write_failure_behind(error, self._mirrors.folder) or storage.write_failure_in(self._disks)
             if fault is None:
                 raise
             message = f"The worker {self._name} cannot write its files: {fault.details.get('cause', fault.message)}."

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from liza.model.goal import Progress, Trigger
 from liza.model.review import Objection
 from liza.model.task import DELIVERED, DROPPED, LIVE, Stage, Task
-from liza.operations.goal import plan_edits, reading_copy
+from liza.operations.goal import plan_edits, review_folder
 from liza.operations.workspace import Workspace
 from liza.reports import known_issues
-from liza.util.text import one_line, plural
+from liza.util.text import one_line, plural, shortened_list
 
 FILE = "sprint_summary.md"
 _SHOWN = 15  # Of a list that only informs. What needs a decision is never cut.
@@ -37,7 +37,7 @@ def _sections_to_decide(workspace: Workspace) -> dict[str, list[str]]:
         "Plans to approve": [_plan(workspace, plan) for plan in plan_edits.waiting(workspace)],
         "Blocked": [_blocked(task, liza) for task in live if task.stage is Stage.BLOCKED],
         "Integration findings": [_fix(task, liza) for task in live if _is_unstarted_fix(workspace, task)],
-        "Given up by agents": [_item(task, task.rescope_reason) for task in given_up],
+        "Given up by agents": [f"- {_item(task, task.rescope_reason)}" for task in given_up],
     }
 
 
@@ -59,12 +59,12 @@ def _sections_to_read(workspace: Workspace) -> dict[str, list[str]]:
     still_open = [task for task in live if task.stage is not Stage.BLOCKED]
     reviewed = [*landed, *live]
     return {
-        "Given up": truncated([_item(task, task.rescope_reason) for task in dropped]),
+        "Given up": bullets([_item(task, task.rescope_reason) for task in dropped]),
         "Findings that reviewers accepted": _accepted_findings(reviewed),
         "Contested reviews": [_contest(task, item) for task in reviewed for item in task.objections if item.harm],
-        "Known issues": truncated([f"- {line}" for line in known_issues.lines(board)]),
-        landed_title: truncated([_item(task) for task in final_work]),
-        "Still open": truncated([_item(task, pipeline.status(task)) for task in still_open]),
+        "Known issues": bullets(known_issues.lines(board)),
+        landed_title: bullets([_item(task) for task in final_work]),
+        "Still open": bullets([_item(task, pipeline.status(task)) for task in still_open]),
     }
 
 
@@ -79,21 +79,19 @@ def _accepted_findings(tasks: Sequence[Task]) -> list[str]:
 
 
 def _item(task: Task, remark: str = "") -> str:
-    line = f"- {task.id}: {one_line(task.headline, 80)}"
+    line = f"{task.id}: {one_line(task.headline, 80)}"
     return f"{line} ({one_line(remark, 300)})" if remark else line
 
 
-def truncated(items: list[str], shown: int = _SHOWN) -> list[str]:
-    """The first items of a Markdown list, and one that counts the rest."""
-    if len(items) <= shown:
-        return items
-    return [*items[:shown], f"- and {len(items) - shown:,} more"]
+def bullets(items: Sequence[str], shown: int = _SHOWN) -> list[str]:
+    """A Markdown list, cut short if it is long."""
+    return [f"- {item}" for item in shortened_list(items, shown)]
 
 
 def _plan(workspace: Workspace, plan: Task) -> str:
     lines = [
-        _item(plan),
-        *(f"  - read {reading_copy.folder(workspace)}/{path}" for path in plan_edits.documents(workspace, plan)),
+        f"- {_item(plan)}",
+        *(f"  - read {review_folder.folder(workspace)}/{path}" for path in plan_edits.documents(workspace, plan)),
     ]
     if plan.checkpoint:
         judgments = {
@@ -107,8 +105,8 @@ def _plan(workspace: Workspace, plan: Task) -> str:
         if workspace.pipeline.skips_planning(plan):
             route = "straight to coders, with no further plan"
         lines.append(f"  - it makes {plural(len(plan.output), 'task')} ({route}):")
-        entries = [f"- {one_line(entry.title or entry.desc, 72)}" for entry in plan.output]
-        lines += [f"    {line}" for line in truncated(entries)]
+        entries = [one_line(entry.title or entry.desc, 72) for entry in plan.output]
+        lines += [f"    {line}" for line in bullets(entries)]
     return "\n".join([*lines, f"  - to change it: edit there, then `{workspace.paths.liza} replan {plan.id}`"])
 
 

@@ -12,7 +12,7 @@ class DiskUse(Record, frozen=True, omit_defaults=False):
     pool: int = 0  # With the environments that its checkouts share.
     evidence: int = 0  # Without the logs, which stay with the board.
 
-    def less(self, later: "DiskUse") -> "DiskUse":
+    def minus(self, later: "DiskUse") -> "DiskUse":
         return DiskUse(
             max(0, self.worktrees - later.worktrees),
             max(0, self.pool - later.pool),

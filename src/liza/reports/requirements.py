@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from liza.board.board import Board
 from liza.model.requirements import PASSED, Row
 from liza.operations.goal import requirements
-from liza.util.text import one_line
+from liza.util.text import one_line, shortened_list
 
 HEADINGS = ("Requirement", "Task", "Test", "Result")
 NONE_FOUND = (
@@ -43,5 +43,4 @@ def as_markdown(rows: Sequence[Row], escape: Callable[[str], str] = lambda text:
 
 
 def _listed(names: Sequence[str]) -> str:
-    more = f", and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return ", ".join(one_line(name, 200) for name in names[:_LISTED]) + more or "-"
+    return ", ".join(one_line(name, 200) for name in shortened_list(names, _LISTED)) or "-"

@@ -81,7 +81,7 @@ class AgentCalls:
             return Response(*dispatch.execute(_agent_commands, request.argv, call), settled=board.turn(turn_id).settled)
         except Exception as error:
             logging.getLogger(__name__).exception("liza %s failed", request.argv[:1])
-            self.storage_fault = self.storage_fault or storage.fault_in(error, self.workspace.state)
+            self.storage_fault = self.storage_fault or storage.write_failure_behind(error, self.workspace.state)
             refusal = Refusal(
                 f"Liza itself failed: {error!r}", remedy="try once more, then end your turn.", code="internal"
             )

@@ -82,8 +82,9 @@ class Leader:
         finished = [task.id for task in worktrees.removable(workspace) if task.id not in self._unremovable]
         for task_id in finished[:_RETIRED_AT_ONCE]:
             self.jobs.start(f"retire {task_id}", partial(self._retire, task_id))
-        if "notify" not in self.jobs and (news := notify.unsent_needs(workspace)):
-            self.jobs.start("notify", partial(notify.send, workspace, news))
+        unsent = [] if "notify" in self.jobs else notify.unsent_needs(workspace)
+        if unsent:
+            self.jobs.start("notify", partial(notify.send, workspace, unsent))
         if self._shown != workspace.board.last_event() or self.edited():
             self._views.start("views", self._show)
 

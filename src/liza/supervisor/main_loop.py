@@ -238,8 +238,9 @@ class Supervisor:
         self._board.require_file()
         fault = self._storage_fault or self._calls.storage_fault
         if error and not fault:
-            fault = storage.fault_in(error, workspace.state)
-        self._storage_fault = fault or storage.fault_under([workspace.state, workspace.checkouts.folder, files.TMP])
+            fault = storage.write_failure_behind(error, workspace.state)
+        our_folders = [workspace.state, workspace.checkouts.folder, files.TMP]
+        self._storage_fault = fault or storage.write_failure_in(our_folders)
         if self._storage_fault:
             self._wake.set()
         return self._storage_fault is not None

@@ -150,7 +150,7 @@ class LocalRunner:
 
     def _raise_if_ours(self, refusal: Refusal) -> None:
         """A failed write is not the result of a turn."""
-        if storage.fault_in(refusal, self._checkouts.state):
+        if storage.write_failure_behind(refusal, self._checkouts.state):
             raise refusal
 
     def _prepare(self, spec: TurnSpec, stop: threading.Event, borrowed: ExitStack) -> tuple[Checkout, TurnSpec]:

@@ -13,7 +13,7 @@ _PROBE_BYTES = 256 << 10
 _CODE = "filesystem"
 
 
-def fault_in(error: BaseException, state: Path) -> Refusal | None:
+def write_failure_behind(error: BaseException, state: Path) -> Refusal | None:
     """Why the run must stop, if this error came from a disk or from our own folder `state`."""
     if isinstance(error, OSError):
         is_our_file = isinstance(error.filename, str | Path) and Path(error.filename).is_relative_to(state)
@@ -28,7 +28,7 @@ def fault_in(error: BaseException, state: Path) -> Refusal | None:
     return _stop(error.message) if git_names_a_disk_error else None
 
 
-def fault_under(folders: Iterable[Path]) -> Refusal | None:
+def write_failure_in(folders: Iterable[Path]) -> Refusal | None:
     """Try a write in each. Agents, setup and tests fail on a full disk too, and their words cannot be trusted."""
     for folder in folders:
         existing = next(path for path in (folder, *folder.parents) if path.is_dir())
@@ -41,7 +41,7 @@ def fault_under(folders: Iterable[Path]) -> Refusal | None:
 
 
 def require_room(*folders: Path) -> None:
-    if fault := fault_under(folders):
+    if fault := write_failure_in(folders):
         raise fault
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from liza.agents.providers import own_settings
 from liza.agents.providers.base import Launch
 from liza.agents.providers.own_settings import Extensions
-from liza.hooks import wiring
+from liza.hooks import declaration
 from liza.hooks.clis import CLIS
 from liza.model.config import ALL_SERVERS, Config
 from liza.util.tables import table
@@ -22,7 +22,7 @@ _PLUGIN_LISTS = ("known_marketplaces.json", "installed_plugins.json")
 
 
 def turn_options(launch: Launch, *, attended: bool) -> list[str]:
-    hooks = wiring.claude_turn_hooks(launch.cwd, attended=attended)
+    hooks = declaration.claude_turn_hooks(launch.cwd, attended=attended)
     settings: dict[str, object] = {"disableAllHooks": False, "sandbox": _own_sandbox(launch)}
     options = _mcp_options(launch)
     if launch.config.user_hooks:
@@ -129,7 +129,7 @@ def _has_own_hooks(settings: dict[str, Any]) -> bool:
     return any(_PAIRING_LAUNCHER not in json.dumps(group) for groups in events for group in groups)
 
 
-def _write_plugin(launch: Launch, hooks: dict[str, list[wiring.Group]]) -> str:
+def _write_plugin(launch: Launch, hooks: dict[str, list[declaration.Group]]) -> str:
     launch.file("plugin/.claude-plugin/plugin.json", json.dumps({"name": "liza-turn"}))
     launch.file("plugin/hooks/hooks.json", json.dumps({"hooks": hooks}))
     return str(launch.scratch / "plugin")

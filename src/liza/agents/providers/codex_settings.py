@@ -6,7 +6,7 @@ from typing import Any
 from liza.agents.providers import own_settings
 from liza.agents.providers.base import Launch
 from liza.agents.providers.own_settings import Extensions
-from liza.hooks import wiring
+from liza.hooks import declaration
 from liza.hooks.clis import CLIS
 from liza.model.config import ALL_SERVERS, Config
 from liza.util.tables import table
@@ -14,14 +14,14 @@ from liza.util.tables import table
 
 def turn_options(launch: Launch) -> list[str]:
     config = launch.config
-    options = wiring.codex_turn_options(launch.cwd, [] if config.user_hooks else _trusted_hooks())
+    options = declaration.codex_turn_options(launch.cwd, [] if config.user_hooks else _trusted_hooks())
     if not config.user_hooks:
         options += ["-c", "notify=[]"]
     if ALL_SERVERS not in config.mcp_servers:  # Plugins and ChatGPT's apps bring servers of their own.
         options += ["-c", "features.apps=false", "-c", "features.plugins=false"]
     switched_off = _servers_switched_off(launch)
     if switched_off:  # As one table, since a dotted key would split a name that has a dot.
-        options += ["-c", f"mcp_servers={wiring.toml(switched_off)}"]
+        options += ["-c", f"mcp_servers={declaration.toml(switched_off)}"]
     return options
 
 

@@ -20,7 +20,7 @@ def command(call: Call, yes: bool) -> Reply:
     before = disk_use.measure(checkouts)
     archive, saved = cleanup.clear(checkouts.repo)
     checkouts.pool.shrink()  # It stays for the project's other goals, if there are any.
-    freed = before.less(disk_use.measure(checkouts))
+    freed = before.minus(disk_use.measure(checkouts))
     lines = [f"The board and its transcripts moved to {archive}." if archive else "There was no board."]
     lines += ["The worktrees are removed.", *(f"Unmerged work is saved at {ref}." for ref in saved)]
     lines.append(f"Freed {freed.describe()}.")

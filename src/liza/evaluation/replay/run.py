@@ -95,7 +95,7 @@ class Evaluation:
         except Fault as fault:
             assignment.save(replace(assignment.attempt, fault=str(fault)))
         except Refusal as refusal:
-            if storage.fault_in(refusal, self.store.folder):
+            if storage.write_failure_behind(refusal, self.store.folder):
                 raise
             assignment.save(replace(assignment.attempt, fault=refusal.message))
         self._keep_records(assignment)

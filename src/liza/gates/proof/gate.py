@@ -19,8 +19,6 @@ _FORMAT = "proof 4"  # Part of the key under which a measurement is kept.
 
 def findings(runs: RunCache, change: Change, suite: Result, code: Collection[str]) -> Iterator[Finding]:
     """`suite` is the run of the tests on the change, and `code` are the changed files that it answers for."""
-    if runs.config.proof == "off" or not code:
-        return
     wanted = targets.of_change(change, code)
     found = Measurement()
     if not _has_passing_test(suite):

@@ -7,7 +7,7 @@ from liza.gates.results import format_list
 from liza.model.evidence import Finding, Strength
 from liza.model.places import Place as LineOfFinding
 from liza.model.places import places_of_files
-from liza.util.text import one_line
+from liza.util.text import one_line, shortened_list
 
 _MOST_FUNCTIONS = 50
 _MOST_LINES = 20
@@ -64,10 +64,8 @@ def _lines(measured: Sequence[Place]) -> tuple[LineOfFinding, ...]:
 
 def _listed(heading: str, places: Sequence[Place], most: int = _MOST_LINES) -> str:
     in_order = sorted(places, key=lambda place: (place.path, place.line))
-    lines = [heading, *(f"  {_described(place)}" for place in in_order[:most])]
-    if len(places) > most:
-        lines.append(f"  and {len(places) - most} more")
-    return "\n".join(lines)
+    lines = shortened_list([_described(place) for place in in_order], most)
+    return "\n  ".join([heading, *lines])
 
 
 def _described(place: Place) -> str:

@@ -67,7 +67,7 @@ def leave(board: Board, owner: Owner) -> None:
 
 
 def heartbeat(board: Board, owner: Owner) -> None:
-    with board.transaction(news=False):
+    with board.transaction(notify=False):
         now = time.time()
         lease = now + board.config.lease_duration
         for seat in board.seats().values():

@@ -8,7 +8,7 @@ from liza.model.goal import Acceptance, Need
 from liza.model.task import DELIVERED, Task
 from liza.operations.task import tasks
 from liza.operations.workspace import Workspace
-from liza.util.text import plural
+from liza.util.text import plural, shortened_list
 
 _FIXES = ("acceptance-fix-1", "acceptance-fix-2")  # With more, agents could learn the tests from their messages.
 _SHOWN = 20
@@ -58,10 +58,7 @@ def _fix(workspace: Workspace, task_id: str, found: Acceptance) -> Task:
 
 
 def _failures(found: Acceptance) -> str:
-    lines = [f"- {failure}" for failure in found.failures[:_SHOWN]]
-    if len(found.failures) > _SHOWN:
-        lines.append(f"- and {len(found.failures) - _SHOWN} more")
-    return "\n".join(lines)
+    return "\n".join(f"- {failure}" for failure in shortened_list(found.failures, _SHOWN))
 
 
 def summary(found: Acceptance) -> str:

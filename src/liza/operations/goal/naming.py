@@ -8,13 +8,13 @@ from itertools import count
 from liza.git.goal_paths import DEFAULT, GoalPaths
 from liza.git.repo import Repo
 from liza.model.goal import Goal
-from liza.model.graph import READING_COPY, is_safe_name
+from liza.model.graph import REVIEW_FOLDER, is_safe_name
 from liza.operations.goal import catalog
 from liza.util.refusal import Refusal
 
 _LONGEST = 80
 _LONGEST_DERIVED = 32
-_RESERVED = (DEFAULT, READING_COPY)
+_RESERVED = (DEFAULT, REVIEW_FOLDER)
 
 
 def require_valid(repo: Repo, name: str) -> None:

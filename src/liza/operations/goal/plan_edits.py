@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from liza.board import events
 from liza.model.task import DELIVERED, Task
-from liza.operations.goal import reading_copy
+from liza.operations.goal import review_folder
 from liza.operations.workspace import Workspace
 from liza.util.refusal import Refusal
 
@@ -50,7 +50,7 @@ def edited(workspace: Workspace) -> Edits:
     tip = repo.branch_tip(branch) or workspace.board.goal.tip
     last_edit = _times_of_human_edits(workspace, tip)
     elsewhere = dict.fromkeys(on_own_branch(workspace, all_documents), "HEAD")
-    elsewhere |= dict.fromkeys(reading_copy.edited(workspace), reading_copy.folder(workspace))
+    elsewhere |= dict.fromkeys(review_folder.edited(workspace), review_folder.folder(workspace))
     found = {}
     for plan in plans:
         paths = documents_of[plan.id]
@@ -127,19 +127,19 @@ def require_committed(workspace: Workspace, plan: Task) -> None:
 
 
 def amended(workspace: Workspace, plan: Task, tip: str) -> str:
-    """The tip with the person's edits on it: all those in the reading copy, and this plan's from their branch."""
-    commit = _with_reading_copy(workspace, plan, tip)
+    """The tip with the person's edits on it: all those in the review folder, and this plan's from their branch."""
+    commit = _with_review_folder(workspace, plan, tip)
     return _with_own_branch(workspace, plan, tip, commit)
 
 
-def _with_reading_copy(workspace: Workspace, plan: Task, tip: str) -> str:
+def _with_review_folder(workspace: Workspace, plan: Task, tip: str) -> str:
     repo = workspace.repo
-    edits = reading_copy.snapshot(workspace, tip)
+    edits = review_folder.snapshot(workspace, tip)
     if not edits:
         return tip
     merge = repo.merge(tip, edits, f"Merge the edits to the plan of {plan.id}\n")
     if merge.commit is None:
-        folder = reading_copy.folder(workspace)
+        folder = review_folder.folder(workspace)
         raise Refusal(
             f"Your edits in {folder} conflict with the branch in: {', '.join(merge.conflicts)}",
             remedy=f"they are kept as commit {edits:.12}. Make them again in {folder}, and replan.",
@@ -160,7 +160,7 @@ def _with_own_branch(workspace: Workspace, plan: Task, tip: str, commit: str) ->
     edited_twice = [path for path in repo.changed(tip, commit) if path in own and own[path] != content.get(path)]
     if edited_twice:
         raise Refusal(
-            f"{', '.join(edited_twice)} has one edit in {reading_copy.folder(workspace)} and another on your branch.",
+            f"{', '.join(edited_twice)} has one edit in {review_folder.folder(workspace)} and another on your branch.",
             remedy="make the two the same, or undo one, and replan again.",
         )
     tree = repo.tree_with(commit, own, source="HEAD")

@@ -5,6 +5,7 @@ from pathlib import Path
 from liza.git.goal_paths import CHECKOUTS_PREFIX, DEFAULT, GoalPaths
 from liza.operations.goal import catalog
 from liza.util.refusal import Refusal, suggestion
+from liza.util.text import shortened_list
 
 _LISTED = 12
 
@@ -29,9 +30,8 @@ def select(root: Path, cwd: Path, asked: str | None) -> GoalPaths:
 def require_at_most_one(goals: list[GoalPaths]) -> None:
     if len(goals) > 1:
         labels = [paths.label for paths in sorted(goals, key=_last_used, reverse=True)]
-        more = f" and {len(labels) - _LISTED} more" if len(labels) > _LISTED else ""
         raise Refusal(
-            f"This repository has several goals: {', '.join(labels[:_LISTED])}{more}.",
+            f"This repository has several goals: {', '.join(shortened_list(labels, _LISTED))}.",
             remedy=f"say which, as in `liza -g {labels[0]} COMMAND`, or set LIZA_GOAL. `liza ls` shows them.",
             details={"goals": labels},
         )

@@ -19,9 +19,9 @@ from liza.operations.goal import (
     checkpoints,
     first_plan,
     plan_edits,
-    reading_copy,
     requirements,
     rescans,
+    review_folder,
 )
 from liza.operations.health import known_issues
 from liza.operations.task import tasks, transitions
@@ -197,7 +197,7 @@ class _HumanEdits(Record, frozen=True):
 
 def _edits_of_the_human(workspace: Workspace) -> _HumanEdits:
     """It runs git: ask before a transaction."""
-    return _HumanEdits(plan_edits.edited(workspace), reading_copy.unsent_edits_warning(workspace))
+    return _HumanEdits(plan_edits.edited(workspace), review_folder.unsent_edits_warning(workspace))
 
 
 def _resume(workspace: Workspace, by: str, edits: _HumanEdits) -> str:

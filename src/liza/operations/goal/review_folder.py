@@ -1,7 +1,7 @@
 """`.worktrees/review`: the integration branch's files, for a person to read and edit at a checkpoint."""
 
 from liza.git.snapshots import Snapshots
-from liza.model.graph import READING_COPY as NAME
+from liza.model.graph import REVIEW_FOLDER as NAME
 from liza.operations.workspace import Workspace
 from liza.util import files
 from liza.util.text import one_line
