@@ -139,7 +139,7 @@ def test_a_pattern_trips_and_its_evidence_cannot_trip_again(story, pattern):
     assert story.board.sprint.status is Progress.CHECKPOINT
     assert story.board.config.mode is (Mode.CIRCUIT_BREAKER_TRIPPED if pattern.response == "HALT" else Mode.RUNNING)
     assert story.alerts.count("CIRCUIT BREAKER") == 1
-    assert pattern.remedy in (story.workspace.state / health.REPORT).read_text()
+    assert pattern.remedy.format(liza="liza") in (story.workspace.state / health.REPORT).read_text()
 
     sprints.resume(story.workspace, "human")
     steps[-1](story)

@@ -30,8 +30,11 @@ class Cli(NamedTuple):
         """The instruction files that it loads by itself when started in `project`."""
         shared = [self.global_file, CLIS["claude"].global_file if self.executable == "opencode" else None]
         local = [project / self.override, *(project / name for name in self.project_files)]
-        choices = (local, [self.folder / self.override, *filter(None, shared)])
-        return [found[0] for paths in choices if (found := [path for path in paths if path.is_file()])]
+        loaded = []
+        for choices in (local, [self.folder / self.override, *filter(None, shared)]):
+            existing = [path for path in choices if path.is_file()]
+            loaded += existing[:1]
+        return loaded
 
 
 CLIS = {

@@ -111,7 +111,8 @@ def _effect_on_hooks(verb: str, given: _Arguments, words: Sequence[str]) -> str 
     # Spelled out, since `--no-ver` could also begin --no-verbose or --no-verify-signatures.
     no_verify = any("--no-verify".startswith(option) for option in given.options if option.startswith("--no-veri"))
     sets_path = any(before == "-c" and word.lower().startswith(f"{_HOOKS_PATH}=") for before, word in pairwise(words))
-    if no_verify or sets_path or (verb == "commit" and given.has("n") and "-uno" not in given.options):
+    is_commit_n = verb == "commit" and given.has("n") and "-uno" not in given.options
+    if no_verify or sets_path or is_commit_n:
         return "skips the project's git hooks. Fix what they report instead"
     if verb == "config" and _HOOKS_PATH in map(str.lower, given.operands):
         is_last = given.operands[-1].lower() == _HOOKS_PATH

@@ -21,11 +21,13 @@ def home() -> Path:
 
 def contract(name: str) -> Path:
     """The user's copy, which they may have edited, or ours where `liza setup` has not run."""
-    return installed if (installed := home() / name).is_file() else assets.path("contracts", name)
+    installed = home() / name
+    return installed if installed.is_file() else assets.path("contracts", name)
 
 
 def skills() -> Path:
-    return installed if (installed := home() / "skills").is_dir() else assets.path("skills")
+    installed = home() / "skills"
+    return installed if installed.is_dir() else assets.path("skills")
 
 
 def is_our_link(path: Path) -> bool:

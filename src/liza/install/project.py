@@ -66,10 +66,8 @@ def deactivate(root: Path, report: Report) -> None:
         with _opened(root, report) as local:
             for group in list(local.installed.groups):
                 local.sync(group, [])
-            kept = local.installed
-            local.installed = Installed(
-                kept.groups, kept.originals, kept.folders, kept.root
-            )  # The choices are dropped.
+            kept = local.installed  # All but the person's choices.
+            local.installed = Installed(kept.groups, kept.originals, kept.folders, kept.root)
         files.remove(Path(session_state.folder(str(root))))
     if str(root) in receipt.load(home.receipt_path()).projects:
         with home.opened(report) as shared:

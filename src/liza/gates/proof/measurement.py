@@ -27,7 +27,7 @@ _SHARE_OF_MUTANTS = 1 / 12  # Of the budget. They mostly give only a note, which
 _FEWEST_MUTANTS = 3  # These are tried beyond that share. Where code is compiled, each takes seconds.
 
 
-class Place(Record, frozen=True):
+class MeasuredLine(Record, frozen=True):
     path: str
     line: int
     text: str  # The line, as it is or as it was altered.
@@ -41,12 +41,12 @@ class Measurement:
 
     functions: int = 0
     proven: int = 0
-    unproven: list[Place] = field(default_factory=list)
-    unmeasured: list[Place] = field(default_factory=list)
-    unrun: list[Place] = field(default_factory=list)
+    unproven: list[MeasuredLine] = field(default_factory=list)
+    unmeasured: list[MeasuredLine] = field(default_factory=list)
+    unrun: list[MeasuredLine] = field(default_factory=list)
     lines_measured: bool = False
     killed: int = 0  # Mutants that a test noticed.
-    survivors: list[Place] = field(default_factory=list)
+    survivors: list[MeasuredLine] = field(default_factory=list)
     untried_mutants: int = 0
     lost_tests: list[str] = field(default_factory=list)  # They fail on instrumented code with no fault.
     needs_time: bool = False  # A larger budget would measure more.
@@ -119,7 +119,7 @@ class _Measurer:
             self.found.unrun = list(dict.fromkeys(self._unrun_lines(tester)))
             self.found.lines_measured = True
 
-    def _unrun_lines(self, tester: FaultTester) -> Iterator[Place]:
+    def _unrun_lines(self, tester: FaultTester) -> Iterator[MeasuredLine]:
         for changed in self._functions:
             if changed in tester.left_out:
                 continue
@@ -129,7 +129,7 @@ class _Measurer:
                 places = [(function.body, function.mark)]
             for node, mark in places:
                 if not tester.is_reached(mark):
-                    yield _place(changed.source, line_of(node))
+                    yield _measured_line(changed.source, line_of(node))
 
     def try_mutants(self, tester: FaultTester, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -156,7 +156,7 @@ class _Measurer:
             self.found.killed += 1
         elif attempt.compiled:
             self._survivors.append(mutant)
-            self.found.survivors.append(_place_of_survivor(mutant))
+            self.found.survivors.append(_line_of_survivor(mutant))
 
     def recheck_new_parameters(self, tester: FaultTester) -> None:
         """A function with new parameters is unproven if a mutant survives, and the change's tests notice nothing.
@@ -195,7 +195,7 @@ class _Measurer:
                 found.proven += 1
                 continue
             places = found.unproven if verdict.state == "unproven" else found.unmeasured
-            places.append(_place(changed.source, verdict.line, function.name, verdict.why))
+            places.append(_measured_line(changed.source, verdict.line, function.name, verdict.why))
         found.untried_mutants = len(self._untried)
         has_unjudged = any(changed not in self._verdicts for changed in self._functions)
         found.needs_time = self.tests_can_run and (has_unjudged or bool(self._untried))
@@ -203,11 +203,11 @@ class _Measurer:
         return found
 
 
-def _place(source: Source, line: int, function: str = "", why: str = "") -> Place:
-    return Place(source.path, line, source.line(line), function, why)
+def _measured_line(source: Source, line: int, function: str = "", why: str = "") -> MeasuredLine:
+    return MeasuredLine(source.path, line, source.line(line), function, why)
 
 
-def _place_of_survivor(mutant: Mutant) -> Place:
+def _line_of_survivor(mutant: Mutant) -> MeasuredLine:
     if mutant.removes_statement:
-        return Place(mutant.source.path, mutant.line, mutant.original_line, why="left out")
-    return Place(mutant.source.path, mutant.line, mutant.altered_line)
+        return MeasuredLine(mutant.source.path, mutant.line, mutant.original_line, why="left out")
+    return MeasuredLine(mutant.source.path, mutant.line, mutant.altered_line)

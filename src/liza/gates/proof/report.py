@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from liza.gates.proof.measurement import Measurement, Place
+from liza.gates.proof.measurement import MeasuredLine, Measurement
 from liza.gates.results import format_list
 from liza.model.evidence import Finding, Strength
-from liza.model.places import Place as LineOfFinding
-from liza.model.places import places_of_files
+from liza.model.places import Place, places_of_files
 from liza.util.text import one_line, shortened_list
 
 _MOST_FUNCTIONS = 50
@@ -58,17 +57,17 @@ def _gaps(found: Measurement, unsupported: Collection[str]) -> Iterator[str]:
         yield f"These tests fail on instrumented code, and were not counted: {format_list(found.lost_tests)}."
 
 
-def _lines(measured: Sequence[Place]) -> tuple[LineOfFinding, ...]:
-    return tuple(LineOfFinding(path, line) for path, line in sorted((place.path, place.line) for place in measured))
+def _lines(measured: Sequence[MeasuredLine]) -> tuple[Place, ...]:
+    return tuple(Place(path, line) for path, line in sorted((place.path, place.line) for place in measured))
 
 
-def _listed(heading: str, places: Sequence[Place], most: int = _MOST_LINES) -> str:
+def _listed(heading: str, places: Sequence[MeasuredLine], most: int = _MOST_LINES) -> str:
     in_order = sorted(places, key=lambda place: (place.path, place.line))
     lines = shortened_list([_described(place) for place in in_order], most)
     return "\n  ".join([heading, *lines])
 
 
-def _described(place: Place) -> str:
+def _described(place: MeasuredLine) -> str:
     where, text = f"{place.path}:{place.line}", one_line(place.text, _LONGEST_LINE)
     if place.function:
         return f"{where} {place.function}: {place.why}: `{text}`"
