@@ -58,6 +58,14 @@ def test_codexs_terminal_tells_the_human_when_the_hook_gives_up(project, endpoin
         command = ["tmux", "-S", str(project.folder / "tmux"), *args]
         return subprocess.run(command, env=project.env, capture_output=True, text=True, check=True).stdout
 
+    def screen():
+        return tmux("capture-pane", "-p", "-J")
+
+    def has_moved_to_existing_model():
+        """Codex may drop a key that comes just as its question appears."""
+        tmux("send-keys", "Down")
+        return "\u203a 2. Use existing model" in screen()
+
     with_tests(project)
     project.liza("init", "--codex", "--yes", "--stop-check")
     steps = [Shell("sed -i s/+/-/ calc.py")]
@@ -66,10 +74,12 @@ def test_codexs_terminal_tells_the_human_when_the_hook_gives_up(project, endpoin
     codex = f"{project.folder}/bin/codex --no-daemon --sandbox danger-full-access 'Change it'"
     tmux("new-session", "-d", "-x", "160", "-y", "200", "-c", str(project.root), codex)
     try:
-        wait_until(lambda: "Use existing model" in tmux("capture-pane", "-p", "-J"))
-        tmux("send-keys", "Down", "Enter")
-        wait_until(lambda: "Liza gave up" in tmux("capture-pane", "-p", "-J"))
+        wait_until(lambda: "Use existing model" in screen())
+        wait_until(has_moved_to_existing_model)
+        tmux("send-keys", "Enter")
+        wait_until(lambda: "Liza gave up" in screen())
     finally:
+        print(screen())  # Shown if the test fails.
         tmux("kill-server")
 
 
