@@ -44,14 +44,17 @@ def test_an_agents_call_imports_next_to_nothing():
     assert imported(client.__file__, os.devnull, "status") - imported("-c", "import os") <= {"_socket"}
 
 
-def test_status_imports_nothing_heavy(project):
+@pytest.mark.parametrize("command", ["status", "add-task --id b --desc More --done Done"])
+def test_an_everyday_command_imports_nothing_heavy(project, command):
     project.init(tasks="a")
     project.env["PYTHONPROFILEIMPORTTIME"] = "1"
 
-    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in project.liza("status").stderr.splitlines()}
+    said = project.liza(*command.split()).stderr
+    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in said.splitlines()}
 
     assert "apsw" in loaded
     assert not loaded & {"asyncio", "detect_secrets", "jinja2", "psutil", "rich", "ruamel", "temporalio", "textual"}
+    assert not loaded & {"dotenv", "hashlib", "tempfile"}
 
 
 def test_a_reused_checkout_keeps_its_setup_and_nothing_of_the_last_task(project):

@@ -1,6 +1,5 @@
 """Holding back an edit of `pipeline.yaml` that an agent could have made, until a human confirms it."""
 
-import hashlib
 from collections.abc import Callable
 
 from liza.board import records
@@ -87,4 +86,6 @@ def _source(board: Board) -> bytes | None:
 
 
 def _digest(source: bytes) -> str:
+    import hashlib  # Slow to load, and few commands meet an edit.
+
     return hashlib.sha256(source).hexdigest()

@@ -1,6 +1,5 @@
 """Providers' usage limits, kept in the home folder: a limit is the account's, so every goal has to wait for it."""
 
-import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +15,8 @@ def _folder() -> Path:
 
 
 def _file(name: str) -> Path:
+    import hashlib  # Slow to load, and few commands meet a limit.
+
     return _folder() / f"{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:16]}.json"
 
 

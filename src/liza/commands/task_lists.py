@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from liza.commands.call import Call
-from liza.execution.masking import MASKED
 from liza.util import documents
 from liza.util.refusal import Refusal
 
@@ -20,8 +19,12 @@ def read(call: Call, file: str, shape: type[T]) -> T:
 
 def require_unmasked(call: Call, commands: Iterable[str]) -> None:
     """A secret in an agent's call arrives masked, and a command that was masked would do something else."""
+    if not call.caller.turn:
+        return
+    from liza.execution.masking import MASKED  # Slow to load, and a person's command does without it.
+
     for command in commands:
-        if call.caller.turn and MASKED in command:
+        if MASKED in command:
             raise Refusal(
                 f"This command has a secret at {MASKED}, so it cannot be stored: {command}",
                 remedy="have the command read the secret from its variable or from the .env file.",

@@ -8,7 +8,7 @@ from liza.board.board import Board
 from liza.board.records import Single
 from liza.git import streams
 from liza.git.repo import Repo
-from liza.model import requirements, spec_requirements
+from liza.model import requirements
 from liza.model.requirements import Requirement, Row
 from liza.model.task import DROPPED, Task
 from liza.util.text import decode, one_line
@@ -27,6 +27,8 @@ def record(board: Board, repo: Repo) -> None:
     if goal.spec_ref:
         data = streams.blob_start(repo.git, f"{goal.base_commit}:{goal.spec_ref}", _MOST_OF_A_SPEC)
         spec = decode(data, errors="replace")
+    from liza.model import spec_requirements  # Slow to load, and a spec is read only once.
+
     found = spec_requirements.find(spec)
     if not found:
         return

@@ -1,6 +1,5 @@
 """`.worktrees/review`: the integration branch's files, for a person to read and edit at a checkpoint."""
 
-from liza.git.snapshots import Snapshots
 from liza.model.graph import REVIEW_FOLDER as NAME
 from liza.operations.workspace import Workspace
 from liza.util import files
@@ -42,6 +41,8 @@ def snapshot(workspace: Workspace, tip: str) -> str | None:
 
 
 def _snapshot(workspace: Workspace, tip: str) -> str | None:
+    from liza.git.snapshots import Snapshots  # Slow to load, and `liza status` does without it.
+
     repo, ref = workspace.repo, f"{workspace.paths.refs}/{NAME}"
     private = workspace.checkouts.checkout(NAME, workspace.board.config).private
     if not (exists(workspace) and Snapshots(private).salvage(ref, unless_in=tip)):
