@@ -39,6 +39,13 @@ def bubblewrap_denied(request, tmp_path, monkeypatch):
         monkeypatch.setattr(sandbox, "choose", functools.cache(sandbox.choose.__wrapped__))  # Not yet asked.
 
 
+@pytest.fixture(autouse=True)
+def coverage_off(request, monkeypatch):
+    """Coverage loads modules of its own, and complains in a sandbox, where it cannot write its data."""
+    if request.node.get_closest_marker("without_coverage"):
+        monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
+
+
 @pytest.fixture
 def project(tmp_path):
     project = Project(tmp_path)

@@ -8,6 +8,7 @@ from support import sandboxes
 
 
 @pytest.mark.parametrize("sandbox", sandboxes.settings("auto"))
+@pytest.mark.without_coverage
 def test_a_doer_cannot_approve_its_own_work_by_any_flag_or_variable(project, sandbox):
     project.script(f"""
         def coder():

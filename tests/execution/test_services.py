@@ -43,6 +43,7 @@ def example_in_the_manual():
 
 
 @pytest.mark.parametrize("sandbox", sandboxes.settings("auto"))
+@pytest.mark.without_coverage
 def test_a_check_has_its_service_and_setup_has_none(project, sandbox):
     here = checkout(project, sandbox=sandbox, services={"web": WEB})
 

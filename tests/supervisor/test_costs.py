@@ -45,6 +45,7 @@ def test_an_agents_call_imports_next_to_nothing():
 
 
 @pytest.mark.parametrize("command", ["status", "add-task --id b --desc More --done Done"])
+@pytest.mark.without_coverage
 def test_an_everyday_command_imports_nothing_heavy(project, command):
     project.init(tasks="a")
     project.env["PYTHONPROFILEIMPORTTIME"] = "1"
