@@ -138,7 +138,7 @@ def against(ours, plain):
 
 
 def eight():
-    runs = [both_ways(free(5) + chained(3), 0, 3) for _ in range(5)]
+    runs = [both_ways(free(5) + chained(3), 0, 3) for _ in range(21)]
     ours, plain = (statistics.median(run[side][1] for run in runs) for side in (0, 1))
     yield "Eight tasks with instant agents, against a plain script", "3 times", against(ours, plain)
 
