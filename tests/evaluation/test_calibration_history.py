@@ -1,5 +1,7 @@
 """Calibration on a project's own commits, with scripted reviewers."""
 
+import json
+import re
 import sys
 import textwrap
 
@@ -126,7 +128,11 @@ def test_a_reviewer_must_find_the_mutant_and_cannot_find_the_real_commit(with_hi
     """
     cli = reviewer(project.folder, textwrap.dedent(source))
 
-    score = project.json("calibrate", "--cli", cli, "--from-history", "--commits", "2", "--test-cmd", TEST_COMMAND)
+    options = ("--cli", cli, "--from-history", "--commits", "2", "--test-cmd", TEST_COMMAND)
+    done = project.liza("calibrate", *options, "--json")
+
+    score = json.loads(done.stdout)["result"]
+    assert re.search(r"^Made twins of \d of the 2 commits asked for\.$", done.stderr, re.MULTILINE)
 
     sound, planted = score["reviews"]
     assert (sound["verdict"], planted["caught_by"], score["pairs_right"]["count"]) == ("APPROVED", "repro", 1)

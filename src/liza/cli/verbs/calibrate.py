@@ -82,7 +82,7 @@ def _from_history(call: Call, route: Route, options: dict[str, Any], *, yes: boo
             code="not_found",
             details={"left_out": made.left_out},
         )
-    say(f"HistoryTwins twins of {len(made.twins)} of the {plural(wanted, 'commit')} asked for.")
+    say(f"Made twins of {len(made.twins)} of the {plural(wanted, 'commit')} asked for.")
     if left_out:
         say("\n".join(["Left out:", *left_out]))
     return made
