@@ -10,6 +10,7 @@ from pathlib import Path
 from liza.git import nested
 from liza.git.command import GitError
 from liza.git.private import NO_COMMIT, PrivateRepo, Work, has_files
+from liza.util import files
 
 _SNAPSHOT = "refs/liza/snapshot"
 _DEEPEST_NESTING = 8
@@ -58,12 +59,12 @@ class Snapshots:
         The result is for a person to read, and not for `restore`. `caches` are names that are not worth saving.
         """
         work = self._private.work()
-        ignored, too_large = self._unseen_by_status(caches)
+        unseen, too_large = self._unseen_by_status(caches)
         submodules = [path for path in self._private.submodules() if self._private.has_own_work(path)]
-        has_more_than_status_shows = bool(ignored or too_large or submodules)
+        has_more_than_status_shows = bool(unseen or too_large or submodules)
         if unless_in and not has_more_than_status_shows and self._is_all_in(work, unless_in):
             return False
-        tree, entered = self._write_tree(submodules, ignored)
+        tree, entered = self._write_tree(submodules, unseen)
         if entered:
             tree, too_large = self._with_inner_ignored_files(tree, caches)
         parents = self._tips(work)
@@ -246,7 +247,7 @@ class Snapshots:
 
 
 def _lines(path: Path) -> list[str]:
-    return path.read_text(errors="replace").splitlines() if path.is_file() else []
+    return files.text_or_nothing(path).splitlines()
 
 
 def _can_be_added(path: Path) -> bool:

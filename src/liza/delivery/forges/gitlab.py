@@ -22,8 +22,8 @@ from liza.delivery.forges.base import (
 
 _DEVELOPER = 30  # The lowest access level that may push.
 _STATES = {"merged": State.MERGED, "closed": State.CLOSED}  # It is `locked` for a moment while it is being merged.
-# The users behind access tokens. They are members, and many comment after each push.
 _DRAFT_MARK = re.compile(r"^(draft:|\[draft\]|\(draft\))\s*", re.IGNORECASE)
+# The users behind access tokens. They are members, and many comment after each push.
 _BOT_NAME = re.compile(r"(project|group)_\d+_bot|service_account_")
 _SECTION_MARK = re.compile(r"section_(start|end):\d+:[\w.-]+(\[.*?\])?\s")
 
