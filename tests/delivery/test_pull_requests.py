@@ -4,7 +4,9 @@ import hashlib
 
 import pytest
 
-from support.forges import FORK, TOKEN, Fault, GitHub, GitLab
+from support.forges import FORK, TOKEN, Fault
+from support.github import GitHub
+from support.gitlab import GitLab
 from support.project import wait_until
 
 pytestmark = pytest.mark.vendor
