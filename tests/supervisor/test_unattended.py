@@ -8,7 +8,7 @@ import pytest
 
 from liza.board import events
 from liza.model.config import Route
-from liza.model.turn import Outcome, Owner, TurnResult
+from liza.model.turn import Outcome, Owner, TurnResult, Usage
 from liza.operations.agent import seats, turns
 from liza.operations.workspace import Workspace
 from support.board import turns_of
@@ -137,6 +137,22 @@ def test_a_failed_login_ends_a_cli_that_would_go_on_retrying(project):
     assert project.run(code=3).stdout.endswith("next: streaming log-in, then liza run\n")
     assert len(project.turns()) == 1
     assert "streaming log-in" in (project.root / ".liza/alerts.log").read_text()
+
+
+def test_a_cli_that_gives_up_on_its_login_may_still_report_its_usage(project):
+    script = """
+        def coder():
+            emit(type="result", is_error=True, result="Who are you?", api_error_status=401)
+            emit(padding="x" * 1_000_000)  # More than a pipe holds, so Liza has acted on the failure by now.
+            fail("Who are you?", api_error_status=401)
+    """
+    one_task(project, streaming(project, script))
+
+    project.run(code=3)
+
+    [result] = (turn.result for turn in turns_of(project))
+    assert result.outcome == "login-failed"
+    assert result.usage == Usage(input_tokens=100, output_tokens=10)
 
 
 @pytest.mark.slow

@@ -139,9 +139,9 @@ class _Running:
     def _reason_to_end(self) -> Ended | None:
         now, said = time.monotonic(), self.transcript.ended
         silence = 0 if self.socket.calls_in_progress else now - self.transcript.last_progress
-        if self.transcript.refused_overage:
-            return self.transcript.refused_overage
-        if said and (said.outcome is Outcome.LOGIN_FAILED or silence > _AFTER_RESULT):
+        if self.transcript.reason_to_stop:
+            return self.transcript.reason_to_stop
+        if said and silence > _AFTER_RESULT:
             return said
         if self.checkout.stop.is_set():
             return said or Ended(Outcome.CANCELLED)

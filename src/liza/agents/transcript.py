@@ -86,7 +86,7 @@ class Transcript:
         self.last_progress = time.monotonic()
         self.ended: Ended | None = None
         self.opened = False
-        self.refused_overage: Ended | None = None  # The CLI would go on, so the turn must be ended.
+        self.reason_to_stop: Ended | None = None  # Set when the turn is over and the CLI would go on.
         self._use_overage = use_overage
         self._provider, self._log, self._room = provider, log, MAX_BYTES
         self._mask = mask or Mask()
@@ -148,10 +148,11 @@ class Transcript:
                         summed[key] = total - before if total >= before else total  # The count may have started anew.
                 self._usage, self._unreported = Usage(**summed), None
             case Overage(resets_at) if not self._use_overage:
-                self.refused_overage = Ended(Outcome.LIMITED, _OVERAGE.format(liza=self._liza))
-                self._note_reset(resets_at)
-            case Ended(resets_at=resets_at):
+                self._note(Ended(Outcome.LIMITED, _OVERAGE.format(liza=self._liza), resets_at, would_go_on=True))
+            case Ended(resets_at=resets_at, would_go_on=would_go_on):
                 self.ended = event
+                if would_go_on:
+                    self.reason_to_stop = event
                 self._note_reset(resets_at)
 
     def _note_reset(self, resets_at: float | None) -> None:
@@ -166,7 +167,7 @@ class Transcript:
 
     def result(self, code: int, interrupted: Ended | None) -> TurnResult:
         """The provider's own word counts before its exit code, which misleads both ways."""
-        ended = self.refused_overage or interrupted or self.ended or self._unannounced(code)
+        ended = self.reason_to_stop or interrupted or self.ended or self._unannounced(code)
         usage = (self._usage or Usage()) + self._unreported if self._unreported else self._usage
         session = Session(self._session_id, self._earlier + (usage or Usage())) if self._session_id else None
         detail = self._mask(ended.detail)[:1000]

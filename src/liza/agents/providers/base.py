@@ -92,6 +92,7 @@ class Ended(Record, frozen=True):
     outcome: Outcome
     detail: str = ""
     resets_at: float | None = None
+    would_go_on: bool = False  # So Liza ends the CLI. Any other may still name its conversation and usage as it exits.
 
 
 Event = SessionOpened | AgentText | ToolCall | Retrying | UsageReported | ModelCallUsage | Overage | Ended

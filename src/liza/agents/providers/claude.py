@@ -122,7 +122,7 @@ class Claude(ClaudeEvents):
 def _retry(notice: dict[str, Any]) -> Event:
     error = notice.get("error")
     if error in _LOGIN_ERRORS and base.count(notice, "attempt") >= _LOGIN_ATTEMPTS:
-        return Ended(Outcome.LOGIN_FAILED, str(error).replace("_", " "))
+        return Ended(Outcome.LOGIN_FAILED, str(error).replace("_", " "), would_go_on=True)
     return Retrying(f"{error}, status {notice.get('error_status')}")
 
 
