@@ -5,6 +5,9 @@ import threading
 
 import pytest
 
+from liza.git import work_diff
+from liza.git.repo import Repo
+from liza.reports import changed_files, review_evidence
 from support.project import Project, wait_until
 
 
@@ -45,6 +48,24 @@ def test_a_submodule_is_complete_for_the_doer_the_gates_and_the_reviewer(project
     project.run()
 
     assert set(project.notes("complete")) == {True}
+
+
+def test_a_moved_submodule_is_part_of_the_change_even_if_git_is_told_to_ignore_it(project):
+    library = Project(project.folder, "library")
+    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", str(library.root), "lib")
+    project.git("config", "--file", ".gitmodules", "submodule.lib.ignore", "all")
+    project.commit({})
+    library.commit({"new.txt": "new"})
+    project.git("switch", "-qc", "work")
+    project.git("-C", "lib", "pull", "-q")
+    project.git("update-index", "lib")
+    project.git("commit", "-q", "--allow-empty", "-m", "Move the library")  # It would find nothing to commit.
+    repo = Repo(project.root)
+
+    assert "1 file changed" in project.liza("check", "--test-cmd", "true", code=1).stdout
+    assert "+Subproject commit" in review_evidence.change(repo, "work^", "work", with_diff=True)
+    assert [file.path for file in changed_files.between(repo, "work^", "work")] == ["lib"]
+    assert work_diff.paths(repo.git, "work^", "work") == ["lib"]
 
 
 def test_a_required_filter_that_fails_is_one_clear_error_and_no_launch(project):

@@ -4,6 +4,7 @@ import time
 
 from liza.commands import narration
 from liza.commands.call import INTERRUPTED, NEEDS_HUMAN, Reply
+from liza.git.command import DIFF_TREE
 from liza.model.goal import Need
 from liza.model.task import DELIVERED, DROPPED, Task
 from liza.operations.goal import acceptance
@@ -67,7 +68,7 @@ def _complete(workspace: Workspace, merged: list[Task]) -> list[str]:
     board = workspace.board
     goal, config = board.goal, board.config
     branch = config.integration_branch
-    change = workspace.repo.git("diff-tree", "-r", "--shortstat", goal.base_commit, goal.tip).strip() or "no change"
+    change = workspace.repo.git(*DIFF_TREE, "--shortstat", goal.base_commit, goal.tip).strip() or "no change"
     given_up = [task.id for task in board.tasks(DROPPED) if not task.superseded_by]
     of_given_up = [f"Given up: {one_line(', '.join(given_up), 300)}"] if given_up else []
     if goal_status.ended_with_nothing(workspace):

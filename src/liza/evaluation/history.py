@@ -14,6 +14,7 @@ from liza.gates.examine import examine
 from liza.gates.results import Result, file_of
 from liza.gates.run_cache import RunCache
 from liza.gates.spec import CheckSpec
+from liza.git.command import DIFF_TREE
 from liza.git.repo import Repo
 from liza.model import evidence
 from liza.model.config import Config
@@ -176,7 +177,7 @@ def _check_without_running(repo: Repo, commit: str, parents: list[str]) -> PastC
 
 
 def _lines_of_code(change: Change) -> int:
-    entries = change.repo.git.names("diff-tree", "-r", "-z", "--numstat", change.base, change.commit)
+    entries = change.repo.git.names(*DIFF_TREE, "-z", "--numstat", change.base, change.commit)
     code = set(change.code)
     lines = 0
     for entry in entries:

@@ -11,6 +11,8 @@ from pathlib import Path
 from liza.util.refusal import Refusal
 
 MINIMUM = (2, 38)  # The first with `merge-tree --write-tree`.
+# Without the last option, `ignore = all` in .gitmodules would hide a moved submodule from the gates and the reviewer.
+DIFF_TREE = ("diff-tree", "-r", "--ignore-submodules=none")
 _SETTINGS = ("GIT_SSL_", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")  # These only configure it.
 _IN_UTF8 = ("-c", "i18n.commitEncoding=UTF-8", "-c", "i18n.logOutputEncoding=UTF-8")  # As we write and read it.
 _LOCK_PATIENCE = 5.0

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from liza.git import kept_refs
-from liza.git.command import Git, GitError
+from liza.git.command import DIFF_TREE, Git, GitError
 from liza.git.goal_paths import GoalPaths
 from liza.util.files import scratch_folder, text_or_nothing
 from liza.util.record import Record
@@ -129,12 +129,13 @@ class Repo:
         return None if found.returncode else found.stdout
 
     def changed(self, base: str, commit: str) -> list[str]:
-        return [] if base == commit else self.git.names("diff-tree", "-r", "-z", "--name-only", base, commit)
+        """Only the paths. It is not cached, so the two may be given by name."""
+        return [changed.path for changed in self._changed_paths(base, commit)]
 
     def _changed_paths(self, base: str, commit: str) -> list[ChangedPath]:
         if base == commit:
             return []
-        fields = self.git.names("diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none", base, commit)
+        fields = self.git.names(*DIFF_TREE, "-z", "--raw", base, commit)
         entries = zip(fields[::2], fields[1::2], strict=True)
         return [ChangedPath(path, *info.removeprefix(":").split()) for info, path in entries]
 
@@ -146,7 +147,7 @@ class Repo:
         return listed.splitlines()
 
     def diff(self, base: str, commit: str, *options: str) -> str:
-        return self.git(*PATCH_SETTINGS, "diff-tree", "-r", "-p", "-M", base, commit, *options)
+        return self.git(*PATCH_SETTINGS, *DIFF_TREE, "-p", "-M", base, commit, *options)
 
     def tree_with(self, commit: str, paths: Collection[str], *, source: str) -> str:
         """The tree of a commit, with these paths as `source` has them or lacks them."""

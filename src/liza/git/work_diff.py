@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from liza.git.command import Git, GitError
+from liza.git.command import DIFF_TREE, Git, GitError
 from liza.git.private import PrivateRepo
 from liza.git.snapshots import Snapshots
 from liza.util.record import Record
@@ -10,7 +10,7 @@ from liza.util.record import Record
 _SMALL_PATCH = 4000  # Characters.
 _FILES_IN_SUMMARY = 30
 # The repository's config may name programs for showing files.
-_DIFF = ("-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--no-color")
+_DIFF = ("-c", "core.quotePath=false", *DIFF_TREE, "-M", "--no-ext-diff", "--no-textconv", "--no-color")
 
 
 class Summary(Record, frozen=True):

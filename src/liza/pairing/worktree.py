@@ -5,7 +5,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from liza.checkouts.checkout import Checkout
-from liza.git.command import GitError
+from liza.git.command import DIFF_TREE, GitError
 from liza.git.private import PrivateRepo
 from liza.git.snapshots import Snapshots
 from liza.model.config import Config
@@ -53,9 +53,7 @@ def verify(blackboard: Blackboard, page: Page) -> None:
         return
     private = checkout(blackboard, increment).private
     if increment.binds_tree and increment.submitted_sha:
-        edited = private.git.names(
-            "diff-tree", "-r", "-z", "--name-only", increment.submitted_sha, Snapshots(private).tree()
-        )
+        edited = private.git.names(*DIFF_TREE, "-z", "--name-only", increment.submitted_sha, Snapshots(private).tree())
         if edited:
             page.add(f"Void: {increment.round}", f"Edited after it was submitted: {', '.join(edited[:20])}.")
             page.increment = moves.void(increment)

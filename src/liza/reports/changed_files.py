@@ -1,5 +1,6 @@
 """The files that differ between two commits."""
 
+from liza.git.command import DIFF_TREE
 from liza.git.repo import Repo
 from liza.util.record import Record
 
@@ -13,7 +14,7 @@ class ChangedFile(Record, frozen=True):
 
 
 def between(repo: Repo, base: str, commit: str) -> list[ChangedFile]:
-    fields = iter(repo.git.names("diff-tree", "-r", "-M", "-z", "--numstat", base, commit))
+    fields = iter(repo.git.names(*DIFF_TREE, "-M", "-z", "--numstat", base, commit))
     files = []
     for entry in fields:
         added, removed, path = entry.split("\t", 2)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from liza.git.command import DIFF_TREE
 from liza.git.repo import Repo
 from liza.model.evidence import Check, Evidence
 from liza.model.review import Objection, ObjectionStatus
@@ -15,7 +16,7 @@ _LINES_OF_OUTPUT = 8
 
 
 def diffstat(repo: Repo, base: str, commit: str) -> str:
-    summary = repo.git("-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--stat=100,60,20", base, commit)
+    summary = repo.git("-c", "core.quotePath=false", *DIFF_TREE, "-M", "--stat=100,60,20", base, commit)
     return "\n".join(line.strip() for line in summary.splitlines())
 
 
