@@ -1,5 +1,6 @@
 """Calibration on the bundled cases, with scripted reviewers whose scores are known."""
 
+import glob
 import json
 import os
 import re
@@ -19,6 +20,7 @@ from liza.model.config import Route
 from liza.model.wording import GOAL
 from support.project import wait_until
 from support.reviewers import reviewer
+from support.streams import add_as_streaming
 
 
 def files_of(case):
@@ -36,6 +38,12 @@ def measure(name, cli, model=None):
         calibration = Calibration(chosen, Route(cli, model))
         calibration.run(lambda done: None)
     return calibration
+
+
+def checkouts_at_work(project):
+    """Folders come and go meanwhile, which `Path.glob` takes for an error."""
+    marks = glob.glob(".liza/checkouts/*/*/*/at-work", root_dir=project.home)
+    return {(project.home / mark).parent for mark in marks}
 
 
 def counts(score):
@@ -168,14 +176,11 @@ def test_ctrl_c_ends_the_reviewer_and_reports_every_review_that_was_begun(projec
         """,
     )
 
-    def checkouts_at_work():
-        return {mark.parent for mark in project.home.glob(".liza/checkouts/*/*/*/at-work")}
-
     process = project.spawn("calibrate", "--cli", cli, "--case", "settings", "--json")
-    [first] = wait_until(checkouts_at_work)
+    [first] = wait_until(lambda: checkouts_at_work(project))
     approving.write_text(str(first))
     wait_until(lambda: "1 of 2" in process.output())
-    wait_until(checkouts_at_work)
+    wait_until(lambda: checkouts_at_work(project))
 
     process.send_signal(signal.SIGINT)
 
@@ -184,6 +189,37 @@ def test_ctrl_c_ends_the_reviewer_and_reports_every_review_that_was_begun(projec
     assert (score["stopped"], score["no_verdict"], score["total"]["turns"]) == ("interrupted", 1, 2)
     assert {review["verdict"] for review in score["reviews"]} == {"APPROVED", None}
     assert not list(project.home.glob(".liza/checkouts/*"))
+
+
+@pytest.mark.slow
+def test_a_usage_limit_keeps_the_verdicts_so_far_and_begins_no_other_review(project):
+    instruction = project.folder / "instruction"
+    instruction.touch()
+    program = reviewer(
+        project.folder,
+        f"""
+        import time
+        pathlib.Path("at-work").touch()
+        while (told := open({str(instruction)!r}).read()) not in (os.getcwd(), "limit"):
+            time.sleep(0.05)
+        if told != "limit":
+            approve()
+        print(json.dumps(dict(type="result", is_error=told == "limit", api_error="usage_limit_reached")))
+        """,
+    )
+    cli = add_as_streaming(project, program)
+    process = project.spawn("calibrate", "--cli", cli, "--case", "settings", "--case", "bills", "--json")
+    wait_until(lambda: len(checkouts_at_work(project)) == 2)
+    first = min(checkouts_at_work(project))
+    instruction.write_text(str(first))
+    wait_until(lambda: len(checkouts_at_work(project) - {first}) == 2)  # Its twin, and the other case's first.
+
+    instruction.write_text("limit")
+
+    assert process.wait(60) == 1, process.output()
+    score = json.loads(process.output().splitlines()[-1])["result"]
+    assert (score["not_run"], score["no_verdict"], score["total"]["turns"]) == (1, 2, 3)
+    assert [review["verdict"] for review in score["reviews"] if review["verdict"]] == ["APPROVED"]
 
 
 def test_an_unknown_case_is_refused(project):

@@ -30,7 +30,13 @@ atexit.register(report)
 
 def streaming(project, source="", **entry):
     """Returns the CLI's name. Its script may call `hit_limit` and `fail`, and change `RESULT`, printed at its exit."""
-    command = shlex.split(project.script(_PRELUDE + textwrap.dedent(source), "streaming").removeprefix("exec:"))
+    program = project.script(_PRELUDE + textwrap.dedent(source), "streaming")
+    return add_as_streaming(project, program, **entry)
+
+
+def add_as_streaming(project, program, **entry):
+    """Makes a CLI of an `exec:` program that prints those events itself."""
+    command = shlex.split(program.removeprefix("exec:"))
     entries = {"streaming": {"command": command, "output": "claude", **entry}}
     project.write({".liza/providers.yaml": json.dumps(entries)}, project.home)
     return "streaming"
