@@ -192,7 +192,7 @@ def test_ctrl_c_ends_the_reviewer_and_reports_every_review_that_was_begun(projec
 
 
 @pytest.mark.slow
-def test_a_usage_limit_keeps_the_verdicts_so_far_and_begins_no_other_review(project):
+def test_a_usage_limit_lets_the_running_review_finish_and_begins_no_other(project):
     instruction = project.folder / "instruction"
     instruction.touch()
     program = reviewer(
@@ -200,25 +200,26 @@ def test_a_usage_limit_keeps_the_verdicts_so_far_and_begins_no_other_review(proj
         f"""
         import time
         pathlib.Path("at-work").touch()
-        while (told := open({str(instruction)!r}).read()) not in (os.getcwd(), "limit"):
+        while not (told := open({str(instruction)!r}).read()).endswith(os.getcwd()):
             time.sleep(0.05)
-        if told != "limit":
+        is_limited = told.startswith("limit")
+        if not is_limited:
             approve()
-        print(json.dumps(dict(type="result", is_error=told == "limit", api_error="usage_limit_reached")))
+        print(json.dumps(dict(type="result", is_error=is_limited, api_error="usage_limit_reached")))
         """,
     )
     cli = add_as_streaming(project, program)
     process = project.spawn("calibrate", "--cli", cli, "--case", "settings", "--case", "bills", "--json")
     wait_until(lambda: len(checkouts_at_work(project)) == 2)
-    first = min(checkouts_at_work(project))
-    instruction.write_text(str(first))
-    wait_until(lambda: len(checkouts_at_work(project) - {first}) == 2)  # Its twin, and the other case's first.
+    limited, other = checkouts_at_work(project)
 
-    instruction.write_text("limit")
+    instruction.write_text(f"limit {limited}")
+    wait_until(lambda: "1 of 4" in process.output())
+    instruction.write_text(f"approve {other}")
 
     assert process.wait(60) == 1, process.output()
     score = json.loads(process.output().splitlines()[-1])["result"]
-    assert (score["not_run"], score["no_verdict"], score["total"]["turns"]) == (1, 2, 3)
+    assert (score["not_run"], score["no_verdict"], score["total"]["turns"]) == (2, 1, 2)
     assert [review["verdict"] for review in score["reviews"] if review["verdict"]] == ["APPROVED"]
 
 
