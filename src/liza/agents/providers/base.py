@@ -92,7 +92,8 @@ class Ended(Record, frozen=True):
     outcome: Outcome
     detail: str = ""
     resets_at: float | None = None
-    would_go_on: bool = False  # So Liza ends the CLI. Any other may still name its conversation and usage as it exits.
+    # The CLI would not exit by itself, so Liza ends it at once. Otherwise Liza waits for its last reports.
+    would_go_on: bool = False
 
 
 Event = SessionOpened | AgentText | ToolCall | Retrying | UsageReported | ModelCallUsage | Overage | Ended
