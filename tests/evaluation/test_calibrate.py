@@ -40,6 +40,26 @@ def measure(name, cli, model=None):
     return calibration
 
 
+def waiting_reviewer(project):
+    """Its `--cli`, and a file. Each review waits until that says `approve CHECKOUT` or `limit CHECKOUT`."""
+    instruction = project.folder / "instruction"
+    instruction.touch()
+    source = f"""
+        import time
+        pathlib.Path("at-work").touch()
+        told = ""
+        while not told.endswith(os.getcwd()):
+            time.sleep(0.05)
+            told = pathlib.Path({str(instruction)!r}).read_text()
+        if told.startswith("limit"):
+            print(json.dumps(dict(type="result", is_error=True, api_error="usage_limit_reached")))
+        else:
+            approve()
+            print(json.dumps(dict(type="result", is_error=False)))
+    """
+    return reviewer(project.folder, source), instruction
+
+
 def checkouts_at_work(project):
     """Folders come and go meanwhile, which `Path.glob` takes for an error."""
     marks = glob.glob(".liza/checkouts/*/*/*/at-work", root_dir=project.home)
@@ -163,22 +183,11 @@ def test_a_review_without_a_verdict_is_neither_a_catch_nor_an_approval(tmp_path)
 
 @pytest.mark.slow
 def test_ctrl_c_ends_the_reviewer_and_reports_every_review_that_was_begun(project):
-    approving = project.folder / "approving"
-    approving.touch()
-    cli = reviewer(
-        project.folder,
-        f"""
-        import time
-        pathlib.Path("at-work").touch()
-        while open({str(approving)!r}).read() != os.getcwd():
-            time.sleep(0.05)
-        approve()
-        """,
-    )
+    cli, instruction = waiting_reviewer(project)
 
     process = project.spawn("calibrate", "--cli", cli, "--case", "settings", "--json")
     [first] = wait_until(lambda: checkouts_at_work(project))
-    approving.write_text(str(first))
+    instruction.write_text(f"approve {first}")
     wait_until(lambda: "1 of 2" in process.output())
     wait_until(lambda: checkouts_at_work(project))
 
@@ -193,21 +202,7 @@ def test_ctrl_c_ends_the_reviewer_and_reports_every_review_that_was_begun(projec
 
 @pytest.mark.slow
 def test_a_usage_limit_lets_the_running_review_finish_and_begins_no_other(project):
-    instruction = project.folder / "instruction"
-    instruction.touch()
-    program = reviewer(
-        project.folder,
-        f"""
-        import time
-        pathlib.Path("at-work").touch()
-        while not (told := open({str(instruction)!r}).read()).endswith(os.getcwd()):
-            time.sleep(0.05)
-        is_limited = told.startswith("limit")
-        if not is_limited:
-            approve()
-        print(json.dumps(dict(type="result", is_error=is_limited, api_error="usage_limit_reached")))
-        """,
-    )
+    program, instruction = waiting_reviewer(project)
     cli = add_as_streaming(project, program)
     process = project.spawn("calibrate", "--cli", cli, "--case", "settings", "--case", "bills", "--json")
     wait_until(lambda: len(checkouts_at_work(project)) == 2)

@@ -36,12 +36,6 @@ def commit_inside(project, folder, files):
     project.git("-c", "user.name=A", "-c", "user.email=a@b", "commit", "-qm", f"Inside {folder.name}", cwd=folder)
 
 
-def add_submodule(project):
-    library = Project(project.folder, "library")
-    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", str(library.root), "lib")
-    project.commit({})
-
-
 def test_a_repository_inside_the_worktree_is_refused_and_the_remedy_works(project):
     project.script(f"""
         def coder():
@@ -60,7 +54,7 @@ def test_a_repository_inside_the_worktree_is_refused_and_the_remedy_works(projec
 
 
 def test_a_commit_in_a_submodule_is_refused_and_salvaged(project):
-    add_submodule(project)
+    project.add_submodule()
     worktree = claimed(project)
     commit_inside(project, worktree / "lib", {"new.txt": "new"})
     project.commit({}, worktree)

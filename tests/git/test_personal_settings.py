@@ -5,8 +5,6 @@ import shutil
 
 import pytest
 
-from support.project import Project
-
 pytestmark = pytest.mark.slow
 
 
@@ -58,9 +56,7 @@ def test_files_under_git_crypt_are_readable_to_agents_and_land_encrypted(project
 
 
 def test_a_submodule_that_is_not_initialised_and_cannot_be_cloned_is_named(project):
-    library = Project(project.folder, "library")
-    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", str(library.root), "lib")
-    project.commit({})
+    library = project.add_submodule()
     project.git("submodule", "deinit", "-f", "lib")
     shutil.rmtree(library.root)
     project.init("--test-cmd", "true", tasks="a")

@@ -39,9 +39,7 @@ def test_a_shallow_or_partial_clone(project, cut):
 
 @pytest.mark.slow
 def test_a_submodule_is_complete_for_the_doer_the_gates_and_the_reviewer(project):
-    library = Project(project.folder, "library")
-    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", str(library.root), "lib")
-    project.commit({})
+    project.add_submodule()
     project.script("note('complete', Path('lib/specs/vision.md').exists())")
     project.init("--test-cmd", "test -e lib/specs/vision.md", tasks="a")
 
@@ -51,8 +49,7 @@ def test_a_submodule_is_complete_for_the_doer_the_gates_and_the_reviewer(project
 
 
 def test_a_moved_submodule_is_part_of_the_change_even_if_git_is_told_to_ignore_it(project):
-    library = Project(project.folder, "library")
-    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", str(library.root), "lib")
+    library = project.add_submodule()
     project.git("config", "--file", ".gitmodules", "submodule.lib.ignore", "all")
     project.commit({})
     library.commit({"new.txt": "new"})

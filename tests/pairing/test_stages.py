@@ -7,7 +7,7 @@ import pytest
 from liza.pairing import landing
 from liza.pairing.blackboard import Blackboard
 from support.pairing import FIX, PROJECT, RED_TEST, TESTS, Pairing
-from support.project import Project, wait_until
+from support.project import wait_until
 
 
 @pytest.mark.parametrize("yolo", [[], ["--yolo"]])
@@ -150,9 +150,7 @@ def test_a_moved_project_keeps_the_doers_worktree_and_a_copy_does_not_share_it(p
 
 @pytest.mark.slow
 def test_work_inside_a_submodule_is_refused(project, pair):
-    library = Project(project.folder, "library")
-    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", str(library.root), "lib")
-    project.commit({})
+    project.add_submodule()
     pair.create().passes("plan")
     project.write({"lib/new.txt": "new"}, pair.worktree)
     assert "exists only in the worktree" in pair.refused("submit", "code", "--as", "doer")

@@ -61,6 +61,13 @@ class Project:
         self.git("add", "-A", cwd=root)
         self.git("commit", "-q", "-m", "Change", cwd=root)
 
+    def add_submodule(self):
+        """Commit a new project as the submodule `lib`, and return that project."""
+        library = Project(self.folder, "library")
+        self.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", str(library.root), "lib")
+        self.commit({})
+        return library
+
     def script(self, source, name="script"):
         """Set what the scripted agents do (see `agent.py`), and return their `--cli`."""
         (self.folder / f"{name}.py").write_text(textwrap.dedent(source))
